@@ -1,0 +1,58 @@
+"""How nnport tells a user that something is wrong or worth knowing. Bad input is a plain `ValueError`."""
+
+import sys
+import warnings
+from collections.abc import Iterable
+from importlib import import_module
+from numbers import Real
+from types import FrameType, ModuleType
+from typing import Any
+
+
+class MissingPrerequisite(ImportError):
+    """An extra, a working R or a feature of the platform is needed and absent."""
+
+
+class Notice(UserWarning):
+    """Something that the user should know, though the work went on."""
+
+
+def notify(message: str) -> None:
+    """Issue a `Notice`, attributed to the nearest line outside nnport."""
+    level = 1
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "port":
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, Notice, stacklevel=level)
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional library, or say which extra holds it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingPrerequisite(
+            f"This needs {module.partition('.')[0]}: install the '{extra}' extra, "
+            f'with pip install ".[{extra}]" in your clone of nnport.'
+        ) from error
+
+
+def whole_number(name: str, value: Any, *, least: int = 1, most: int | None = None) -> int:
+    """Return `value` as an int. A float such as 1e4 will do, as it does in R."""
+    if type(value) is int and least <= value <= (value if most is None else most):
+        return value
+    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0 or value < least:
+        raise ValueError(f"{name} is {value!r}. Pass a whole number, {least:,} or more.")
+    if most is not None and not value <= most:
+        raise ValueError(f"{name} is {value!r}, and the limit is {most:,}. Pass a smaller number.")
+    return int(float(value))
+
+
+def listing(names: Iterable[Any], most: int = 12) -> str:
+    """Names or values for a message: quoted, and cut short when there are many."""
+    shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in map(str, names)]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,26 @@
+"""What R does, without R. Names load on first use, so that random numbers do not wait for pandas."""
+
+from typing import TYPE_CHECKING
+
+from port.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from port.r.confusion import ConfusionMatrix as ConfusionMatrix
+    from port.r.confusion import confusion_matrix as confusion_matrix
+    from port.r.dummies import dummy_cols as dummy_cols
+    from port.r.partition import create_data_partition as create_data_partition
+    from port.r.partition import create_folds as create_folds
+    from port.r.random import Random as Random
+    from port.r.read import read_csv as read_csv
+    from port.r.standardize import scale as scale
+    from port.r.standardize import scaling as scaling
+
+__all__, __getattr__, __dir__ = lazy_names(
+    __name__,
+    random=["Random"],
+    read=["read_csv"],
+    dummies=["dummy_cols"],
+    standardize=["scale", "scaling"],
+    confusion=["confusion_matrix", "ConfusionMatrix"],
+    partition=["create_data_partition", "create_folds"],
+)

@@ -1,0 +1,69 @@
+"""Numbers and matrices as R writes them."""
+
+import math
+import sys
+import unicodedata
+from collections.abc import Sequence
+
+LINE_WIDTH = 80
+
+
+def format_number(value: float, digits: int = 7) -> str:
+    """One number as R's `cat` prints it. With 15 digits, as `as.character` does."""
+    return format_numbers([value], digits)[0]
+
+
+def format_numbers(values: Sequence[float | None], digits: int = 7) -> list[str]:
+    """R's `format`: one width and notation for all, with enough decimals to show each to `digits`. None is NA."""
+    finite = [value for value in values if value is not None and math.isfinite(value)]
+    needed, decimals = 1, 0
+    for value in finite:
+        mantissa, _, exponent = f"{abs(value):.{digits - 1}e}".partition("e")
+        own = max(len(mantissa.replace(".", "").rstrip("0")), 1)
+        needed, decimals = max(needed, own), max(decimals, own - int(exponent) - 1)
+    notation = min(
+        (f"z.{decimals}f", f"z.{needed - 1}e"),
+        key=lambda spec: max((len(format(value, spec)) for value in finite), default=0),
+    )
+    special = {"nan": "NaN", "inf": "Inf", "-inf": "-Inf"}
+    texts = ["NA" if value is None else special.get(str(value)) or format(value, notation) for value in values]
+    width = max(map(len, texts), default=0)
+    return [text.rjust(width) for text in texts]
+
+
+def format_p_values(values: Sequence[float]) -> list[str]:
+    """P-values printed together, to four digits. Those below the machine's precision are given as a bound."""
+    texts = ["NA"] * len(values)
+    for low, high in ((1e-4, math.inf), (sys.float_info.epsilon, 1e-4)):
+        group = [position for position, value in enumerate(values) if low <= value < high]
+        for position, text in zip(group, format_numbers([values[position] for position in group], 4), strict=True):
+            texts[position] = text
+    widest = max((len(text) for text in texts if text != "NA"), default=8)
+    bound = "<2e-16" if widest <= 6 else "< 2e-16" if widest == 7 else "< 2.2e-16"
+    return [bound if value < sys.float_info.epsilon else text for value, text in zip(values, texts, strict=True)]
+
+
+def text_width(text: str) -> int:
+    """The columns that a terminal gives to `text`."""
+    if text.isascii():
+        return len(text)
+    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def pad(text: str, width: int, *, left: bool = False) -> str:
+    """`text` aligned to the right, or to the left, of `width` columns."""
+    space = " " * (width - text_width(text))
+    return text + space if left else space + text
+
+
+def matrix_lines(labels: Sequence[str], columns: Sequence[Sequence[str]], banner: str | None = None) -> list[str]:
+    """A matrix as R prints it, in as many blocks as it takes to fit the line. Each column starts with its heading."""
+    label_width = max(map(text_width, labels))
+    blocks: list[list[str]] = []
+    for column in columns:
+        width = max(map(text_width, column))
+        if not blocks or text_width(blocks[-1][0]) + 1 + width >= LINE_WIDTH:
+            blocks.append([pad(label, label_width, left=True) for label in labels])
+        blocks[-1] = [f"{line} {pad(cell, width)}" for line, cell in zip(blocks[-1], column, strict=True)]
+    top = [] if banner is None else [" " * label_width + banner]
+    return [line for block in blocks for line in top + block]
