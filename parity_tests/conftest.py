@@ -1,0 +1,136 @@
+"""Fixtures, and the rule for tests whose prerequisite is absent: left out and counted, or in CI an error."""
+
+import os
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import port
+from parity_tests.support import REFERENCE
+from parity_tests.support.replay import Recorder, Replay
+from port.errors import MissingPrerequisite
+from port.parity.bridge import HOW_TO_GET_R, R
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=2000)
+settings.load_profile(os.environ.get("NNPORT_HYPOTHESIS", "seeded"))
+
+REMEDIES = {
+    "live_r": f"need live R with caret, fastDummies, e1071, nnet and dplyr. {HOW_TO_GET_R} Or put micromamba, mamba or "
+    "conda on the PATH and run parity_tests/run again.",
+    "original": "need the course's own R file. Set NNPORT_ORIGINAL_R to its path (see docs/parity.md).",
+    "real_tables": "need the course's tables. Set NNPORT_REAL_TABLES to their folder (see docs/architecture.md).",
+    "browser": "need Chromium on the PATH.",
+}
+R_PACKAGES = ["caret", "fastDummies", "e1071", "nnet", "dplyr"]
+LEFT_OUT = pytest.StashKey[dict]()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-all", action="store_true", help="fail if any test's prerequisite is absent")
+    parser.addoption("--record-r", action="store_true", help="store live R's answers for the tests that replay them")
+
+
+def _r_works():
+    try:
+        return all(R()("function(name) nzchar(system.file(package = name))", name)[0] for name in R_PACKAGES)
+    except MissingPrerequisite:
+        return False
+
+
+def pytest_collection_modifyitems(config, items):
+    present = {
+        "live_r": _r_works(),
+        "original": os.environ.get("NNPORT_ORIGINAL_R"),
+        "real_tables": os.environ.get("NNPORT_REAL_TABLES"),
+        "browser": shutil.which("chromium"),
+    }
+    if config.getoption("--require-all"):
+        return  # so that a test without its prerequisite runs, and fails
+    lacks = {
+        item: next(
+            (n for n in REMEDIES if not present[n] and (n in item.fixturenames or item.get_closest_marker(n))), None
+        )
+        for item in items
+    }
+    config.hook.pytest_deselected(items=[item for item in items if lacks[item]])
+    items[:] = [item for item in items if not lacks[item]]
+    counts = dict(Counter(filter(None, lacks.values())))
+    config.stash[LEFT_OUT] = getattr(config, "workeroutput", {})["left_out"] = counts
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    node.config.stash[LEFT_OUT] = getattr(node, "workeroutput", {}).get("left_out", {})
+
+
+def pytest_unconfigure(config):
+    if not hasattr(config, "workeroutput"):
+        for need, count in sorted(config.stash.get(LEFT_OUT, {}).items(), key=lambda pair: pair[0] == "live_r"):
+            print(f"{count} tests were left out: they {REMEDIES[need]}")
+
+
+@pytest.fixture(scope="session")
+def live_r():
+    r = R()
+    # R sorts text by the machine's locale; nnport follows an English one.
+    r('function() icuSetCollate(locale = "en_US")')
+    return r
+
+
+@pytest.fixture(params=["recorded", pytest.param("live", marks=pytest.mark.live_r)])
+def any_r(request):
+    """R twice over: its stored answers, so that the test runs anywhere, and R itself."""
+    if request.param == "live":
+        return request.getfixturevalue("live_r")
+    if request.config.getoption("--record-r"):
+        return Recorder(request.node, request.getfixturevalue("live_r"))
+    return Replay(request.node)
+
+
+@pytest.fixture(scope="session")
+def original():
+    return Path(os.environ["NNPORT_ORIGINAL_R"]).resolve()
+
+
+@pytest.fixture(params=["reference", pytest.param("original", marks=pytest.mark.original)])
+def r_file(request, live_r):
+    return REFERENCE if request.param == "reference" else request.getfixturevalue("original")
+
+
+@pytest.fixture(scope="session")
+def real_tables():
+    return Path(os.environ["NNPORT_REAL_TABLES"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def default_xy():
+    return port.default_inputs()
+
+
+@pytest.fixture
+def no_r(monkeypatch):
+    """A machine without R, as far as the library can tell."""
+
+    def refuse():
+        raise MissingPrerequisite(f"Found no R and no rpy2. {HOW_TO_GET_R}")
+
+    monkeypatch.setattr("port.parity.bridge._start", refuse)
+
+
+@pytest.fixture
+def nnport(capsys):
+    """Run a command in this process. Returns its status, standard output and standard error."""
+    from port.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run

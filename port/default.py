@@ -1,0 +1,38 @@
+"""The Default data, and the course's way of preparing a table for its network."""
+
+import numpy as np
+import pandas as pd
+
+from port import r
+from port.course_types import Matrix
+from port.files import bundled
+
+TARGET = "default"
+# The course picks these by position. The dummies of credit_history come after the numbers.
+INPUTS = (
+    "duration",
+    "credit_amount",
+    "installment_commitment",
+    "residence_since",
+    "age",
+    "existing_credits",
+    "credit_history",
+)
+
+
+def load_default() -> pd.DataFrame:
+    """The course's table of 1,000 loans in 17 columns. `default` is 1 for a bad loan."""
+    return r.read_csv(bundled("data", "Default.csv"))
+
+
+def default_inputs() -> tuple[Matrix, Matrix]:
+    """The course's `x_vars` (11 features, 1000 examples) and `y_var` (1, 1000)."""
+    table = load_default()
+    return course_matrix(table[list(INPUTS)]), np.array([table[TARGET]], np.float64)
+
+
+def course_matrix(inputs: pd.DataFrame) -> Matrix:
+    """Dummies for the text columns, every column scaled, and then transposed to (features, examples)."""
+    text = [name for name, dtype in inputs.dtypes.items() if dtype.kind == "O"]
+    numbers = r.dummy_cols(inputs, select_columns=text, remove_selected_columns=True)
+    return np.array(r.scale(numbers).to_numpy().T, order="C")

@@ -1,0 +1,218 @@
+"""The first stage of the table reader: a file's text cells, with their line numbers."""
+
+import csv
+import io
+import re
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from port.errors import counted, notify
+from port.files import StrPath, open_input
+from port.r import layout
+from port.r.layout import Record
+
+MAX_FILE_BYTES = 4 * 2**30
+MAX_COLUMNS = 50_000
+MAX_CELLS = 500_000_000
+
+# Before 3.1, pandas' default parser can be wrong in the last digits.
+_EXACT_DECIMALS = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """A delimited file whose layout is known. `cells` parses it."""
+
+    name: str
+    data: bytes  # UTF-8, from the first line of the file
+    sep: str
+    dec: str
+    skip_spaces: bool
+    has_header: bool
+    names: list[str]  # as typed; V1, V2, ... with no header
+    has_row_names: bool  # the first column is R's row names, which the header leaves out; its name is ""
+    sample: list[Record]  # the first rows
+    lines_above: int
+
+    def cells(self, numbers_in: Collection[int] = (), missing: Collection[str] = ()) -> pd.DataFrame:
+        """The cells as text, with columns by position and rows by line number. Rows of empty cells are dropped.
+
+        A shortcut for large files: a column in `numbers_in` that holds only numbers, empty cells and the markers in
+        `missing` comes back as nullable numbers, and is never held as text.
+        """
+        absent = {"", *missing}
+        text = {
+            position
+            for row in self.sample[:20]
+            for position, cell in enumerate(row.cells)
+            if cell not in absent and not layout.NUMBER.fullmatch(cell)
+        }
+        numeric = [position for position in numbers_in if position not in text]
+        try:
+            frame = self._parse(numeric, absent, None)
+            last = frame.iloc[:, -1]
+            blanks = last.isna().any() or (last.dtype == object and any(not cell.strip() for cell in last.unique()))
+            regular = not blanks and len(frame) == self.data.count(b"\n") - self.lines_above
+        except (pd.errors.ParserError, pd.errors.ParserWarning):
+            frame, regular = None, False
+        lines: Any = slice(None) if regular else self._survey()
+        if frame is None:  # the survey has shown that any further cells are empty
+            frame = self._parse(numeric, absent, range(len(self.names)))
+        if retry := [position for position in numeric if frame[position].dtype.kind not in "if"]:
+            frame[retry] = self._parse([], absent, retry)
+        if regular:
+            return frame.set_axis(pd.RangeIndex(self.lines_above + 1, self.lines_above + 1 + len(frame)))
+        return frame.set_axis(lines)[lines > 0]
+
+    def _parse(self, numeric: list[int], absent: set[str], only: Collection[int] | None) -> pd.DataFrame:
+        positions, start = range(len(self.names)), 0
+        for _ in range(self.lines_above):
+            start = self.data.index(b"\n", start) + 1
+        # pandas takes the width from its first row, so a full one goes first.
+        stream = io.BytesIO(self.sep.join("0" * len(positions)).encode() + b"\n" + memoryview(self.data)[start:])
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            frame = pd.read_csv(
+                stream,
+                sep=self.sep,
+                decimal=self.dec,
+                skipinitialspace=self.skip_spaces,
+                header=None,
+                index_col=False,
+                usecols=None if only is None else list(only),
+                dtype=dict.fromkeys(set(positions) - set(numeric), object),
+                keep_default_na=False,
+                na_values={position: list(absent) for position in numeric},
+                skip_blank_lines=False,
+                dtype_backend="numpy_nullable",
+                **_EXACT_DECIMALS,
+            )
+        return frame.iloc[1:]
+
+    def _survey(self) -> np.ndarray:
+        """The line of each record, negative for an empty one. Rows of the wrong width are refused or reported."""
+        width, lines, short, blank = len(self.names), [], [], []
+        line_ends = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1
+        unread = self.lines_above + 1
+        try:
+            for first, last, cells in layout.records(self.data, self.sep, skip_spaces=self.skip_spaces):
+                if first < unread:
+                    continue
+                if last > first or (cells and cells[-1].endswith("\n")):
+                    # A stray quote swallows the lines after it, so a cell of several lines must be properly quoted.
+                    text = self.data[line_ends[first - 2] if first > 1 else 0 : line_ends[last - 1]]
+                    next(layout.records(text, self.sep, skip_spaces=self.skip_spaces, strict=True))
+                unread = last + 1
+                empty = not (cells and (cells[0].strip() or "".join(cells).strip()))
+                lines.append(-first if empty else first)
+                if empty and cells:
+                    blank.append(first)
+                elif 0 < len(cells) < width:
+                    short.append(first)
+                elif len(cells) > width and "".join(cells[width:]).strip():
+                    raise ValueError(
+                        f"Line {first} of {self.name} has {len(cells)} cells, but the table has {width} columns. "
+                        f"Put quotes around any cell that holds {self.sep!r}, or pass the right separator as sep."
+                    )
+        except csv.Error as error:
+            raise _open_quote(self.name, unread) from error
+        if blank:
+            notify(f"Dropped {counted(len(blank), 'empty row')} of {self.name}, the first on line {blank[0]}.")
+        if short:
+            notify(
+                f"{self.name} has {counted(len(short), 'row')} with fewer than {width} cells, the first on line "
+                f"{short[0]}. The cells that they lack count as empty."
+            )
+        return np.array(lines, np.int64)
+
+
+def open_table(
+    path: StrPath,
+    *,
+    sep: str | None = None,
+    dec: str | None = None,
+    header: bool | None = True,
+    encoding: str = "utf-8-sig",
+) -> TextTable:
+    """Read a delimited file and work out whatever part of its layout is not given."""
+    name, data = str(path), _utf8(path, encoding)
+    if sep is not None and (len(sep.encode()) != 1 or sep in '"\r\n'):
+        raise ValueError(f"sep is {sep!r}. Pass one character, such as ',' or ';'.")
+    if dec not in (None, ".", ","):
+        raise ValueError(f"dec is {dec!r}. Pass '.' or ','.")
+    sep = sep or layout.find_separator(name, data, header is not False)
+    quote_after_space = re.compile(f'{re.escape(sep)} +"[^"\\n{re.escape(sep)}]'.encode())
+    skip_spaces = sep == " " or bool(quote_after_space.search(data, 0, 100_000))
+    sample = layout.head(data, sep, skip_spaces=skip_spaces)
+    if not sample:
+        raise (
+            _open_quote(name, 1)
+            if len(data.strip(b'\n\t ",;|')) > 1000
+            else ValueError(f"{name} is empty. Pass a table.")
+        )
+    if header is None:
+        header = layout.has_header(sample)
+    if titles := layout.count_titles(sample, header):
+        notify(f"Skipped {counted(titles, 'title line')} at the top of {name}, starting {sample[0].cells[0][:60]!r}.")
+    top, rows = sample[titles], sample[titles + header :]
+    if header and top.last_line > top.first_line and not rows:
+        raise _open_quote(name, top.first_line)
+    width = layout.usual_width(sample[titles + header :] or [top])[0]
+    has_row_names = header and width == len(top.cells) + 1 and _are_row_names(rows, width)
+    if header:
+        names = [""] * has_row_names + top.cells
+    else:
+        names = [f"V{number + 1}" for number in range(max(width, *(len(row.cells) for row in rows[:5])))]
+    if len(names) > MAX_COLUMNS or len(names) * data.count(b"\n") > MAX_CELLS:
+        raise ValueError(
+            f"{name} has {len(names):,} columns; the limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. "
+            "Use a part of the table."
+        )
+    dec = dec or layout.find_decimal_mark(name, data, sep)
+    lines_above = top.last_line if header else top.first_line - 1
+    return TextTable(name, data, sep, dec, skip_spaces, header, names, has_row_names, rows, lines_above)
+
+
+def _utf8(path: StrPath, encoding: str) -> bytes:
+    """The file's text as UTF-8, with one newline at the end of each line."""
+    with open_input(path) as file:
+        if file.seekable() and file.seek(0, io.SEEK_END) > MAX_FILE_BYTES:
+            raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes. Use a part of the table.")
+        if file.seekable():
+            file.seek(0)
+        try:
+            with io.TextIOWrapper(file, encoding) as reader:
+                text = reader.read(MAX_FILE_BYTES)
+        except LookupError as error:
+            raise ValueError(f"encoding is {encoding!r}, which is unknown. Pass one such as 'cp1252'.") from error
+        except UnicodeError as error:
+            raise _not_text(path, encoding) from error
+    if "\0" in text:
+        raise _not_text(path, encoding)
+    return text.removeprefix("\ufeff").encode().rstrip(b"\n") + b"\n"
+
+
+def _are_row_names(rows: list[Record], width: int) -> bool:
+    """R's `write.table` leaves the row names out of the header. A separator at the end of each row only looks so."""
+    full = all(len(row.cells) == width for row in rows) and any(row.cells[-1].strip() for row in rows)
+    return full and len({row.cells[0] for row in rows}) == len(rows)
+
+
+def _not_text(path: StrPath, encoding: str) -> ValueError:
+    return ValueError(
+        f"{path} is not {encoding.removesuffix('-sig').upper()} text. Name its encoding with the encoding option "
+        "(--encoding on the command line), such as cp1252 or utf-16; or, if it is a workbook, save it as CSV."
+    )
+
+
+def _open_quote(name: str, line: int) -> ValueError:
+    return ValueError(
+        f"A quote on line {line} of {name} is not closed properly, or its cell is longer than "
+        f'{csv.field_size_limit():,} characters. Close the quote, and write a quote inside a cell as "".'
+    )

@@ -1,0 +1,158 @@
+"""caret's `confusionMatrix`: the table and its statistics."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from port.errors import counted, listing, notify
+from port.r.binomial import chi_squared_tail, exact_interval, upper_tail
+from port.r.confusion_text import caret_layout
+from port.r.factor import Factor, as_vector, distinct, in_order, label
+
+MAX_CLASSES = 1_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConfusionMatrix:
+    """Statistics go under caret's names, with NaN for one that is undefined. It prints as caret's does."""
+
+    table: pd.DataFrame  # predictions in rows, the truth in columns
+    overall: pd.Series
+    by_class: pd.Series | pd.DataFrame  # for the positive one of two classes; else a row for each class
+    positive: Any  # None with more than two classes
+
+    def __repr__(self) -> str:
+        counts, levels = self.table.to_numpy(), self.table.index.tolist()
+        shown = range(len(levels)) if self.positive is None else [levels.index(self.positive)]
+        by_class = {label(levels[position]): _class_statistics(counts, position) for position in shown}
+        return caret_layout(counts, list(map(label, levels)), self.overall.to_dict(), by_class)
+
+
+def confusion_matrix(*, predicted: Any, truth: Any, positive: Any = None) -> ConfusionMatrix:
+    """Compare predicted labels with the true ones. As in caret, the positive class is by default the first level."""
+    predicted, truth = as_vector("predicted", predicted), as_vector("truth", truth)
+    if len(predicted) != len(truth):
+        raise ValueError(
+            f"predicted has {len(predicted):,} values but truth has {len(truth):,}. Pass one for each row."
+        )
+    counts, levels = _cross_table(predicted, truth, positive)
+    if positive is not None and _key(positive) not in map(_key, levels):
+        raise ValueError(f"positive is {positive!r}, but the classes are {listing(levels)}. Pass one of them.")
+    if len(levels) == 2:
+        position = 0 if positive is None else [_key(level) for level in levels].index(_key(positive))
+        positive, by_class = levels[position], pd.Series(_class_statistics(counts, position), dtype=float)
+    else:
+        rows = [_class_statistics(counts, position) for position in range(len(levels))]
+        positive, by_class = None, pd.DataFrame(rows, [f"Class: {label(level)}" for level in levels], dtype=float)
+    table = pd.DataFrame(counts, pd.Index(levels, name="Prediction"), pd.Index(levels, name="Reference"))
+    return ConfusionMatrix(table, pd.Series(_overall(counts)), by_class, positive)
+
+
+def _key(level: Any) -> str:
+    """1, 1.0, True and "1" are one class."""
+    return (
+        str(int(level)) if isinstance(level, bool | np.bool_ | float | np.floating) and level % 1 == 0 else label(level)
+    )
+
+
+def _cross_table(predicted: Any, truth: Any, positive: Any) -> tuple[np.ndarray, list[Any]]:
+    guess, actual = distinct(predicted), distinct(truth)
+    if any(isinstance(level, float) and 0 < level < 1 and level not in actual.levels for level in guess.levels[:50]):
+        raise ValueError("predicted holds probabilities. Turn them into classes first, such as with numpy.round.")
+    if max(len(guess.levels), len(actual.levels)) > MAX_CLASSES:
+        raise ValueError(
+            f"There are more than {MAX_CLASSES:,} classes, which is the limit. Pass labels, not measurements."
+        )
+    levels = _shared_levels(guess, actual, positive)
+    if not (isinstance(truth, pd.Categorical) or isinstance(predicted, pd.Categorical)):
+        levels = [levels[position] for position in in_order(levels)]
+    elif not isinstance(truth, pd.Categorical):
+        levels = _shared_levels(actual, guess, positive)
+    # Counted in each side's own codes, with the missing values first, and then moved to the shared levels.
+    shape = len(guess.levels) + 1, len(actual.levels) + 1
+    cells = (guess.codes.astype(np.intp, copy=False) + 1) * shape[1] + actual.codes + 1
+    raw = np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)[1:, 1:]
+    place = {_key(level): position for position, level in enumerate(levels)}
+    counts = np.zeros((len(levels), len(levels)), np.int64)
+    np.add.at(counts, np.ix_(*([place[_key(level)] for level in side.levels] for side in (guess, actual))), raw)
+    if counts.sum() == 0:
+        raise ValueError("No row has both a prediction and a true label. Pass at least one.")
+    if left_out := len(truth) - int(counts.sum()):
+        notify(f"Left out {counted(left_out, 'row')} with a missing prediction or label, as caret does.")
+    return counts, levels
+
+
+def _shared_levels(second: Factor, first: Factor, positive: Any) -> list[Any]:
+    levels = {_key(level): level for level in first.levels}
+    if min(len(first.levels), len(second.levels)) > 1 and levels.keys().isdisjoint(map(_key, second.levels)):
+        raise ValueError(
+            f"predicted and truth share no label: one has {listing(second.levels)} and the other "
+            f"{listing(first.levels)}. Spell the classes alike."
+        )
+    for level in second.levels:
+        levels.setdefault(_key(level), level)
+    if len(levels) == 1:
+        [(key, only)] = levels.items()
+        if key in ("0", "1"):
+            return [type(only)(0), type(only)(1)]
+        if positive is None or _key(positive) == key:
+            raise ValueError(f"The only class is {only!r}. Pass truth as a pandas Categorical that lists every class.")
+        return [only, positive]
+    return list(levels.values())
+
+
+def _overall(counts: np.ndarray) -> dict[str, float]:
+    n, right = int(counts.sum()), int(counts.trace())
+    by_chance = float(counts.sum(axis=0) / n @ (counts.sum(axis=1) / n))
+    majority = int(counts.sum(axis=0).max()) / n
+    lower, upper = exact_interval(right, n)
+    return {
+        "Accuracy": right / n,
+        "Kappa": _ratio(right / n - by_chance, 1 - by_chance),
+        "AccuracyLower": lower,
+        "AccuracyUpper": upper,
+        "AccuracyNull": majority,
+        "AccuracyPValue": upper_tail(right, n, majority),
+        "McnemarPValue": _mcnemar(counts),
+    }
+
+
+def _mcnemar(counts: np.ndarray) -> float:
+    above = np.triu_indices(len(counts), 1)
+    gaps, totals = np.abs(counts - counts.T)[above], (counts + counts.T)[above]
+    if not totals.all():
+        return math.nan
+    if len(counts) == 2:  # the continuity correction
+        gaps = np.maximum(gaps - 1, 0)
+    return chi_squared_tail(float(np.sum(gaps**2 / totals)), len(totals))
+
+
+def _class_statistics(counts: np.ndarray, position: int) -> dict[str, float | None]:
+    """One class against the rest. caret prints NA (None here) where a class is absent, and NaN for 0 / 0."""
+    n, hits = int(counts.sum()), int(counts[position, position])
+    called, actual = int(counts[position].sum()), int(counts[:, position].sum())
+    rejections = n - called - actual + hits
+    recall = hits / actual if actual else None
+    specificity = rejections / (n - actual) if actual < n else None
+    precision = hits / called if called else None
+    both_present = 0 < actual < n
+    return {
+        "Sensitivity": recall,
+        "Specificity": specificity,
+        "Pos Pred Value": _ratio(hits, called) if both_present else None,
+        "Neg Pred Value": _ratio(rejections, n - called) if both_present else None,
+        "Precision": precision,
+        "Recall": recall,
+        "F1": None if precision is None or recall is None else _ratio(2 * precision * recall, precision + recall),
+        "Prevalence": actual / n,
+        "Detection Rate": hits / n,
+        "Detection Prevalence": called / n,
+        "Balanced Accuracy": None if recall is None or specificity is None else (recall + specificity) / 2,
+    }
+
+
+def _ratio(above: float, below: float) -> float:
+    return above / below if below else math.nan

@@ -1,0 +1,77 @@
+"""fastDummies' `dummy_cols`, on `pandas.get_dummies`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from port.errors import listing
+from port.r.collation import sort_key
+from port.r.factor import as_vector, distinct, label, reordered
+from port.r.names import make_unique
+
+MAX_LEVELS = 10_000
+MAX_DUMMY_CELLS = 2_000_000_000
+
+
+def indicators(codes: np.ndarray, count: int) -> np.ndarray:
+    """A boolean (rows, count) matrix with each row's code marked. A code of -1 marks nothing."""
+    return pd.get_dummies(pd.Categorical.from_codes(codes, range(count), validate=False), dtype=bool).to_numpy()
+
+
+def dummy_cols(
+    frame: pd.DataFrame,
+    select_columns: str | Sequence[str] | None = None,
+    remove_first_dummy: bool = False,
+    remove_selected_columns: bool = False,
+) -> pd.DataFrame:
+    """The table with a 0/1 column `<name>_<level>` added for each level of each text or Categorical column.
+
+    A missing value is missing in each of those, and 1 in `<name>_NA`.
+    """
+    if not isinstance(frame, pd.DataFrame):
+        raise ValueError(f"dummy_cols got a {type(frame).__name__}. Pass a pandas DataFrame.")
+    names = _selected(frame, select_columns)
+    kept = frame.drop(columns=names) if remove_selected_columns else frame
+    added = [pair for name in names for pair in _dummies(name, frame[name], remove_first_dummy)]
+    # fastDummies overwrites a column that has a dummy's name; here the dummy is renamed and nothing is lost.
+    headings = make_unique([*map(str, kept.columns), *(heading for heading, _ in added)])[kept.shape[1] :]
+    columns = dict(zip(headings, (values for _, values in added), strict=True))
+    return pd.concat([kept, pd.DataFrame(columns, index=frame.index, copy=False)], axis=1)
+
+
+def _selected(frame: pd.DataFrame, names: str | Sequence[str] | None) -> list[Any]:
+    if names is None:
+        text = [
+            name
+            for name, column in frame.items()
+            if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) != "boolean"
+        ]
+        names = text or list(frame.columns)  # with no text at all, fastDummies takes every column
+    names = list(dict.fromkeys([names] if isinstance(names, str) else names))
+    if absent := [name for name in names if name not in frame.columns]:
+        raise ValueError(f"The table has no column {listing(absent)}. Its columns are {listing(frame.columns)}.")
+    if repeated := [name for name in names if isinstance(frame[name], pd.DataFrame)]:
+        raise ValueError(f"The table has more than one column named {listing(repeated)}. Rename one.")
+    return names
+
+
+def _dummies(name: Any, column: pd.Series, remove_first: bool) -> list[tuple[str, Any]]:
+    factor = distinct(as_vector(name, column))
+    count = len(factor.levels)
+    if count > MAX_LEVELS or count * len(column) > MAX_DUMMY_CELLS:
+        raise ValueError(
+            f"Column {name!r} has {count:,} levels in {len(column):,} rows; the limits are {MAX_LEVELS:,} levels and "
+            f"{MAX_DUMMY_CELLS:,} dummy cells. If it is an identifier, leave it out with select_columns."
+        )
+    if not isinstance(column.dtype, pd.CategoricalDtype):
+        keys = [sort_key(label(level), numeric=True) for level in factor.levels]
+        factor = reordered(factor, sorted(range(count), key=keys.__getitem__))
+    missing = factor.codes < 0
+    marks = list(np.ascontiguousarray(indicators(factor.codes, count).T).astype(np.int32))
+    levels = [label(level) for level in factor.levels]
+    if missing.any():
+        marks = [pd.arrays.IntegerArray(values, missing.copy()) for values in marks] + [missing.astype(np.int32)]
+        levels.append("NA")
+    return [(f"{name}_{level}", values) for level, values in zip(levels, marks, strict=True)][int(remove_first) :]

@@ -1,0 +1,65 @@
+"""R's factors: values as codes into ordered levels."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from port.r.collation import sort_key
+from port.r.formatting import format_number
+
+
+class Factor(NamedTuple):
+    codes: np.ndarray  # -1 where the value is missing
+    levels: list[Any]
+
+
+def as_vector(name: str, values: Any) -> Any:
+    """A 1-D NumPy or pandas array. A matrix of one row or one column will do, as the course's labels are one."""
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if isinstance(values, pd.Series | pd.Index):
+        return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
+    if isinstance(values, pd.api.extensions.ExtensionArray):
+        return values
+    array = np.asarray(values)
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        array = np.asarray(values, dtype=object)  # else a NaN among text would become the text "nan"
+    if array.ndim == 0 or array.size not in array.shape:
+        raise ValueError(f"{name} has shape {array.shape}. Pass one value for each row.")
+    return array.ravel()
+
+
+def label(value: Any) -> str:
+    """A value as R's `as.character` writes it."""
+    if isinstance(value, bool | np.bool_):
+        return "TRUE" if value else "FALSE"
+    return format_number(float(value), 15) if isinstance(value, float | np.floating) else str(value)
+
+
+def in_order(levels: list[Any]) -> list[int]:
+    """The positions that put distinct values in the order of R's `factor`."""
+    keys: list[Any] = (
+        [sort_key(label(level)) for level in levels] if any(isinstance(x, str) for x in levels) else levels
+    )
+    return sorted(range(len(levels)), key=keys.__getitem__)
+
+
+def distinct(vector: Any) -> Factor:
+    """A Categorical's own levels, unused ones too; else the values in order of first appearance."""
+    if isinstance(vector, pd.Categorical):
+        return Factor(vector.codes, vector.categories.tolist())
+    if isinstance(vector.dtype, pd.StringDtype) and vector.dtype.storage == "python":
+        vector = np.asarray(vector)  # pandas hashes a plain array of text twice as fast
+    codes, levels = pd.factorize(vector)
+    return Factor(codes, levels.tolist())
+
+
+def reordered(factor: Factor, order: list[int]) -> Factor:
+    new_codes = np.append(np.argsort(order), -1).astype(np.int32)
+    return Factor(new_codes[factor.codes], [factor.levels[position] for position in order])
+
+
+def as_factor(vector: Any) -> Factor:
+    factor = distinct(vector)
+    return factor if isinstance(vector, pd.Categorical) else reordered(factor, in_order(factor.levels))

@@ -1,0 +1,153 @@
+"""How a delimited text file is laid out, judged from its first records: separator, title, header, decimal mark."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+SEPARATORS = "\t;,|"  # on a tie the earlier wins, since commas also turn up inside numbers and text
+NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
+
+
+class Record(NamedTuple):
+    first_line: int
+    last_line: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(1 for cell in self.cells if cell.strip())
+
+    @property
+    def numbers(self) -> set[int]:
+        """The positions of the cells that look like numbers."""
+        return {position for position, cell in enumerate(self.cells) if NUMBER.fullmatch(cell)}
+
+
+def records(data: bytes, sep: str, *, skip_spaces: bool = False, strict: bool = False) -> Iterator[Record]:
+    """Split UTF-8 text into records. A quoted cell may run over several lines."""
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="\n")
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=skip_spaces, strict=strict)
+    done = 0
+    for cells in reader:
+        yield Record(done + 1, reader.line_num, cells)
+        done = reader.line_num
+
+
+def head(data: bytes, sep: str, *, skip_spaces: bool = False) -> list[Record]:
+    """The first records that hold anything."""
+    found: list[Record] = []
+    try:
+        found.extend(islice((record for record in records(data, sep, skip_spaces=skip_spaces) if record.filled), 200))
+    except csv.Error:  # an endless quoted cell, which reading the whole file will report
+        return found
+    return found
+
+
+def usual_width(sample: list[Record]) -> tuple[int, float]:
+    """The commonest number of cells, and the share of records that have it. The last record settles a tie."""
+    [(width, count)] = Counter(len(record.cells) for record in reversed(sample)).most_common(1) or [(1, 0)]
+    return width, count / max(len(sample), 1)
+
+
+def find_separator(name: str, data: bytes, header: bool) -> str:
+    samples = {sep: head(data, sep) for sep in SEPARATORS}
+    shares = {sep: share for sep, sample in samples.items() for width, share in [usual_width(sample)] if width > 1}
+    first = samples[","][0].cells if samples[","] else []
+    if header and set(shares) <= {","} and len(first) == 1:
+        below = samples[","][1:]
+        if any(len(record.cells) == 2 for record in below) and all(
+            len(record.cells) <= 2 and NUMBER.fullmatch(",".join(record.cells)) for record in below
+        ):
+            return ";"  # one column, of numbers with decimal commas
+    if shares:
+        return max(shares, key=shares.__getitem__)
+    if len(first) > 1:
+        return ","
+    spaced = head(data, " ", skip_spaces=True)
+    width, share = usual_width(spaced)
+    if width > 1 and share > 0.5 and len(spaced[0].cells) > 1 and all(record.numbers for record in spaced[1:][-5:]):
+        raise ValueError(
+            f"The cells of {name} seem to be separated by spaces. Pass sep=' ', or sep=',' for one column."
+        )
+    return next((sep for sep, sample in samples.items() if sample and len(sample[0].cells) > 1), ",")
+
+
+def has_header(sample: list[Record]) -> bool:
+    """False when the first row is like the rest: it holds numbers, and has no word above a column of them."""
+    first, *rest = sample[count_titles(sample, header=True) :]
+    if not rest or not first.numbers:
+        return True
+    numeric = {
+        position for position in range(len(first.cells)) if 2 * sum(position in r.numbers for r in rest) > len(rest)
+    }
+    if any(re.search("[^\\W\\d]{3}", first.cells[position]) for position in numeric - first.numbers):
+        return True
+    counting = [cell.strip() for cell in first.cells] == list(map(str, range(len(first.cells))))  # pandas' own names
+    return counting and len(first.cells) > 2
+
+
+def count_titles(sample: list[Record], header: bool) -> int:
+    """How many of the records are a title or notes above the table."""
+    width, _ = usual_width(sample)
+    fullest = max(record.filled for record in sample)
+    titles = 0
+    while titles + 1 < len(sample) and width > 1:
+        record, following = sample[titles], sample[titles + 1 :]
+        alone = record.filled == 1 and bool(record.cells[0].strip())
+        set_apart = following[0].first_line > record.last_line + 1
+        numeric = set().union(*(later.numbers for later in following[1:]))
+        if header:
+            # A header is a row of names over numbers; one further down shows that this record is not it.
+            header_below = any(
+                numeric and not later.numbers and later.filled > max(record.filled - set_apart, fullest / 2)
+                for later in following[:10]
+            )
+            title = (alone and (fullest > 2 or len(record.cells) == 1 or not following[0].numbers)) or (
+                header_below and (set_apart or record.filled <= fullest / 2 or len(record.cells) < width - 1)
+            )
+            if alone and width == 2 and len(record.cells) == 1 and following[0].numbers:
+                title = False  # the name of the one column beside R's row names
+        else:
+            title = alone and not record.numbers and (len(record.cells) == 1 or set_apart or 0 in numeric)
+        if not title:
+            break
+        titles += 1
+    return titles
+
+
+def find_decimal_mark(name: str, data: bytes, sep: str) -> str:
+    """A comma, where the cells are not split by commas and numbers are written with one."""
+    if sep == ",":
+        return "."
+
+    def first(number: str, mark: bytes) -> re.Match[bytes] | None:
+        edge = rf"[\n{re.escape(sep)}]"
+        cell = rf'{edge}"? *([-+]?(?:{number})) *"?(?={edge})'
+        return re.search(cell.encode(), data) if mark in data else None
+
+    # A point in "1.234" is in doubt only beside semicolons, which go with decimal commas.
+    doubtful = first(r"[1-9]\d{0,2},\d{3}", b",")
+    if first(surely_marked_by(","), b",") or (sep == ";" and first(r"\d{1,3}(?:\.\d{3}){2,}", b".")):
+        return ","
+    if (doubtful or sep == ";") and first(surely_marked_by("."), b"," if doubtful else b"."):
+        return "."
+    if doubtful := doubtful or (first(r"[1-9]\d{0,2}\.\d{3}", b".") if sep == ";" else None):
+        line = data.count(b"\n", 0, doubtful.start(1)) + 1
+        raise ValueError(
+            f"'{doubtful[1].decode()}' on line {line} of {name} may have decimals or thousands. Say which is the "
+            "decimal mark, with dec='.' or dec=',' (--dec on the command line)."
+        )
+    return "."
+
+
+def surely_marked_by(dec: str) -> str:
+    """A pattern for the unsigned numbers that can be read only with `dec` as the decimal mark."""
+    mark, other = (r"\.", ",") if dec == "." else (",", r"\.")
+    return (
+        rf"(?![1-9]\d{{0,2}}{mark}\d{{3}}(?![\deE]))\d*{mark}\d+(?:[eE][-+]?\d+)?"
+        rf"|\d{{1,3}}(?:{other}\d{{3}})+(?:{mark}\d+|{other}\d{{3}})"
+    )

@@ -1,0 +1,95 @@
+"""The second stage of the table reader: the names and types that R's `read.csv` gives."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from port.files import StrPath
+from port.r.cells import open_table
+from port.r.names import make_names
+
+_LOGICAL = {"T": True, "F": False, "TRUE": True, "FALSE": False}
+_INTEGER = re.compile(r"\s*[-+]?[0-9]{1,300}", re.ASCII)
+_DECIMAL = re.compile(r"\s*[-+]?((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:inf|infinity)|NaN|nan)\s*", re.ASCII)
+_HEXADECIMAL = re.compile(r"\s*[-+]?0[xX][0-9a-fA-F]{1,200}([pP][-+]?\d{1,2})?\s*", re.ASCII)
+_LARGEST_INTEGER = 2**31 - 1
+
+
+def read_csv(
+    path: StrPath,
+    *,
+    check_names: bool = True,
+    sep: str | None = None,
+    dec: str | None = None,
+    header: bool = True,
+    encoding: str = "utf-8-sig",
+    na_strings: Collection[str] = ("NA",),
+) -> pd.DataFrame:
+    """A table with the names, types, values and missing cells that `read.csv` gives.
+
+    The separator and the decimal mark are found from the file unless given. Integer and logical columns with missing
+    cells are pandas' nullable `Int64` and `boolean`.
+    """
+    table = open_table(path, sep=sep, dec=dec, header=header, encoding=encoding)
+    markers = {na_strings} if isinstance(na_strings, str) else set(na_strings)
+    positions = range(table.has_row_names, len(table.names))
+    # pandas' parser parts from R's on spaces after a number, and on a marker that is itself a number.
+    shortcut = not any(f" {end}".encode() in table.data for end in (table.sep, "\n", '"'))
+    shortcut &= not any(_DECIMAL.fullmatch(marker) for marker in markers)
+    cells = table.cells(numbers_in=positions if shortcut else (), missing=markers)
+    columns = {position: _typed(cells[position], markers, table.dec) for position in positions}
+    frame = pd.DataFrame(columns, copy=False)
+    names = [table.names[position].strip(" \t") for position in positions]
+    frame.columns = make_names(names) if check_names else names
+    if table.has_row_names:
+        frame.index = cells[0].tolist()
+    return frame
+
+
+def _typed(column: pd.Series, markers: set[str], dec: str) -> Any:
+    """The first of logical, integer, double and text that fits every cell."""
+    if column.dtype != object:
+        missing = column.isna().to_numpy()
+        return _narrowest(column.to_numpy(column.dtype.numpy_dtype, na_value=0), missing)
+    codes, texts = pd.factorize(column.to_numpy())
+    marked = np.fromiter((text in markers for text in texts), bool, len(texts))
+    absent = marked | np.fromiter((not text.strip(" \t\n") for text in texts), bool, len(texts))
+    found = _values(texts[~absent].tolist(), dec)
+    if found is None:
+        return pd.Series(np.where(marked, np.nan, texts)).array.take(codes)
+    values = np.zeros(len(texts), found.dtype)
+    values[~absent] = found
+    return _narrowest(values[codes], absent[codes])
+
+
+def _values(texts: list[str], dec: str) -> np.ndarray | None:
+    """The cells as logical values or numbers, or None when they are text."""
+    if all(text in _LOGICAL for text in texts):
+        return np.array([_LOGICAL[text] for text in texts], bool)
+    if all(_INTEGER.fullmatch(text) and abs(int(text)) <= _LARGEST_INTEGER for text in texts):
+        return np.array(list(map(int, texts)))
+    numbers = []
+    swap_marks = str.maketrans(",.", ".," if dec == "," else ",.")
+    for text in (text.translate(swap_marks) for text in texts):
+        if _DECIMAL.fullmatch(text):
+            numbers.append(float(text))
+        elif _HEXADECIMAL.fullmatch(text):
+            numbers.append(float.fromhex(text))
+        else:
+            return None
+    return np.array(numbers)
+
+
+def _narrowest(values: np.ndarray, missing: np.ndarray) -> Any:
+    if missing.all():
+        values = np.zeros(len(values), bool)
+    elif values.dtype.kind == "i" and not -_LARGEST_INTEGER <= values.min() <= values.max() <= _LARGEST_INTEGER:
+        values = values.astype(np.float64)
+    if not missing.any():
+        return values.copy()
+    if values.dtype.kind == "f":
+        return np.where(missing, np.nan, values)
+    return (pd.arrays.BooleanArray if values.dtype == bool else pd.arrays.IntegerArray)(values.copy(), missing.copy())

@@ -1,0 +1,95 @@
+"""R's `scale`."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from port.errors import listing, notify
+from port.r.arithmetic import long_sum
+
+
+class Scaling(NamedTuple):
+    """What `scale` subtracts from each column and then divides it by, as Series by column name."""
+
+    center: pd.Series
+    scale: pd.Series
+
+
+def centre_and_spread(values: np.ndarray, center: float | bool = True) -> tuple[float, float]:
+    """One column's centre, and its root mean square about that centre over n - 1. Missing values are ignored."""
+    if (missing := np.isnan(values)).any():
+        values = values[~missing]
+    if len(values) == 0:
+        return math.nan, math.nan
+    if center is True:
+        if values.min() == values.max():  # else rounding in the mean would pass for a spread
+            return float(values[0]), 0.0
+        center = float(long_sum(values) / len(values))
+    return float(center), math.sqrt(float(long_sum(np.square(values - center))) / max(len(values) - 1, 1))
+
+
+def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
+    """The centres and scales that `scale(x)` uses. To treat new data alike: `scale(new, *scaling(x))`."""
+    matrix, names = _matrix(x)
+    centres, spreads = _statistics(matrix, names, center, scale)
+    return Scaling(pd.Series(centres, names), pd.Series(spreads, names))
+
+
+def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
+    """Centre each column and divide it by its standard deviation; the result is shaped like `x` (rows, columns).
+
+    `center` and `scale` are True, False, or a value for each column, matched by name where both sides have names.
+    A DataFrame keeps the values used in `attrs["scaled:center"]` and `attrs["scaled:scale"]`.
+    """
+    matrix, names = _matrix(x)
+    centres, spreads = _statistics(matrix, names, center, scale)
+    if (constant := spreads == 0).any():
+        notify(f"Column {listing(names[constant])} is constant, so it scales to NaN. Leave it out.")
+    with np.errstate(all="ignore"):
+        matrix -= centres
+        matrix /= np.where(constant, np.nan, spreads)
+    if isinstance(x, pd.DataFrame):
+        scaled = pd.DataFrame(matrix, x.index, x.columns, copy=False)
+        for key, values in (("scaled:center", centres), ("scaled:scale", spreads)):
+            scaled.attrs[key] = dict(zip(names, values.tolist(), strict=True))
+        return scaled
+    return pd.Series(matrix[:, 0], x.index, name=x.name) if isinstance(x, pd.Series) else matrix.reshape(np.shape(x))
+
+
+def _matrix(x: Any) -> tuple[np.ndarray, pd.Index]:
+    """A float64 copy with contiguous columns, and their names."""
+    if np.ndim(x) not in (1, 2):
+        raise ValueError(f"x has {np.ndim(x)} dimensions. Pass a vector, or a table of rows and columns.")
+    frame = (x if isinstance(x, pd.DataFrame) else pd.DataFrame(x, copy=False)).infer_objects()
+    if text := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
+        raise ValueError(f"Column {listing(text)} does not hold numbers. Leave it out, or use dummy_cols first.")
+    return np.asfortranarray(frame.to_numpy(np.float64, copy=True, na_value=np.nan)), frame.columns
+
+
+def _statistics(matrix: np.ndarray, names: pd.Index, center: Any, scale: Any) -> tuple[np.ndarray, np.ndarray]:
+    centres, spreads = _given("center", center, names, 0.0), _given("scale", scale, names, 1.0)
+    if centres is not None and spreads is not None:
+        return centres, spreads
+    about = [True] * len(names) if centres is None else centres.tolist()
+    with np.errstate(all="ignore"):
+        found = np.array(list(map(centre_and_spread, matrix.T, about))).reshape(-1, 2)
+    return found[:, 0], found[:, 1] if spreads is None else spreads
+
+
+def _given(option: str, value: Any, names: pd.Index, neutral: float) -> np.ndarray | None:
+    """The value for each column, or None where it is to be computed."""
+    if isinstance(value, bool | np.bool_):
+        return None if value else np.full(len(names), neutral)
+    if isinstance(value, Mapping | pd.Series):
+        value = dict(value.items())
+        by_name = not isinstance(names, pd.RangeIndex) and list(value) != list(range(len(value)))
+        if by_name and (absent := [name for name in names if name not in value]):
+            raise ValueError(f"{option} has no value for column {listing(absent)}. Pass the columns that were scaled.")
+        value = [value[name] for name in names] if by_name else list(value.values())
+    values = np.asarray(value, np.float64).ravel()
+    if len(values) != len(names):
+        raise ValueError(f"{option} has {len(values)} values but x has {len(names)} columns. Pass one for each column.")
+    return values
