@@ -1,0 +1,85 @@
+"""What students really have, as --r-file."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parity_tests.support import REFERENCE, edited, write
+from port.parity import assert_parity
+from port.parity.markdown import r_chunks
+
+FUNCTIONS = REFERENCE.read_text()
+SCRIPT = """
+library(a.package.that.is.not.installed)
+loans <- read.csv("a file that does not exist.csv")
+loans %<>% select(-purpose)
+x <- t(scale(loans)); t <- stop("not a function"); params <- stop("a local's name"); w1 <- stop("a key")
+fit <- train_nn(x, y, hidden_neurons = 10, iters = 1e9, learning_rate = 0.9)
+quit()
+"""
+
+
+def test_a_whole_script_runs_only_its_functions(r_file, tmp_path):
+    assert_parity(iters=20, r_file=write(tmp_path / "script.R", SCRIPT + r_file.read_text() + SCRIPT))
+
+
+def test_needed_values_and_imports_are_evaluated(live_r, tmp_path):
+    values = "library(dplyr)\nunit = 1\nsettings <- list()\nsettings$size <- unit / 100\nunit <- 5\nplogis -> squash\n"
+    text = edited(FUNCTIONS, ("0.01 *", "settings$size *"), ("1 / (exp(-x) + 1)", "x %>% squash()"))
+    assert_parity(iters=20, r_file=write(tmp_path / "script.R", values + text + SCRIPT))
+
+
+@pytest.mark.parametrize(
+    ("name", "opening"),
+    [("a.Rmd", "```{r net, echo=TRUE}"), ("a.qmd", "```{r}\n#| label: net"), ("a.rmd", "```{r, eval=FALSE}")],
+)
+def test_documents_give_their_r_chunks(live_r, tmp_path, name, opening):
+    text = f"---\ntitle: Redes\n---\nFunción `r 1 +`\n```{{python}}\ndef f(): pass\n```\n{opening}\n{FUNCTIONS}```\n"
+    text += f"```{{r}}\n{SCRIPT}```\n```r\nnot <- run(\n```\n"
+    assert_parity(iters=20, r_file=write(tmp_path / name, text.replace("\n", "\r\n").encode("cp1252")))
+
+
+def test_one_file_leaves_nothing_behind_for_the_next(live_r, tmp_path):
+    assert_parity(iters=2, r_file=REFERENCE)
+    with pytest.raises(ValueError, match="The chapter leaves it out"):
+        assert_parity(
+            iters=2, r_file=write(tmp_path / "a.R", edited(FUNCTIONS, ("sigmoid_activation <-", "unused <-")))
+        )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x <- 1\nf <- function( {\n", "syntax error at line 2"),
+        (edited(FUNCTIONS, ("get_cost <-", "cost_of <-")), "does not define get_cost"),
+        (edited(FUNCTIONS, ("-sum(likelihoods", '-stop("no luck") * sum(likelihoods')), "no luck"),
+        (edited(FUNCTIONS, ("a1 = hidden,", "A1 = hidden,"), ("cache$a1", "cache$A1")), "named list"),
+        (
+            edited(FUNCTIONS, ("1 / ncol(x)", "1 / m")) + 'd <- read.csv("https://example.invalid/a"); m <- nrow(d)',
+            "`d`, which",
+        ),
+        (b"\0\1\2", "not a text file"),
+        ("", "does not define get_layer_size"),
+    ],
+    ids=range(7),
+)
+def test_a_broken_file_gets_one_message(live_r, nnport, tmp_path, text, cause):
+    status, output, error = nnport("parity", "--iters", 3, "--r-file", write(tmp_path / 'it\'s "mine".R', text))
+    assert (status, output, error.count("\n")) == (2, "", 1) and cause in error and "mine" in error
+
+
+@given(
+    st.lists(
+        st.sampled_from(["```", "```{r}", "````{r a}", "````", "```{rcpp}", "#| eval: false", "x", "", " ```{R}\r"])
+        | st.text()
+    )
+)
+def test_extraction_keeps_each_line_in_place_or_blanks_it(pieces):
+    document = "\n".join(pieces)
+    pairs = zip(document.split("\n"), r_chunks(document).split("\n"), strict=True)
+    assert all(kept in ("", line) for line, kept in pairs)
+
+
+def test_unevaluated_and_quoted_chunks_are_left_out():
+    document = "```{r}\na\n```\n```{r}\n#| eval: false\nb\n```\n````md\n```{r}\nc\n```\n````\n```{r}\nd"
+    assert r_chunks(document).split() == ["a", "d"]

@@ -1,0 +1,52 @@
+"""A column as categories: cells that differ only in spaces, letter case or a number's spelling are one level."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from port.columns.table import Column, fold
+from port.r.factor import Factor, as_vector, distinct
+
+MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "?", "nan", "null", "<na>"})
+_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,15}([.,][0-9]{1,20})?")
+
+
+class Levels(NamedTuple):
+    codes: np.ndarray  # -1 where the cell is missing
+    keys: list[str]  # what cells are matched by
+    labels: list[Any]  # each level in its commonest spelling
+    counts: np.ndarray
+
+
+def level_key(value: Any) -> str:
+    text = fold(value)
+    if _PLAIN_NUMBER.fullmatch(text):
+        return repr(float(text.replace(",", ".")) + 0.0).removesuffix(".0")
+    return text
+
+
+def missing_keys(column: Column) -> frozenset[str]:
+    return MISSING | set(map(level_key, column.spelling.na))
+
+
+def distinct_cells(column: Column) -> Factor:
+    try:
+        return distinct(as_vector(column.name, column.cells))
+    except TypeError as error:
+        raise ValueError(f"Column {column.name!r} holds lists or other compound values. Leave it out.") from error
+
+
+def levels_of(column: Column) -> Levels:
+    """The column's levels in the order of their keys, so that neither row order nor letter case matters."""
+    codes, spellings = distinct_cells(column)
+    uses = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
+    own_keys, absent = [level_key(spelling) for spelling in spellings], missing_keys(column)
+    label_of: dict[str, Any] = {}
+    for position in np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)].tolist():
+        spelling = spellings[position]
+        label_of.setdefault(own_keys[position], spelling.strip() if isinstance(spelling, str) else spelling)
+    keys = sorted(label_of.keys() - absent)
+    merged = np.append(pd.Index(keys, dtype=object).get_indexer(own_keys), -1).astype(np.int32)[codes]
+    return Levels(merged, keys, [label_of[key] for key in keys], np.bincount(merged + 1, minlength=len(keys) + 1)[1:])

@@ -1,0 +1,136 @@
+"""A user's table, from a file or a DataFrame, with its columns found by name."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from port.errors import counted, listing, notify
+from port.files import StrPath
+from port.r import layout
+from port.r.cells import open_table
+
+# The spellings that the parser can take as missing on its own. Others go the slower way, with the same result.
+_USUAL_MARKERS = ("NA", "N/A", "?", "NaN", "nan")
+
+
+def fold(text: Any) -> str:
+    """Text without its letter case and its spare spaces."""
+    return " ".join(unicodedata.normalize("NFC", str(text)).casefold().split())
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What a file cannot say about itself. None means: work it out from the file."""
+
+    sep: str | None = None
+    dec: str | None = None
+    header: bool | None = None
+    encoding: str = "utf-8-sig"
+    na: Collection[str] = ()  # further markers of a missing value
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cells: pd.Series  # indexed by line of the file, or by row of the DataFrame
+    unit: str  # "line" or "row"
+    spelling: Spelling
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.cells.index[row]}"
+
+
+@dataclass(frozen=True)
+class Table:
+    names: list[str]
+    frame: pd.DataFrame  # its columns are numbered
+    source: str = "the table"
+    unit: str = "row"
+    spelling: Spelling = field(default_factory=Spelling)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def column(self, position: int) -> Column:
+        return Column(self.names[position], self.frame[position], self.unit, self.spelling)
+
+    def find(self, name: Any) -> int:
+        """The position of a column, whatever its letter case and spaces."""
+        found = matches(self.names, name)
+        if len(found) > 1:
+            places = " and ".join(str(position + 1) for position in found)
+            raise ValueError(
+                f"Column {str(name)!r} appears twice in {self.source}, as columns {places}. Remove or rename one."
+            )
+        if not found:
+            hint = (
+                " If the file has no header row, pass --no-header."
+                if self.unit == "line" and self.spelling.header
+                else ""
+            )
+            raise ValueError(
+                f"There is no column {str(name)!r} in {self.source}. Its columns are {listing(self.names, 20)}.{hint}"
+            )
+        return found[0]
+
+    def named(self, name: Any) -> Column:
+        return self.column(self.find(name))
+
+    def take(self, rows: np.ndarray) -> "Table":
+        return replace(self, frame=self.frame.take(rows))
+
+
+TableLike: TypeAlias = Table | pd.DataFrame | StrPath
+
+
+def matches(names: list[str], name: Any) -> list[int]:
+    """The columns that `name` may mean. An exact spelling settles it between names that differ only in case."""
+    alike = [position for position, own in enumerate(names) if fold(own) == fold(name)]
+    return [position for position in alike if names[position] == str(name).strip()] or alike
+
+
+def as_table(
+    table: TableLike,
+    spelling: Spelling | None = None,
+    *,
+    as_text: Iterable[Any] = (),
+    name_columns: Callable[[int], list[str] | None] | None = None,
+) -> Table:
+    """A `Table` of a DataFrame or a file, in which the columns named in `as_text` stay exactly as typed.
+
+    For a file without a header, `name_columns` may give names from the number of columns.
+    """
+    spelling = spelling or Spelling()
+    if isinstance(table, Table):
+        return table
+    if isinstance(table, pd.DataFrame):
+        names = [str(name).strip() for name in table.columns]
+        return Table(names, table.set_axis(range(len(names)), axis=1), spelling=spelling)
+    if not isinstance(table, str | os.PathLike):
+        raise ValueError(f"The table is a {type(table).__name__}. Pass a pandas DataFrame, or the path of a CSV file.")
+    return _read(table, spelling, list(as_text), name_columns)
+
+
+def _read(
+    path: StrPath, spelling: Spelling, as_text: list[Any], name_columns: Callable[[int], list[str] | None] | None
+) -> Table:
+    text = open_table(path, sep=spelling.sep, dec=spelling.dec, header=spelling.header, encoding=spelling.encoding)
+    names = [name.strip() for name in text.names]
+    if not text.has_header:
+        if spelling.header is None:
+            notify(f"{path} seems to have no header row. If it has one, pass --header.")
+        names = (name_columns and name_columns(len(names))) or names
+    kept = {position for name in as_text for position in matches(names, name)}
+    numbers_in = [position for position in range(len(names)) if position not in kept]
+    frame = text.cells(
+        numbers_in, [*_USUAL_MARKERS, *(mark for mark in spelling.na if not layout.NUMBER.fullmatch(mark))]
+    )
+    if len(frame) == 0:
+        raise ValueError(f"{path} has a header of {counted(len(names), 'column')} but no rows. Pass a table with data.")
+    return Table(names, frame, str(path), "line", replace(spelling, dec=text.dec, header=text.has_header))

@@ -1,0 +1,183 @@
+"""The one door to R, and the only importer of rpy2. Values cross as plain vectors and lists, never as source text."""
+
+import contextlib
+import io
+import logging
+import os
+import re
+import shutil
+import signal
+import subprocess
+import threading
+import warnings
+from collections.abc import Callable, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from port.errors import MissingPrerequisite
+
+HOW_TO_GET_R = (
+    "To get R and rpy2, run: micromamba create -n nnport -c conda-forge python pip r-base rpy2 "
+    "(conda and mamba work too), activate it, and install nnport there."
+)
+
+# R's errors come back as values, and its printing, messages and warnings stay out of the user's output.
+_GUARD = """function(f, arguments) {
+  sink(nullfile())
+  on.exit(sink())
+  tryCatch(list(value = suppressMessages(suppressWarnings(do.call(f, arguments)))),
+           error = function(e) list(error = conditionMessage(e)))
+}"""
+
+
+class RError(ValueError):
+    """R stopped with an error."""
+
+
+class R:
+    """The embedded R. Calling it applies an R function to Python values: `R()("function(n) runif(n)", 3)`.
+
+    | Python | R | back in Python |
+    |---|---|---|
+    | a number, a bool, a numeric array | a vector or matrix | an array, at least 1-D; NA as NaN |
+    | a str, an array of text with None for NA | character | a list of str and None |
+    | a dict; a list or tuple; None | a named list; a list; NULL | a dict; a list; None |
+
+    Functions and environments come back as handles that can be passed in again, or called.
+    """
+
+    def __init__(self) -> None:
+        self._api = _start()
+        self._guard = self._evaluate(_GUARD)
+        self._interrupt = threading.Event()
+
+    def ticker(self, advance: Callable[[int], object]) -> Any:
+        """An R function that reports steps done, and returns FALSE once the user has pressed Ctrl-C."""
+
+        # Not `self`: R keeps the closure to the end, and rpy2 cannot release an R object that late.
+        api, interrupt = self._api, self._interrupt
+
+        def tick(steps: Any) -> Any:
+            advance(int(steps[0]))
+            return api.BoolSexpVector([not interrupt.is_set()])
+
+        return self._api.rternalize(tick)
+
+    def __call__(self, function: Any, *args: Any) -> Any:
+        if isinstance(function, str):
+            function = self._evaluate(function)
+        # An exception cannot pass through R, so Ctrl-C is held until R has returned.
+        self._interrupt.clear()
+        on_interrupt = signal.signal(signal.SIGINT, lambda *_: self._interrupt.set())
+        try:
+            outcome = self._from_r(self._guard(function, self._to_r(args)))
+        finally:
+            signal.signal(signal.SIGINT, on_interrupt)
+        if self._interrupt.is_set():
+            raise KeyboardInterrupt
+        if "error" in outcome:
+            raise RError(outcome["error"][0])
+        return outcome["value"]
+
+    def _evaluate(self, source: str) -> Any:
+        return self._api.baseenv["eval"](self._api.parse(source), self._api.globalenv)
+
+    def _to_r(self, value: Any) -> Any:
+        api = self._api
+        if value is None:
+            return api.NULL
+        if isinstance(value, api.Sexp):
+            return value
+        if isinstance(value, Mapping):
+            return api.baseenv["names<-"](self._to_r(list(value.values())), api.StrSexpVector(list(value)))
+        if isinstance(value, list | tuple):
+            return api.ListSexpVector([self._to_r(item) for item in value])
+        array = np.asarray(float(value) if type(value) is int else value)  # 10 is a double in R
+        flat = array.ravel(order="F")
+        if flat.dtype.kind in "UO":
+            vector = api.StrSexpVector([api.NA_Character if text is None else text for text in flat.tolist()])
+        elif flat.dtype.kind == "b":
+            vector = api.BoolSexpVector(flat.tolist())
+        elif flat.dtype.kind in "iu":
+            vector = api.IntSexpVector.from_memoryview(flat.astype(np.int32).data)
+        else:
+            vector = api.FloatSexpVector.from_memoryview(flat.astype(np.float64).data)
+        if array.ndim > 1:
+            vector.do_slot_assign("dim", api.IntSexpVector(array.shape))
+        return vector
+
+    def _from_r(self, value: Any) -> Any:
+        api = self._api
+        kind = value.typeof
+        if kind == api.RTYPES.NILSXP:
+            return None
+        if kind == api.RTYPES.STRSXP:
+            return [None if text is api.NA_Character else text for text in value]
+        if kind == api.RTYPES.VECSXP:
+            items = [self._from_r(item) for item in value]
+            named = "names" in value.list_attrs()
+            return dict(zip(value.do_slot("names"), items, strict=True)) if named else items
+        if kind not in (api.RTYPES.REALSXP, api.RTYPES.INTSXP, api.RTYPES.LGLSXP):
+            return value
+        # Not value.memoryview(): in rpy2 3.6 each call drops a reference to None, which in time crashes Python 3.11.
+        array = np.array(value, order="C") if len(value) else np.empty(0)
+        if kind != api.RTYPES.REALSXP:
+            missing = array == np.iinfo(np.int32).min
+            whole = array.astype(bool if kind == api.RTYPES.LGLSXP else np.int64)
+            array = np.where(missing, np.nan, whole) if missing.any() else whole
+        return array
+
+
+def _start() -> Any:
+    if threading.current_thread() is not threading.main_thread():
+        raise MissingPrerequisite("Embedded R runs only in a process's main thread. Use processes in place of threads.")
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    logger = logging.getLogger("rpy2")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL + 1)
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+            import rpy2.rinterface as api
+
+            api.initr()
+    except Exception as error:  # a misfit between rpy2 and R surfaces as any of several types
+        raise MissingPrerequisite(diagnosis(_r_version(), _rpy2_version(), error)) from error
+    finally:
+        logger.setLevel(level)
+        if on_interrupt is not None:
+            signal.signal(signal.SIGINT, on_interrupt)  # rpy2 installs a handler of its own
+    return api
+
+
+def diagnosis(r_version: str | None, rpy2_version: str | None, error: Exception) -> str:
+    """Why R cannot be used, with the versions found and the command that mends it."""
+    found = "Found " + " and ".join(
+        f"{name} {version}" if version else f"no {name}" for name, version in (("R", r_version), ("rpy2", rpy2_version))
+    )
+    if r_version is None:
+        return f"{found}. {HOW_TO_GET_R}"
+    old_r = tuple(int(part) for part in r_version.split(".")[:2]) < (4, 5)
+    mend = f'pip install --force-reinstall --no-cache-dir "{"rpy2==3.5.17" if old_r else "rpy2"}"'
+    if rpy2_version is None:
+        return f"""{found}. Install the 'r' extra: pip install "{"rpy2==3.5.17" if old_r else ".[r]"}"."""
+    return f"{found}, which do not work together ({str(error).strip().splitlines()[0][:200]}). Run: {mend}"
+
+
+def _r_version() -> str | None:
+    home = os.environ.get("R_HOME")
+    program = shutil.which("R", path=str(Path(home, "bin")) if home else None)
+    if program is None:
+        return None
+    printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+    match = re.search(r"R version (\d+\.\d+\.\d+)", printed)
+    return match[1] if match else None
+
+
+def _rpy2_version() -> str | None:
+    try:
+        return metadata.version("rpy2")
+    except metadata.PackageNotFoundError:
+        return None

@@ -1,0 +1,74 @@
+"""Run a check's seeds, here or in other processes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from port.errors import MissingPrerequisite
+from port.files import StrPath
+from port.parity import recording
+from port.parity.comparison import compare
+from port.parity.exact import require_same_arithmetic, sample_matrix
+from port.parity.inputs import Inputs
+from port.parity.live import LiveR
+from port.parity.python_code import PythonCode
+from port.parity.r_code import RCode
+from port.parity.recording import Recorded
+from port.parity.results import Result
+from port.parity.terms import Oracle, Settings
+from port.progress import progress
+
+
+@dataclass(frozen=True)
+class Job:
+    """Everything but the settings, in a form that can go to another process."""
+
+    inputs: Inputs
+    r_file: StrPath | None
+    py_file: StrPath | None
+    recordings: list[Recorded] | None  # None for live R
+    capture: bool
+    measure_sensitivity: bool
+
+    def __call__(self, settings: Settings, shown: bool = False) -> tuple[Result, Recorded | None]:
+        code = RCode(self.r_file) if self.recordings is None else None
+        recorded = {run.settings: run for run in self.recordings or ()}
+        arithmetic = None
+        if settings.exact:
+            arithmetic = (
+                code.call("arithmetic_sample", sample_matrix()) if code else self._exact_sample(recorded[settings])
+            )
+            require_same_arithmetic(arithmetic)
+        with progress(None, f"Seed {settings.seed}, iterations run", shown=shown) as advance:
+
+            def sides(asked: Settings) -> tuple[Oracle, PythonCode]:
+                oracle = recorded[asked] if code is None else LiveR(code, self.inputs, asked, advance)
+                return oracle, PythonCode(self.py_file, asked, advance)
+
+            r, python = sides(settings)
+            result = compare(
+                r, python, self.inputs, settings, sides=sides, measure_sensitivity=self.measure_sensitivity
+            )
+            if self.capture and isinstance(r, LiveR):
+                return result, recording.capture(r, self.inputs, settings, arithmetic)
+            return result, None
+
+    def _exact_sample(self, recorded: Recorded) -> Any:
+        if recorded.data["matrix_sha256"] != self.inputs.fingerprint()["matrix_sha256"]:
+            raise MissingPrerequisite(
+                "--exact cannot use this recording: the scaled inputs differ in their last bits on this platform. "
+                "Record it again here, or without --exact."
+            )
+        return recorded.arithmetic
+
+
+def run_all(job: Job, wanted: list[Settings], jobs: int) -> list[tuple[Result, Recorded | None]]:
+    if jobs == 1:
+        return [job(settings, shown=True) for settings in wanted]
+    from port.workers import process_pool
+
+    outcomes = []
+    with process_pool(jobs) as pool, progress(len(wanted), "Seeds") as advance:
+        for outcome in pool.map(job, wanted):
+            outcomes.append(outcome)
+            advance(1)
+    return outcomes

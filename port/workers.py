@@ -1,0 +1,37 @@
+"""The pool of processes behind `--jobs`."""
+
+import multiprocessing
+import os
+import signal
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+
+_THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+@contextmanager
+def process_pool(jobs: int) -> Iterator[Executor]:
+    """Spawned processes, since neither embedded R nor a BLAS thread pool survives a fork. They share out the cores."""
+    others = set(multiprocessing.active_children())
+    unset = [name for name in _THREAD_SETTINGS if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, str(max((os.cpu_count() or 1) // jobs, 1))))
+    pool = ProcessPoolExecutor(
+        jobs, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    )
+    try:
+        yield pool
+    except BaseException as error:
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.terminate()
+        if isinstance(error, BrokenProcessPool):
+            raise ValueError(
+                "A worker process died. It may have run out of memory: use fewer jobs. "
+                "In a script, put the call under `if __name__ == '__main__':`."
+            ) from error
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+        for name in unset:
+            del os.environ[name]
