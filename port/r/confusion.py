@@ -138,19 +138,24 @@ def _class_statistics(counts: np.ndarray, position: int) -> dict[str, float | No
     recall = hits / actual if actual else None
     specificity = rejections / (n - actual) if actual < n else None
     precision = hits / called if called else None
-    both_present = 0 < actual < n
+    positive_value = negative_value = balanced = None
+    if recall is not None and specificity is not None:
+        # By way of the prevalence, as caret documents them, so that a tie in the fifth digit prints alike.
+        share, balanced = actual / n, (recall + specificity) / 2
+        positive_value = _ratio(recall * share, recall * share + (1 - specificity) * (1 - share))
+        negative_value = _ratio(specificity * (1 - share), (1 - recall) * share + specificity * (1 - share))
     return {
         "Sensitivity": recall,
         "Specificity": specificity,
-        "Pos Pred Value": _ratio(hits, called) if both_present else None,
-        "Neg Pred Value": _ratio(rejections, n - called) if both_present else None,
+        "Pos Pred Value": positive_value,
+        "Neg Pred Value": negative_value,
         "Precision": precision,
         "Recall": recall,
         "F1": None if precision is None or recall is None else _ratio(2 * precision * recall, precision + recall),
         "Prevalence": actual / n,
         "Detection Rate": hits / n,
         "Detection Prevalence": called / n,
-        "Balanced Accuracy": None if recall is None or specificity is None else (recall + specificity) / 2,
+        "Balanced Accuracy": balanced,
     }
 
 
