@@ -1,0 +1,56 @@
+"""General networks in NumPy, with Keras' names. Examples are in rows, and channels come last."""
+
+from typing import TYPE_CHECKING
+
+from port.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from port.nn.activations import linear as linear
+    from port.nn.activations import relu as relu
+    from port.nn.activations import sigmoid as sigmoid
+    from port.nn.activations import softmax as softmax
+    from port.nn.activations import tanh as tanh
+    from port.nn.augmentation import AudioNoise as AudioNoise
+    from port.nn.augmentation import ImageAugmentation as ImageAugmentation
+    from port.nn.callbacks import EarlyStopping as EarlyStopping
+    from port.nn.callbacks import History as History
+    from port.nn.conversion import from_course as from_course
+    from port.nn.convolution import Conv1D as Conv1D
+    from port.nn.convolution import Conv2D as Conv2D
+    from port.nn.diagnostics import unit_report as unit_report
+    from port.nn.estimators import NetClassifier as NetClassifier
+    from port.nn.estimators import NetRegressor as NetRegressor
+    from port.nn.initializers import Uniform as Uniform
+    from port.nn.layers import L2 as L2
+    from port.nn.layers import Activation as Activation
+    from port.nn.layers import Dense as Dense
+    from port.nn.layers import Dropout as Dropout
+    from port.nn.layers import Flatten as Flatten
+    from port.nn.layers import Skip as Skip
+    from port.nn.losses import BinaryCrossentropy as BinaryCrossentropy
+    from port.nn.losses import MeanSquaredError as MeanSquaredError
+    from port.nn.losses import SparseCategoricalCrossentropy as SparseCategoricalCrossentropy
+    from port.nn.model import Sequential as Sequential
+    from port.nn.optimizers import SGD as SGD
+    from port.nn.optimizers import Adam as Adam
+    from port.nn.pooling import MaxPooling1D as MaxPooling1D
+    from port.nn.pooling import MaxPooling2D as MaxPooling2D
+
+__all__, __getattr__, __dir__ = lazy_names(
+    __name__,
+    activations=["linear", "relu", "sigmoid", "tanh", "softmax"],
+    augmentation=["AudioNoise", "ImageAugmentation"],
+    callbacks=["EarlyStopping", "History"],
+    conversion=["from_course"],
+    convolution=["Conv1D", "Conv2D"],
+    diagnostics=["unit_report"],
+    estimators=["NetClassifier", "NetRegressor"],
+    initializers=["Uniform"],
+    layers=["Activation", "Dense", "Dropout", "Flatten", "L2", "Skip"],
+    losses=["BinaryCrossentropy", "MeanSquaredError", "SparseCategoricalCrossentropy"],
+    model=["Sequential"],
+    optimizers=["SGD", "Adam"],
+    pooling=["MaxPooling1D", "MaxPooling2D"],
+)
+# `from port.nn import *` must work without scikit-learn.
+__all__ = [name for name in __all__ if not name.startswith("Net")]

@@ -1,0 +1,108 @@
+"""Activation functions, each beside its derivative. Inside a network they work in place, on a layer's fresh sums."""
+
+from typing import Any
+
+import numpy as np
+
+from port.nn.arguments import one_of
+from port.nn.operation import Array, Rng, filled
+
+
+class Function:
+    name = "linear"
+
+    def __call__(self, x: Any) -> Array:
+        """The function of each number in `x`; for softmax, of each row."""
+        values = np.array(x, np.result_type(np.asarray(x).dtype, np.float32))
+        with np.errstate(over="ignore", under="ignore"):
+            return self.forward(values, None)[0]
+
+    def __repr__(self) -> str:
+        return self.name
+
+    def __reduce__(self) -> Any:
+        return activation_of, (self.name,)  # so that a copy is the same object
+
+    def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
+        return x, x
+
+    def backward(self, kept: Array, gradient: Array, onward: bool) -> Array:
+        return gradient
+
+
+class _Relu(Function):
+    name = "relu"
+
+    def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
+        return np.maximum(x, filled(0, x.shape, x.dtype), out=x), x
+
+    def backward(self, kept: Array, gradient: Array, onward: bool) -> Array:
+        gradient *= kept > 0
+        return gradient
+
+
+class _Sigmoid(Function):
+    name = "sigmoid"
+
+    def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
+        np.exp(np.negative(x, x), x)
+        x += 1
+        return np.reciprocal(x, x), x
+
+    def backward(self, kept: Array, gradient: Array, onward: bool) -> Array:
+        gradient *= kept
+        gradient *= 1 - kept
+        return gradient
+
+
+class _NnetSigmoid(_Sigmoid):
+    """As in R's nnet package: exactly 0 below -15, and 1 above 15."""
+
+    name = "nnet_sigmoid"
+
+    def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
+        x[np.abs(x) > 15] *= np.inf
+        return super().forward(x, rng)
+
+
+class _Tanh(Function):
+    name = "tanh"
+
+    def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
+        return np.tanh(x, x), x
+
+    def backward(self, kept: Array, gradient: Array, onward: bool) -> Array:
+        gradient *= 1 - kept * kept
+        return gradient
+
+
+class _Softmax(Function):
+    name = "softmax"
+
+    def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
+        x -= x.max(axis=-1, keepdims=True)
+        np.exp(x, x)
+        x /= x.sum(axis=-1, keepdims=True)
+        return x, x
+
+    def backward(self, kept: Array, gradient: Array, onward: bool) -> Array:
+        gradient -= (gradient * kept).sum(axis=-1, keepdims=True)
+        gradient *= kept
+        return gradient
+
+
+linear, relu, sigmoid, tanh, softmax, nnet_sigmoid = (
+    Function(),
+    _Relu(),
+    _Sigmoid(),
+    _Tanh(),
+    _Softmax(),
+    _NnetSigmoid(),
+)
+
+
+def activation_of(choice: Function | str | None) -> Function:
+    if isinstance(choice, Function):
+        return choice
+    known = (linear, relu, sigmoid, tanh, softmax, nnet_sigmoid)
+    return one_of("activation", choice or "linear", {function.name: function for function in known})

@@ -1,0 +1,104 @@
+"""More examples from the same ones. Pass one of these to `fit(augment=...)`, which draws afresh in every epoch."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from port.nn.arguments import finite_array, number
+from port.nn.operation import Array
+
+Seed = int | np.random.Generator | None
+_WARP_POINTS = 4  # along each side
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageAugmentation:
+    """Random changes to images of shape (examples, height, width), with or without channels after them."""
+
+    rotate: float = 0.0  # up to this many degrees, either way
+    mirror: bool = False  # left to right, for half of the images
+    zoom: float = 0.0  # in or out by up to this share
+    shift: float = 0.0  # by up to this share of the height and of the width
+    warp: float = 0.0  # smoothly, by up to this share of the height and of the width
+    fill: float = 0.0  # for what comes in from beyond the edge
+
+    def __post_init__(self) -> None:
+        number("rotate", self.rotate)
+        for name in ("zoom", "shift", "warp"):
+            number(name, getattr(self, name), below=1)
+
+    def __call__(self, images: Any, seed: Seed = None) -> Array:
+        images, rng = _floats("images", images), np.random.default_rng(seed)
+        if images.ndim not in (3, 4):
+            raise ValueError(f"The images have shape {images.shape}. Pass (examples, height, width, channels).")
+        count, height, width = images.shape[:3]
+        angle, zoom, down, right, side = rng.uniform(-1, 1, (5, count, 1, 1)).astype(images.dtype)
+        cos, sin = (wave(np.radians(self.rotate * angle)) / (1 + self.zoom * zoom) for wave in (np.cos, np.sin))
+        # Where each pixel of the result comes from, measured from the centre.
+        y = np.arange(height, dtype=images.dtype)[:, None] - (height - 1) / 2 - self.shift * height * down
+        x = np.arange(width, dtype=images.dtype) - (width - 1) / 2 - self.shift * width * right
+        if self.mirror:
+            x = np.where(side < 0, -x, x)
+        rows, columns = cos * y + sin * x + (height - 1) / 2, cos * x - sin * y + (width - 1) / 2
+        if self.warp:
+            points = rng.uniform(-self.warp, self.warp, (2, count, _WARP_POINTS, _WARP_POINTS))
+            moves = (_spreading(height) @ points @ _spreading(width).T).astype(images.dtype)
+            rows, columns = rows + height * moves[0], columns + width * moves[1]
+        return resample(images.reshape(count, height, width, -1), rows, columns, self.fill).reshape(images.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class AudioNoise:
+    """Mix noise into clips of shape (examples, steps), with or without channels, at a ratio of `snr_db` decibels.
+
+    `noise` is a recording of background sound, cut at a random place for each clip; without one, the noise is white.
+    """
+
+    snr_db: float
+    noise: Any = None
+
+    def __post_init__(self) -> None:
+        number("snr_db", self.snr_db, least=-200, below=200)
+
+    def __call__(self, clips: Any, seed: Seed = None) -> Array:
+        clips, rng = _floats("clips", clips), np.random.default_rng(seed)
+        if clips.ndim not in (2, 3):
+            raise ValueError(f"The clips have shape {clips.shape}. Pass (examples, steps, channels).")
+        if self.noise is None:
+            noise = rng.standard_normal(clips.shape, clips.dtype)
+        else:
+            recording = np.asarray(self.noise).ravel()
+            if not recording.any():
+                raise ValueError(
+                    "noise is empty or silent. Pass a recording of background sound, or None for white noise."
+                )
+            steps = rng.integers(len(recording), size=(len(clips), 1)) + np.arange(clips.shape[1])
+            noise = finite_array("noise", recording.take(steps, mode="wrap"), clips.dtype).reshape(
+                *steps.shape, *[1][: clips.ndim - 2]
+            )
+        signal, own = (
+            np.square(sound).mean(axis=tuple(range(1, clips.ndim)), keepdims=True) for sound in (clips, noise)
+        )
+        return clips + noise * np.sqrt(signal / np.where(own > 0, own, 1) / 10 ** (self.snr_db / 10))
+
+
+def resample(images: Array, rows: Array, columns: Array, fill: float) -> Array:
+    """Each image's values at fractional `rows` and `columns`, by bilinear interpolation."""
+    count, height, width, channels = images.shape
+    framed = np.pad(images, ((0, 0), (1, 2), (1, 2), (0, 0)), constant_values=fill).reshape(-1, channels)
+    rows, columns = np.clip(rows + 1, 0, height + 1), np.clip(columns + 1, 0, width + 1)
+    top, left, line = np.floor(rows), np.floor(columns), width + 3
+    corner = (np.arange(count)[:, None, None] * (height + 3) + top.astype(np.intp)) * line + left.astype(np.intp)
+    down, right = (rows - top)[..., None], (columns - left)[..., None]
+    upper, lower = (framed.take(at, 0) * (1 - right) + framed.take(at + 1, 0) * right for at in (corner, corner + line))
+    return upper * (1 - down) + lower * down
+
+
+def _spreading(length: int) -> Array:
+    """The matrix that interpolates the warp's few points along a side."""
+    return np.maximum(1 - np.abs(np.linspace(0, _WARP_POINTS - 1, length)[:, None] - np.arange(_WARP_POINTS)), 0)
+
+
+def _floats(name: str, values: Any) -> Array:
+    return finite_array(name, values, np.float64 if np.asarray(values).dtype == np.float64 else np.float32)

@@ -1,0 +1,135 @@
+"""scikit-learn estimators over `Sequential`."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from port.errors import listing, require
+from port.nn.activations import sigmoid, softmax
+from port.nn.callbacks import EarlyStopping
+from port.nn.examples import class_weights
+from port.nn.layers import L2, Dense, Dropout, Layer
+from port.nn.losses import BinaryCrossentropy, Loss, MeanSquaredError, SparseCategoricalCrossentropy
+from port.nn.model import Sequential
+from port.nn.operation import Array
+from port.nn.optimizers import Adam
+
+if not TYPE_CHECKING:
+    require("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+
+_FLOATS = [np.float64, np.float32]  # as in scikit-learn's own estimators, float32 data stay float32
+
+
+class _Net(BaseEstimator):
+    def __init__(
+        self,
+        hidden: Sequence[int] = (64,),
+        *,
+        activation: str = "relu",
+        l2: float = 1e-4,
+        dropout: float = 0.0,
+        learning_rate: float = 0.003,
+        epochs: int = 200,
+        batch_size: int = 32,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        patience: int = 10,
+        class_weight: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden = hidden
+        self.activation = activation
+        self.l2 = l2
+        self.dropout = dropout
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.batch_size = batch_size
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.patience = patience
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def _train(self, x: Array, y: Array, weights: Array, outputs: int, loss: Loss) -> Self:
+        layers: list[Layer] = []
+        for units in np.atleast_1d(self.hidden).tolist():
+            layers += [
+                Dense(units, self.activation, kernel_regularizer=L2(self.l2)),
+                *[Dropout(self.dropout)] * bool(self.dropout),
+            ]
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.model_ = Sequential([*layers, Dense(outputs, kernel_regularizer=L2(self.l2))], seed=seed, dtype=x.dtype)
+        self.model_.compile(Adam(self.learning_rate), loss)
+        self.history_ = self.model_.fit(
+            x,
+            y,
+            epochs=self.epochs,
+            batch_size=self.batch_size,
+            verbose=0,
+            sample_weight=None if (weights == 1).all() else weights / weights.mean(),
+            validation_split=self.validation_fraction if self.early_stopping else 0,
+            callbacks=[EarlyStopping(patience=self.patience)] if self.early_stopping else [],
+        ).history
+        return self
+
+    def _outputs(self, x: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.predict(validate_data(self, x, reset=False, dtype=_FLOATS))
+
+
+def _weights(sample_weight: Any, rows: int) -> Array:
+    weights = np.ones(rows) if sample_weight is None else check_array(sample_weight, ensure_2d=False, dtype=np.float64)
+    if weights.shape != (rows,) or weights.min() < 0 or not weights.any():
+        raise ValueError(f"sample_weight must hold {rows} weights, none negative and not all zero.")
+    return weights
+
+
+class NetClassifier(ClassifierMixin, _Net):
+    """A dense network for any labels. `model_` is its `Sequential`, and `history_` its losses."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        x, y = validate_data(self, X, y, dtype=_FLOATS)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError(f"y has only one class, {self.classes_[0]!r}. Pass examples of at least two.")
+        weights, by_class = _weights(sample_weight, len(x)), self.class_weight
+        if isinstance(by_class, dict):
+            if unknown := by_class.keys() - set(self.classes_):
+                raise ValueError(
+                    f"class_weight names {listing(unknown)}, but the classes are {listing(self.classes_)}."
+                )
+            by_class = {code: by_class.get(label, 1) for code, label in enumerate(self.classes_)}
+        if by_class is not None:
+            weights = weights * class_weights(codes, by_class)
+        if len(self.classes_) == 2:
+            return self._train(x, codes, weights, 1, BinaryCrossentropy(from_logits=True))
+        return self._train(x, codes, weights, len(self.classes_), SparseCategoricalCrossentropy(from_logits=True))
+
+    def predict_proba(self, X: Any) -> Array:
+        logits = self._outputs(X)
+        return sigmoid(np.hstack([-logits, logits])) if logits.shape[1] == 1 else softmax(logits)
+
+    def predict(self, X: Any) -> Array:
+        chosen = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[chosen]
+
+
+class NetRegressor(RegressorMixin, _Net):
+    """A dense network for a number, which it scales for training. `class_weight` plays no part."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        x, y = validate_data(self, X, y, dtype=_FLOATS, y_numeric=True)
+        weights = _weights(sample_weight, len(x))
+        self.centre_ = float(np.average(y, weights=weights))
+        self.spread_ = float(np.sqrt(np.average((y - self.centre_) ** 2, weights=weights))) or 1.0
+        return self._train(x, (y - self.centre_) / self.spread_, weights, 1, MeanSquaredError())
+
+    def predict(self, X: Any) -> Array:
+        return self._outputs(X)[:, 0] * self.spread_ + self.centre_

@@ -1,0 +1,137 @@
+"""Losses, each beside its derivative. Both take outputs and targets with one row for each example."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from port.nn.activations import Function, nnet_sigmoid, sigmoid, softmax
+from port.nn.arguments import finite_array, one_of
+from port.nn.operation import Array, Shape
+
+_TINY = 1e-7  # probabilities are kept this far from 0 and 1, as in Keras
+
+
+@dataclass(frozen=True)
+class Loss:
+    def __call__(self, y_true: Any, y_pred: Any) -> float:
+        """The mean loss of some outputs."""
+        outputs = finite_array("y_pred", y_pred, np.float64)
+        outputs = outputs.reshape(len(outputs), -1)
+        return float(self.values(outputs, self.targets(y_true, outputs.shape[1:], np.dtype(np.float64))).mean())
+
+    def targets(self, y: Any, shape: Shape, dtype: np.dtype) -> Array:
+        """`y`, checked against the shape of an example's output, in the form that the other methods take."""
+        targets = finite_array("y", y, dtype)
+        if targets[:1].size != np.prod(shape):
+            raise ValueError(
+                f"y has shape {targets.shape}, but an example's output has shape {shape}. Make them agree."
+            )
+        return targets.reshape(len(targets), -1)
+
+    def values(self, outputs: Array, targets: Array) -> Array:
+        """Each example's loss."""
+        raise NotImplementedError
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        """The derivative of each example's loss, as a new array."""
+        raise NotImplementedError
+
+    def classes(self, outputs: Array) -> Array:
+        """The most likely class of each example."""
+        return outputs.argmax(axis=1) if outputs.shape[1] > 1 else (outputs[:, 0] > 0.5).astype(int)
+
+
+@dataclass(frozen=True)
+class MeanSquaredError(Loss):
+    def values(self, outputs: Array, targets: Array) -> Array:
+        return np.square(outputs - targets, dtype=np.float64).mean(axis=1)
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        return (outputs - targets) * (2 / outputs.shape[1])
+
+
+@dataclass(frozen=True)
+class Crossentropy(Loss):
+    from_logits: bool = False
+
+    # A network that ends in one of these is trained on the logits before it, which is exact and never overflows.
+    links: ClassVar[tuple[Function, ...]]
+
+    def on_logits(self) -> "Crossentropy":
+        return replace(self, from_logits=True)
+
+
+class BinaryCrossentropy(Crossentropy):
+    """For labels 0 and 1."""
+
+    links = (sigmoid, nnet_sigmoid)
+
+    def targets(self, y: Any, shape: Shape, dtype: np.dtype) -> Array:
+        targets = super().targets(y, shape, dtype)
+        if targets.min() < 0 or targets.max() > 1:
+            raise ValueError(f"y runs from {targets.min():g} to {targets.max():g}. Recode the two classes as 0 and 1.")
+        return targets
+
+    def values(self, outputs: Array, targets: Array) -> Array:
+        if self.from_logits:
+            return (np.maximum(outputs, 0) - outputs * targets + np.log1p(np.exp(-np.abs(outputs)))).mean(axis=1)
+        p = np.clip(outputs, _TINY, 1 - _TINY)
+        return -(targets * np.log(p) + (1 - targets) * np.log1p(-p)).mean(axis=1)
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        if self.from_logits:
+            gradient = sigmoid.forward(outputs.copy(), None)[0]
+            gradient -= targets
+        else:
+            p = np.clip(outputs, _TINY, 1 - _TINY)
+            gradient = (p - targets) / (p * (1 - p)) * (p == outputs)
+        return gradient if outputs.shape[1] == 1 else gradient / outputs.shape[1]
+
+    def classes(self, outputs: Array) -> Array:
+        chosen = (outputs > (0 if self.from_logits else 0.5)).astype(int)
+        return chosen[:, 0] if outputs.shape[1] == 1 else chosen
+
+
+class SparseCategoricalCrossentropy(Crossentropy):
+    """For labels 0, 1, 2, ..., with one output for each class."""
+
+    links = (softmax,)
+
+    def targets(self, y: Any, shape: Shape, dtype: np.dtype) -> Array:
+        if len(shape) != 1 or shape[0] < 2:
+            raise ValueError(
+                f"This loss needs an output for each class, not shape {shape}. End the network with Dense(classes)."
+            )
+        labels = finite_array("y", y, np.float64)
+        if labels.size != len(labels):
+            raise ValueError(
+                f"y has shape {labels.shape}. Pass one class number for each example, such as y.argmax(axis=1)."
+            )
+        if labels.min() < 0 or labels.max() >= shape[0] or (labels % 1).any():
+            raise ValueError(
+                f"y runs from {labels.min():g} to {labels.max():g}, but the network has {shape[0]} outputs. "
+                f"Number the classes from 0 to {shape[0] - 1}; R's factors count from 1."
+            )
+        return labels.astype(np.intp).ravel()
+
+    def values(self, outputs: Array, targets: Array) -> Array:
+        logits = outputs if self.from_logits else np.log(np.maximum(outputs, _TINY))
+        shifted = logits - logits.max(axis=1, keepdims=True)
+        return np.log(np.exp(shifted).sum(axis=1)) - shifted[np.arange(len(targets)), targets]
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        p = None if self.from_logits else np.maximum(outputs, _TINY)
+        gradient = softmax.forward(outputs.copy() if p is None else np.log(p), None)[0]
+        gradient[np.arange(len(targets)), targets] -= 1
+        return gradient if p is None else gradient / p * (p == outputs)
+
+
+def loss_of(choice: Loss | str | None) -> Loss:
+    known = {
+        "binary_crossentropy": BinaryCrossentropy(),
+        "sparse_categorical_crossentropy": SparseCategoricalCrossentropy(),
+        "mean_squared_error": MeanSquaredError(),
+        "mse": MeanSquaredError(),
+    }
+    return choice if isinstance(choice, Loss) else one_of("loss", choice, known)

@@ -1,0 +1,268 @@
+"""`Sequential`: a stack of layers that can be trained, used and saved."""
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from port import storage
+from port.errors import whole_number
+from port.files import StrPath
+from port.nn import description
+from port.nn.arguments import finite_array, one_of
+from port.nn.callbacks import EarlyStopping, History
+from port.nn.examples import as_rows, examples_of, hold_out, with_class_weights
+from port.nn.layers import Layer, Weighted, build_all, operations_of
+from port.nn.losses import Loss, loss_of
+from port.nn.objective import METRICS, Examples, Objective, chunks
+from port.nn.operation import Array, Shape, run_forward
+from port.nn.optimizers import Optimizer, State, optimizer_of
+from port.nn.training import Augment, Trainer
+
+KIND = "network"
+MAX_EPOCHS = 10_000_000
+
+
+class Sequential:
+    """Layers, each feeding the next. `seed` fixes the starting weights, the shuffling, dropout and augmentation.
+
+    A slice is a new model with copies of those layers and their weights: `Sequential([base[:-1], Dense(3)])`.
+    """
+
+    def __init__(
+        self,
+        layers: Iterable["Layer | Sequential"] = (),
+        *,
+        seed: int | None = None,
+        dtype: Any = "float32",
+        name: str = "sequential",
+    ) -> None:
+        self.dtype = one_of(
+            "dtype", getattr(dtype, "__name__", str(dtype)), {t: np.dtype(t) for t in ("float32", "float64")}
+        )
+        self.seed, self.name = None if seed is None else whole_number("seed", seed, least=-(2**63)), name
+        self.rng = np.random.default_rng(None if self.seed is None else self.seed % 2**64)
+        self.layers: list[Layer] = []
+        self.input_shape: Shape | None = None  # of one example
+        self.input_names: list[str] | None = None  # if known, a DataFrame's columns are picked by these
+        self.output_names: list[str] | None = None
+        self.loss: Loss | None = None
+        self.optimizer: Optimizer | None = None
+        self.metrics: list[str] = []
+        self.history = History()
+        self._states: dict[tuple[bool, ...], State] = {}
+        for layer in layers:
+            self.add(layer)
+
+    def add(self, layer: "Layer | Sequential") -> None:
+        if not isinstance(layer, Layer | Sequential):
+            raise ValueError(f"{layer!r} is not a layer. Pass layers from port.nn, such as Dense(3).")
+        shape = self.input_shape if self.layers else layer.input_shape
+        if isinstance(layer, Sequential) and not self.layers:
+            self.input_names = layer.input_names
+        for added in layer.layers if isinstance(layer, Sequential) else [layer]:
+            if added in self.layers:
+                raise ValueError("The same layer object is in the model twice. Make a new one for each place.")
+            self.layers.append(added)
+        if shape is not None:
+            self.build((None, *shape))
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            return self.layers[index]
+        part = Sequential(seed=self.seed, dtype=self.dtype, name=self.name)
+        part.layers, start = copy.deepcopy(self.layers[index]), index.indices(len(self.layers))[0]
+        if self.input_shape is not None:
+            part.input_shape = self.layers[start - 1].output_shape if start else self.input_shape
+            part.input_names = None if start else self.input_names
+        return part
+
+    def __repr__(self) -> str:
+        return description.summary(self.name, self.layers, self.input_shape, self.input_names, self.output_names)
+
+    @property
+    def trainable(self) -> bool:
+        return any(layer.trainable for layer in self.layers)
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        for layer in self.layers:
+            layer.trainable = value
+
+    def get_layer(self, name: str) -> Layer:
+        return one_of("The layer's name", name, {layer.name.lower(): layer for layer in self.layers if layer.name})
+
+    def summary(self) -> None:
+        """Print the layers, their output shapes and their numbers of weights."""
+        print(self)
+
+    def build(self, input_shape: Sequence[int | None]) -> None:
+        """Make the weights. `input_shape` is `(None, features)` as in Keras, or just one example's shape."""
+        if not self.layers:
+            raise ValueError("The model has no layers. Pass some to Sequential, such as [Dense(1)].")
+        sizes = description.example_shape(input_shape, self.layers)
+        build_all(self.layers, sizes, self.rng, self.dtype)
+        self.input_shape = sizes
+
+    def get_weights(self) -> list[Array]:
+        """Copies of the weights, in Keras' order and shapes."""
+        return [weights for layer in self.layers for weights in layer.get_weights()]
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        own = [array for layer in self._weighted() for array in layer.weights]
+        shapes = [np.shape(array) for array in weights]
+        if shapes != [array.shape for array in own]:
+            expected = f"needs {[array.shape for array in own]}" if own else "has none yet: call build first"
+            raise ValueError(f"The weights have shapes {shapes}, but the model {expected}.")
+        for array, values in zip(
+            own, [finite_array("the weights", array, self.dtype) for array in weights], strict=True
+        ):
+            array[...] = values
+
+    def compile(
+        self, optimizer: Optimizer | str = "adam", loss: Loss | str | None = None, metrics: Sequence[str] = ()
+    ) -> None:
+        """Choose how to train. This starts the optimizer afresh."""
+        self.loss, self.optimizer, self._states = loss_of(loss), optimizer_of(optimizer), {}
+        self.metrics = [one_of("A metric", name, {known: known for known in METRICS}) for name in metrics]
+
+    def fit(
+        self,
+        x: Any,
+        y: Any,
+        *,
+        epochs: int = 1,
+        batch_size: int | None = 32,
+        shuffle: bool = True,
+        verbose: int = 1,
+        validation_data: Sequence[Any] | None = None,
+        validation_split: float = 0.0,
+        callbacks: Sequence[EarlyStopping] = (),
+        class_weight: Mapping[Any, float] | str | None = None,
+        sample_weight: Any = None,
+        augment: Augment | None = None,
+    ) -> History:
+        """Train on x (examples, ...) and y (examples, ...), carrying on from the present weights.
+
+        `verbose` is 0 for silence, 1 for a progress bar on long runs, and 2 for a line for each epoch.
+        After Ctrl-C the model has the weights of its last finished epoch, or its best, and `history` is kept.
+        """
+        epochs = whole_number("epochs", epochs, most=MAX_EPOCHS)
+        if len(callbacks) > 1 or not all(isinstance(callback, EarlyStopping) for callback in callbacks):
+            raise ValueError("callbacks takes one EarlyStopping. For anything else, call fit for one epoch at a time.")
+        train, validation = self._examples(x, y, sample_weight), None
+        objective = self._objective()
+        if validation_data is not None:
+            validation = self._examples(*validation_data)
+        elif validation_split:
+            train, validation = map(train.take, hold_out(train, validation_split, objective.loss, self.rng))
+        if class_weight is not None:
+            # Validation is weighted alike, or early stopping would undo the weighting.
+            train, validation = (
+                with_class_weights(train, class_weight),
+                validation and with_class_weights(validation, class_weight),
+            )
+        self.history = History()
+        trainer = self.trainer(32 if batch_size is None else batch_size, shuffle, augment)
+        trainer.run(train, validation, epochs, callbacks[0] if callbacks else None, self.history, verbose)
+        return self.history
+
+    def trainer(self, batch_size: int, shuffle: bool = True, augment: Augment | None = None) -> Trainer:
+        """The machinery behind `fit`, for a built and compiled model, to be driven an epoch at a time."""
+        objective = self._objective()
+        if not objective.trainable or self.optimizer is None:
+            raise ValueError(
+                "The model has no trainable weights. Add a Dense layer, or set a layer's trainable to True."
+            )
+        learning = tuple(layer in objective.trainable for layer in self._weighted())
+        if learning not in self._states:
+            count = sum(weights.size for layer in objective.trainable for weights in layer.weights)
+            self._states = {learning: State(np.zeros((2, count), self.dtype))}
+        return Trainer(
+            objective,
+            self.optimizer,
+            self._states[learning],
+            self.rng,
+            whole_number("batch_size", batch_size),
+            shuffle,
+            augment,
+        )
+
+    def predict(self, x: Any, *, verbose: int = 0) -> Array:
+        """The last layer's output for each row of x. `verbose` is accepted, as in Keras, and has no effect."""
+        rows = self.rows(x)
+        operations = operations_of(self.layers)
+        outputs = np.empty((len(rows), *self.layers[-1].output_shape), self.dtype)
+        with np.errstate(all="ignore"):
+            for chunk in chunks(len(rows), self.layers, rows.shape[1:]):
+                part = finite_array("x", getattr(rows, "iloc", rows)[chunk], self.dtype, chunk.start)
+                outputs[chunk] = run_forward(operations, part, None)[0]
+        return outputs
+
+    def predict_classes(self, x: Any) -> Array:
+        """The arg-max class of each row; with one output, 1 where that is more likely than not."""
+        return (self.loss or Loss()).classes(self.predict(x))
+
+    def evaluate(self, x: Any, y: Any, *, sample_weight: Any = None, verbose: int = 0) -> float | list[float]:
+        """The loss on x and y, penalties included; with metrics, a list of the loss and each of them."""
+        examples = self._examples(x, y, sample_weight)
+        with np.errstate(all="ignore"):
+            scores = self._objective().scores(examples)
+        return list(scores.values()) if self.metrics else scores["loss"]
+
+    def save(self, path: StrPath) -> None:
+        """Write the model for `port.load`. The optimizer's settings are kept, and its momentum is not."""
+        storage.write(path, KIND, self.to_content())
+
+    def to_content(self) -> storage.Content:
+        if self.input_shape is None:
+            raise ValueError("The model has no weights yet. Call fit or build before saving it.")
+        plain = {
+            key: getattr(self, key) for key in ("name", "seed", "input_shape", "input_names", "output_names", "metrics")
+        }
+        described = {
+            key: description.describe(getattr(self, key)) for key in ("layers", "loss", "optimizer", "history")
+        }
+        return plain | described | {"dtype": self.dtype.name, "weights": [layer.weights for layer in self._weighted()]}
+
+    @classmethod
+    def from_content(cls, content: storage.Content) -> "Sequential":
+        model = cls(seed=content["seed"], dtype=content["dtype"], name=content["name"])
+        model.layers, model.history = description.revive(content["layers"]), description.revive(content["history"])
+        for layer, weights in zip(model._weighted(), content["weights"], strict=True):
+            layer.weights = [weights[0], *weights[1:]]
+        model.build((None, *content["input_shape"]))
+        model.input_names, model.output_names = content["input_names"], content["output_names"]
+        if content["loss"]:
+            model.compile(
+                description.revive(content["optimizer"]), description.revive(content["loss"]), content["metrics"]
+            )
+        return model
+
+    def _weighted(self) -> list[Weighted]:
+        return [inner for layer in self.layers for inner in layer.with_weights()]
+
+    def _objective(self) -> Objective:
+        if self.loss is None:
+            raise ValueError("The model has no loss yet. Call compile(loss=..., optimizer=...) first.")
+        return Objective(self.layers, self.loss, self.metrics)
+
+    def rows(self, x: Any) -> Any:
+        """x, checked against the model, which is built for it if it is new."""
+        if self.input_names and hasattr(x, "columns"):
+            x = description.columns_by_name(x, self.input_names)
+        rows = as_rows("x", x)
+        if self.input_shape is None and hasattr(x, "columns") and all(isinstance(name, str) for name in x.columns):
+            self.input_names = list(x.columns) if x.columns.is_unique else None
+        if self.input_shape not in (None, rows.shape[1:]):
+            raise ValueError(
+                f"x has examples of shape {rows.shape[1:]}, but the model takes {self.input_shape}. "
+                "Pass one example in each row; a single example is x[None]."
+            )
+        self.build((None, *rows.shape[1:]))  # again, since another model may share these layers
+        return rows
+
+    def _examples(self, x: Any, y: Any, sample_weight: Any = None) -> Examples:
+        rows = finite_array("x", self.rows(x), self.dtype)
+        return examples_of(rows, y, sample_weight, self._objective().loss, self.layers[-1].output_shape)

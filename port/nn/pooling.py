@@ -1,0 +1,57 @@
+"""Max pooling."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from port.nn.layers import Layer
+from port.nn.operation import Array, Rng, Shape
+from port.nn.windows import Windows, is_padded, per_axis
+
+
+@dataclass(eq=False)
+class _MaxPooling(Layer):
+    pool_size: Any = 2
+    strides: Any = None  # by default, the pool's size
+    padding: str = "valid"
+
+    rank: ClassVar[int]
+    commutes_with_relu = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.pool_size = per_axis("pool_size", self.pool_size, self.rank)
+        self.strides = per_axis("strides", self.pool_size if self.strides is None else self.strides, self.rank)
+        is_padded(self.padding)
+
+    def build(self, shape: Shape, rng: np.random.Generator, dtype: np.dtype) -> Shape:
+        self._windows = Windows(type(self).__name__, shape, self.pool_size, self.strides, self.padding)
+        return (*self._windows.counts, shape[-1])
+
+    def forward(self, x: Array, rng: Rng) -> tuple[Array, Any]:
+        padded = self._windows.pad(x, -np.inf)
+        cells = np.stack([padded[cell] for cell in self._windows.cells])
+        largest = cells.max(axis=0)
+        return largest, None if rng is None else cells == largest
+
+    def backward(self, kept: Array, gradient: Array, onward: bool) -> Array:
+        windows = self._windows
+        padded = np.zeros((len(gradient), *windows.padded), gradient.dtype)
+        for cell, is_largest in zip(windows.cells, kept, strict=True):
+            share = gradient * is_largest
+            gradient = gradient - share  # so that, of equal cells, only the first gets it
+            padded[cell] = padded[cell] + share if windows.overlap else share
+        return padded[windows.inside]
+
+
+class MaxPooling1D(_MaxPooling):
+    """The largest value in each window along examples of shape (steps, channels)."""
+
+    rank = 1
+
+
+class MaxPooling2D(_MaxPooling):
+    """The largest value in each window over examples of shape (height, width, channels)."""
+
+    rank = 2
