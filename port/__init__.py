@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from port.default import default_inputs as default_inputs
     from port.default import load_default as load_default
     from port.errors import Notice as Notice
+    from port.exchange import load as load
+    from port.exchange import read_rds as read_rds
+    from port.exchange import write_rds as write_rds
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
@@ -34,6 +37,8 @@ __all__, __getattr__, __dir__ = lazy_names(
     default=["load_default", "default_inputs"],
     errors=["Notice"],
     r=[],
+    exchange=["load", "read_rds", "write_rds"],
+    nn=[],
     parity=[],
     report=[],
 )
