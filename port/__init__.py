@@ -17,9 +17,12 @@ if TYPE_CHECKING:
     from port.default import default_inputs as default_inputs
     from port.default import load_default as load_default
     from port.errors import Notice as Notice
+    from port.evaluation import compare as compare
+    from port.evaluation import evaluate as evaluate
     from port.exchange import load as load
     from port.exchange import read_rds as read_rds
     from port.exchange import write_rds as write_rds
+    from port.tabular import fit as fit
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
@@ -38,7 +41,10 @@ __all__, __getattr__, __dir__ = lazy_names(
     errors=["Notice"],
     r=[],
     exchange=["load", "read_rds", "write_rds"],
+    tabular=["fit"],
+    evaluation=["evaluate", "compare"],
     nn=[],
+    trees=[],
     parity=[],
     report=[],
 )

@@ -2,7 +2,9 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from numbers import Real
 from types import FrameType, ModuleType
@@ -17,8 +19,25 @@ class Notice(UserWarning):
     """Something that the user should know, though the work went on."""
 
 
+_held: ContextVar[list[str] | None] = ContextVar("held_notices", default=None)
+
+
+@contextmanager
+def holding_notices() -> Iterator[list[str]]:
+    """Collect this thread's notices instead of issuing them, for work that repeats or runs in another process."""
+    held: list[str] = []
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
+
+
 def notify(message: str) -> None:
     """Issue a `Notice`, attributed to the nearest line outside nnport."""
+    if (held := _held.get()) is not None:
+        held.append(message)
+        return
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_globals.get("__name__", "").partition(".")[0] == "port":

@@ -14,11 +14,12 @@ from port.files import StrPath
 if TYPE_CHECKING:
     from port.nn import Sequential
     from port.r.serialized import Value
+    from port.tabular.model import TableModel
 
 
 def load(path: StrPath) -> Any:
     """Open what `save` wrote: a `port.nn.Sequential`, or a model from `port.fit`. It needs no extra."""
-    return storage.read(path, {"network": _network})
+    return storage.read(path, {"network": _network, "table model": _table_model})
 
 
 def read_rds(path: StrPath, name: str | None = None) -> "Model | Sequential":
@@ -64,6 +65,12 @@ def _network(content: storage.Content) -> "Sequential":
     from port.nn.model import Sequential
 
     return Sequential.from_content(content)
+
+
+def _table_model(content: storage.Content) -> "TableModel":
+    from port.tabular.model import TableModel
+
+    return TableModel.from_content(content)
 
 
 def _course_model(parts: Mapping[str, Any]) -> Model:

@@ -26,10 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import port
 
-    if arguments.plot:
-        from port.report.figures import check_picture
-
-        check_picture(arguments.plot)
+    options.check_outputs(arguments)
     x, y = port.default_inputs()
     settings = _COURSE_SETTINGS | options.given(arguments, "seed", *options.NETWORK_OPTIONS)
     # The cost lines are part of what the chapter's script prints. Otherwise they are progress.

@@ -13,6 +13,10 @@ from port.errors import MissingPrerequisite, Notice
 COMMANDS = {
     "course": "run the chapter's example on the Default data",
     "parity": "check Python against R, and find the first step that differs",
+    "train": "fit a model to your own table, score it and save it",
+    "predict": "predict each row of a table with a saved model",
+    "evaluate": "judge a saved model: scores, errors, thresholds and groups",
+    "compare": "choose the best kind of model for a table",
 }
 BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
 

@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from port.columns.table import Spelling
+    from port.tabular.model import TableModel
 
 
 def count(text: str) -> int:
@@ -33,7 +33,7 @@ def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
-def add_spelling_options(parser: argparse.ArgumentParser) -> None:
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the table (seldom needed)")
     group.add_argument("--sep", type=lambda text: "\t" if text in ("\\t", "tab") else text, help="the separator")
     group.add_argument("--dec", choices=".,", metavar="MARK", help="the decimal mark: a point or a comma")
@@ -50,18 +50,60 @@ def add_spelling_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--month-first", action="store_const", const=False, dest="day_first", help="it is 2 January")
 
 
-def spelling(arguments: argparse.Namespace) -> "Spelling":
-    from port.columns.table import Spelling
-
-    return Spelling(**given(arguments, "sep", "dec", "encoding", "header", "na", "day_first"))
+READING_OPTIONS = ("sep", "dec", "encoding", "header", "na", "day_first")
 
 
-def print_result(arguments: argparse.Namespace, result: Any) -> None:
-    """Print an object as text, or its `to_dict()` as JSON."""
+def add_study_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="a CSV file")
+    parser.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+    parser.add_argument("--seed", type=int, metavar="N", help="default 1")
+    group = parser.add_argument_group("the columns (worked out from the table unless given)")
+    group.add_argument("--task", choices=("classification", "regression"))
+    group.add_argument("--positive", metavar="LABEL", help="the class of interest, of two")
+    group.add_argument("--class-weight", choices=("balanced",), help="give each class the same weight in all")
+    for role, meaning in (("drop", "leave out"), ("categorical", "take as levels"), ("numeric", "take as numbers")):
+        group.add_argument(f"--{role}", nargs="+", action="extend", metavar="COLUMN", help=f"columns to {meaning}")
+
+
+STUDY_OPTIONS = ("seed", "task", "positive", "class_weight", "drop", "categorical", "numeric", *READING_OPTIONS)
+
+
+def add_judging_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--group", metavar="COLUMN", help="compare the results for this column's values")
+    parser.add_argument("--baseline", type=float, metavar="ERROR", help="a reachable share of wrong answers, or RMSE")
+    parser.add_argument("--threshold", metavar="RULE", help="f1, precision=0.8, recall=0.9, or a probability")
+    parser.add_argument("--out", metavar="MODEL", help="save the model, with its threshold")
+    parser.add_argument("--html", metavar="FILE", help="write the report as one page with plots")
+
+
+def check_outputs(arguments: argparse.Namespace, *inputs: str | None) -> None:
+    """Find out before the work whether its files can be written, and that none takes the place of another."""
+    from port.files import check_output
+
+    out, html, plot = (getattr(arguments, name, None) for name in ("out", "html", "plot"))
+    check_output(out, *inputs)
+    if html:
+        from port.report.page import check_page
+
+        check_page(html, out, *inputs)
+    if plot:
+        from port.report.figures import check_picture
+
+        check_picture(plot, out, *inputs)
+
+
+def load_table_model(path: str) -> "TableModel":
+    from port import storage
+    from port.tabular.model import KIND, TableModel
+
+    return storage.read(path, {KIND: TableModel.from_content})
+
+
+def print_result(arguments: argparse.Namespace, result: Any, text: object) -> None:
     if arguments.json:
         print_json(result.to_dict())
     else:
-        print(result)
+        print(text)
 
 
 def print_json(value: Any) -> None:
@@ -70,6 +112,8 @@ def print_json(value: Any) -> None:
 
 def _plain(value: Any) -> Any:
     """JSON has no NaN or infinity, so they become null."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):

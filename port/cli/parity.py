@@ -20,24 +20,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--against", metavar="FILE", help="check against stored runs, with their settings and no R")
     parser.add_argument("--jobs", type=int, metavar="N", help="seeds to run at once")
     parser.add_argument("--html", metavar="FILE", help="write the report as one page with plots")
-    options.add_spelling_options(parser)
+    options.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from port.parity import check
 
     files = options.given(arguments, "r_file", "py_file", "data", "record", "against")
-    if arguments.html:
-        from port.report.page import check_page
-
-        check_page(arguments.html, *files.values())
+    options.check_outputs(arguments, *files.values())
     report = check(
         **files,
         **options.given(arguments, "seed", "target", "exact", "jobs", *options.NETWORK_OPTIONS),
-        spelling=options.spelling(arguments),
+        **options.given(arguments, *options.READING_OPTIONS),
         measure_sensitivity=bool(arguments.html),
     )
-    options.print_result(arguments, report)
+    options.print_result(arguments, report, report)
     if arguments.html:
         from port.report.parity import write_parity_page
 

@@ -32,21 +32,31 @@ def missing_keys(column: Column) -> frozenset[str]:
 
 
 def distinct_cells(column: Column) -> Factor:
-    try:
-        return distinct(as_vector(column.name, column.cells))
-    except TypeError as error:
-        raise ValueError(f"Column {column.name!r} holds lists or other compound values. Leave it out.") from error
+    """The distinct cells of these rows alone."""
+    codes, spellings = factor = distinct(as_vector(column.name, column.cells))
+    used = np.flatnonzero(np.bincount(codes.astype(np.intp) + 1, minlength=len(spellings) + 1)[1:])
+    if len(used) == len(spellings):
+        return factor
+    renumbered = np.full(len(spellings) + 1, -1, np.int32)
+    renumbered[used] = np.arange(len(used))
+    return Factor(renumbered[codes], [spellings[position] for position in used.tolist()])
 
 
 def levels_of(column: Column) -> Levels:
     """The column's levels in the order of their keys, so that neither row order nor letter case matters."""
     codes, spellings = distinct_cells(column)
-    uses = np.bincount(codes + 1, minlength=len(spellings) + 1)[1:]
+    uses = np.bincount(codes.astype(np.intp) + 1, minlength=len(spellings) + 1)[1:]
     own_keys, absent = [level_key(spelling) for spelling in spellings], missing_keys(column)
     label_of: dict[str, Any] = {}
-    for position in np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)].tolist():
+    for position in np.argsort(-uses, kind="stable").tolist():
         spelling = spellings[position]
         label_of.setdefault(own_keys[position], spelling.strip() if isinstance(spelling, str) else spelling)
     keys = sorted(label_of.keys() - absent)
     merged = np.append(pd.Index(keys, dtype=object).get_indexer(own_keys), -1).astype(np.int32)[codes]
     return Levels(merged, keys, [label_of[key] for key in keys], np.bincount(merged + 1, minlength=len(keys) + 1)[1:])
+
+
+def codes_among(levels: Levels, keys: list[str], unknown: int) -> np.ndarray:
+    """Each cell's position in `keys`: -1 where it is missing, and `unknown` where its level is not among them."""
+    positions = pd.Index(keys, dtype=object).get_indexer(levels.keys)
+    return np.append(np.where(positions < 0, unknown, positions), -1).astype(np.int32)[levels.codes]

@@ -2,8 +2,8 @@
 
 import os
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +13,7 @@ from port.errors import counted, listing, notify
 from port.files import StrPath
 from port.r import layout
 from port.r.cells import open_table
+from port.r.factor import as_vector, distinct
 
 # The spellings that the parser can take as missing on its own. Others go the slower way, with the same result.
 _USUAL_MARKERS = ("NA", "N/A", "?", "NaN", "nan")
@@ -34,6 +35,23 @@ class Spelling:
     na: Collection[str] = ()  # further markers of a missing value
     day_first: bool | None = None
 
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Spelling":
+        if unknown := options.keys() - (known := [field.name for field in fields(cls)]):
+            raise ValueError(f"There is no option {listing(unknown)}. Those for reading a table are {listing(known)}.")
+        return cls(**{**options, "na": names_in(options.get("na"))})
+
+
+def names_in(given: Any) -> list[str]:
+    """An option that takes one text, several, or none."""
+    return (
+        []
+        if given is None
+        else list(map(str, given))
+        if isinstance(given, Iterable) and not isinstance(given, str)
+        else [str(given)]
+    )
+
 
 @dataclass(frozen=True)
 class Column:
@@ -41,6 +59,10 @@ class Column:
     cells: pd.Series  # indexed by line of the file, or by row of the DataFrame
     unit: str  # "line" or "row"
     spelling: Spelling
+
+    def sample(self, most: int = 5000) -> "Column":
+        """Rows from all over the column, enough to tell what it holds."""
+        return replace(self, cells=self.cells.iloc[:: -(-len(self.cells) // most) or 1])
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.cells.index[row]}"
@@ -62,7 +84,7 @@ class Table:
 
     def find(self, name: Any) -> int:
         """The position of a column, whatever its letter case and spaces."""
-        found = matches(self.names, name)
+        found = matches(self.names, name) or matches(self.names, f"V{name}")  # a file with no header has V1, V2, ...
         if len(found) > 1:
             places = " and ".join(str(position + 1) for position in found)
             raise ValueError(
@@ -111,7 +133,7 @@ def as_table(
         return table
     if isinstance(table, pd.DataFrame):
         names = [str(name).strip() for name in table.columns]
-        return Table(names, table.set_axis(range(len(names)), axis=1), spelling=spelling)
+        return Table(names, _coded(table.set_axis(range(len(names)), axis=1)), spelling=spelling)
     if not isinstance(table, str | os.PathLike):
         raise ValueError(f"The table is a {type(table).__name__}. Pass a pandas DataFrame, or the path of a CSV file.")
     return _read(table, spelling, list(as_text), name_columns)
@@ -120,17 +142,35 @@ def as_table(
 def _read(
     path: StrPath, spelling: Spelling, as_text: list[Any], name_columns: Callable[[int], list[str] | None] | None
 ) -> Table:
-    text = open_table(path, sep=spelling.sep, dec=spelling.dec, header=spelling.header, encoding=spelling.encoding)
+    options: dict[str, Any] = {"sep": spelling.sep, "dec": spelling.dec, "encoding": spelling.encoding}
+    words = {fold(name) for name in as_text if not layout.NUMBER.fullmatch(str(name))}
+    text = open_table(path, header=spelling.header, known_names=words, **options)
     names = [name.strip() for name in text.names]
     if not text.has_header:
-        if spelling.header is None:
-            notify(f"{path} seems to have no header row. If it has one, pass --header.")
         names = (name_columns and name_columns(len(names))) or names
-    kept = {position for name in as_text for position in matches(names, name)}
+        if spelling.header is None:
+            notify(
+                f"{path} seems to have no header row, so its columns are taken as {listing(names, 3)}. "
+                "If it has one, pass --header."
+            )
+    kept = {position for name in as_text for position in matches(names, name) or matches(names, f"V{name}")}
     numbers_in = [position for position in range(len(names)) if position not in kept]
     frame = text.cells(
         numbers_in, [*_USUAL_MARKERS, *(mark for mark in spelling.na if not layout.NUMBER.fullmatch(mark))]
     )
     if len(frame) == 0:
         raise ValueError(f"{path} has a header of {counted(len(names), 'column')} but no rows. Pass a table with data.")
-    return Table(names, frame, str(path), "line", replace(spelling, dec=text.dec, header=text.has_header))
+    return Table(names, _coded(frame), str(path), "line", replace(spelling, dec=text.dec, header=text.has_header))
+
+
+def _coded(frame: pd.DataFrame) -> pd.DataFrame:
+    """Text columns as categories, so that later steps read each distinct cell once."""
+    for position in [position for position, dtype in frame.dtypes.items() if dtype.kind == "O"]:
+        cells = frame[position]
+        if not isinstance(cells.dtype, pd.CategoricalDtype):
+            try:
+                codes, spellings = distinct(as_vector("", cells))
+            except TypeError:  # cells that are lists, say
+                codes, spellings = distinct(cells.map(repr).to_numpy())
+            frame[position] = pd.Categorical.from_codes(codes, pd.Index(spellings, dtype=object), validate=False)
+    return frame

@@ -106,3 +106,8 @@ def activation_of(choice: Function | str | None) -> Function:
         return choice
     known = (linear, relu, sigmoid, tanh, softmax, nnet_sigmoid)
     return one_of("activation", choice or "linear", {function.name: function for function in known})
+
+
+def probabilities(logits: Array) -> Array:
+    """A column for each class. A single logit is that of the second of two."""
+    return sigmoid(np.hstack([-logits, logits])) if logits.shape[1] == 1 else softmax(logits)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from port.errors import listing, require
-from port.nn.activations import sigmoid, softmax
+from port.nn.activations import probabilities
 from port.nn.callbacks import EarlyStopping
 from port.nn.examples import class_weights
 from port.nn.layers import L2, Dense, Dropout, Layer
@@ -113,8 +113,7 @@ class NetClassifier(ClassifierMixin, _Net):
         return self._train(x, codes, weights, len(self.classes_), SparseCategoricalCrossentropy(from_logits=True))
 
     def predict_proba(self, X: Any) -> Array:
-        logits = self._outputs(X)
-        return sigmoid(np.hstack([-logits, logits])) if logits.shape[1] == 1 else softmax(logits)
+        return probabilities(self._outputs(X))
 
     def predict(self, X: Any) -> Array:
         chosen = self.predict_proba(X).argmax(axis=1)

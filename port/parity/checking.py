@@ -47,19 +47,20 @@ def check(
     against: StrPath | None = None,
     data: TableLike | None = None,
     target: str | None = None,
-    spelling: Spelling | None = None,
     jobs: int = 1,
     measure_sensitivity: bool = False,
+    **reading: Any,
 ) -> Report:
     """Train in R and in Python from the same seed, and compare every step and result.
 
     The data are x (features, examples) and y (outputs, examples), or a table `data` and its `target`, or else the
     Default data. `r_file` and `py_file` are run as code. Without R, the bundled recordings stand in for it.
     `record` stores R's runs; `against` checks against such a file, and takes from it the settings not given here.
+    `reading` takes the options of `port.fit` that say how to read a file.
     """
     if against is not None and (r_file is not None or record is not None):
         raise ValueError("--against checks a recording without R, so it cannot go with --r-file or --record. Drop one.")
-    inputs = gather(x, y, data, target, spelling)
+    inputs = gather(x, y, data, target, Spelling.of(reading))
     check_output(record, r_file, py_file, data if isinstance(data, str | os.PathLike) else None)
     sizes = {"iters": iters, "hidden_neurons": hidden_neurons, "learning_rate": learning_rate}
     switches = {"corrected_derivative": corrected_derivative, "corrected_bias": corrected_bias, "exact": exact}

@@ -139,8 +139,12 @@ def open_table(
     dec: str | None = None,
     header: bool | None = True,
     encoding: str = "utf-8-sig",
+    known_names: Collection[str] = (),
 ) -> TextTable:
-    """Read a delimited file and work out whatever part of its layout is not given."""
+    """Read a delimited file and work out whatever part of its layout is not given.
+
+    With `header=None`, a first row of numbers is a header only if it has one of the `known_names`, in small letters.
+    """
     name, data = str(path), _utf8(path, encoding)
     if sep is not None and (len(sep.encode()) != 1 or sep in '"\r\n'):
         raise ValueError(f"sep is {sep!r}. Pass one character, such as ',' or ';'.")
@@ -157,7 +161,7 @@ def open_table(
             else ValueError(f"{name} is empty. Pass a table.")
         )
     if header is None:
-        header = layout.has_header(sample)
+        header = layout.has_header(sample, known_names)
     if titles := layout.count_titles(sample, header):
         notify(f"Skipped {counted(titles, 'title line')} at the top of {name}, starting {sample[0].cells[0][:60]!r}.")
     top, rows = sample[titles], sample[titles + header :]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from port.errors import counted, listing, notify
+from port.metrics import ratio
 from port.r.binomial import chi_squared_tail, exact_interval, upper_tail
 from port.r.confusion_text import caret_layout
 from port.r.factor import Factor, as_vector, distinct, in_order, label
@@ -111,7 +112,7 @@ def _overall(counts: np.ndarray) -> dict[str, float]:
     lower, upper = exact_interval(right, n)
     return {
         "Accuracy": right / n,
-        "Kappa": _ratio(right / n - by_chance, 1 - by_chance),
+        "Kappa": ratio(right / n - by_chance, 1 - by_chance),
         "AccuracyLower": lower,
         "AccuracyUpper": upper,
         "AccuracyNull": majority,
@@ -142,8 +143,8 @@ def _class_statistics(counts: np.ndarray, position: int) -> dict[str, float | No
     if recall is not None and specificity is not None:
         # By way of the prevalence, as caret documents them, so that a tie in the fifth digit prints alike.
         share, balanced = actual / n, (recall + specificity) / 2
-        positive_value = _ratio(recall * share, recall * share + (1 - specificity) * (1 - share))
-        negative_value = _ratio(specificity * (1 - share), (1 - recall) * share + specificity * (1 - share))
+        positive_value = ratio(recall * share, recall * share + (1 - specificity) * (1 - share))
+        negative_value = ratio(specificity * (1 - share), (1 - recall) * share + specificity * (1 - share))
     return {
         "Sensitivity": recall,
         "Specificity": specificity,
@@ -151,13 +152,9 @@ def _class_statistics(counts: np.ndarray, position: int) -> dict[str, float | No
         "Neg Pred Value": negative_value,
         "Precision": precision,
         "Recall": recall,
-        "F1": None if precision is None or recall is None else _ratio(2 * precision * recall, precision + recall),
+        "F1": None if precision is None or recall is None else ratio(2 * precision * recall, precision + recall),
         "Prevalence": actual / n,
         "Detection Rate": hits / n,
         "Detection Prevalence": called / n,
         "Balanced Accuracy": balanced,
     }
-
-
-def _ratio(above: float, below: float) -> float:
-    return above / below if below else math.nan

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -76,10 +76,10 @@ def find_separator(name: str, data: bytes, header: bool) -> str:
     return next((sep for sep, sample in samples.items() if sample and len(sample[0].cells) > 1), ",")
 
 
-def has_header(sample: list[Record]) -> bool:
+def has_header(sample: list[Record], known_names: Collection[str]) -> bool:
     """False when the first row is like the rest: it holds numbers, and has no word above a column of them."""
     first, *rest = sample[count_titles(sample, header=True) :]
-    if not rest or not first.numbers:
+    if not first.numbers or any(cell.strip().casefold() in known_names for cell in first.cells):
         return True
     numeric = {
         position for position in range(len(first.cells)) if 2 * sum(position in r.numbers for r in rest) > len(rest)

@@ -5,13 +5,21 @@ from typing import TYPE_CHECKING
 from port.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from port.report.comparison import comparison_report as comparison_report
     from port.report.course import plot_corrections as plot_corrections
+    from port.report.evaluation import evaluation_report as evaluation_report
     from port.report.history import plot_history as plot_history
+    from port.report.page import write_page as write_page
     from port.report.parity import write_parity_page as write_parity_page
+    from port.report.tree import plot_tree as plot_tree
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
     course=["plot_corrections"],
     history=["plot_history"],
+    evaluation=["evaluation_report"],
+    comparison=["comparison_report"],
+    page=["write_page"],
+    tree=["plot_tree"],
     parity=["write_parity_page"],
 )

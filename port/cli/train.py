@@ -1,0 +1,56 @@
+"""Fit a model to a table, score it on rows that it did not see, and save it."""
+
+import argparse
+from collections.abc import Callable
+
+from port.cli import options
+
+_MODEL_OPTIONS: dict[str, tuple[Callable[[str], object], str]] = {
+    "penalty": (float, "network, linear: the ridge penalty"),
+    "degree": (int, "network, linear: add polynomial features up to this degree"),
+    "max_depth": (int, "tree (default 4), forest, boosted"),
+    "min_gain": (float, "tree: the least gain for a split"),
+    "min_leaf": (int, "tree, forest: the fewest rows in a leaf"),
+    "trees": (int, "forest (default 100), boosted"),
+    "features": (
+        lambda text: int(text) if text.isdecimal() else text,
+        "forest: at each split; N, sqrt, or all for bagging",
+    ),
+    "learning_rate": (float, "boosted"),
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_study_options(parser)
+    kinds = ("network", "linear", "tree", "forest", "boosted")
+    parser.add_argument("--model", choices=kinds, type=str.lower, dest="kind", help="default network")
+    parser.add_argument("--out", required=True, metavar="MODEL", help="the file to save it in")
+    parser.add_argument(
+        "--refit", action=argparse.BooleanOptionalAction, help="after scoring, fit again on all the rows"
+    )
+    parser.add_argument("--plot", metavar="FILE", help="draw a tree (.png, .svg, .pdf)")
+    group = parser.add_argument_group("the model")
+    group.add_argument(
+        "--hidden", type=int, nargs="+", metavar="N", help="network: the units in each layer (default 64)"
+    )
+    for name, (convert, meaning) in _MODEL_OPTIONS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", type=convert, metavar="N", help=meaning)
+    options.add_reading_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from port.report.training import training_report
+    from port.tabular.fitting import train
+
+    if arguments.plot and arguments.kind != "tree":
+        raise ValueError("--plot draws a single tree. Pass --model tree with it.")
+    options.check_outputs(arguments, arguments.file)
+    given = options.given(arguments, "kind", "refit", "hidden", *_MODEL_OPTIONS, *options.STUDY_OPTIONS)
+    trained = train(arguments.file, arguments.target, **given)
+    trained.model.save(arguments.out)
+    if arguments.plot:
+        from port.report.tree import plot_tree
+
+        plot_tree(trained.model, arguments.plot)
+    options.print_result(arguments, trained, training_report(trained, arguments.out))
+    return 0

@@ -1,0 +1,78 @@
+"""The plots of an evaluation and of a comparison. Each function draws on the axes that come last."""
+
+from typing import Any
+
+import numpy as np
+
+from port.evaluation.assessment import Evaluation
+from port.evaluation.curves import LearningCurve
+from port.evaluation.groups import Groups
+from port.evaluation.selection import Standing
+from port.evaluation.thresholds import ThresholdCurve
+from port.report.figures import BLUE, GREEN, GREY, thinned
+from port.report.scores import name_of, short
+
+_MOST_GROUPS = 15
+
+
+def by_threshold(curve: ThresholdCurve, threshold: float, axes: Any) -> None:
+    shown = thinned(len(curve.thresholds))
+    for name in ("precision", "recall", "f1"):
+        axes.plot(curve.thresholds[shown], getattr(curve, name)[shown], label=name_of(name))
+    axes.axvline(threshold, color=GREY, ls=":", label="in use")
+    axes.set(xlabel="threshold", xlim=(0, 1), ylim=(0, 1.02))
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1, handlelength=1.2)
+
+
+def roc(curve: ThresholdCurve, axes: Any) -> None:
+    shown = thinned(len(curve.thresholds))
+    axes.plot([0, *curve.false_positive_rate[shown]], [0, *curve.recall[shown]])
+    axes.plot([0, 1], [0, 1], color=GREY, ls="--", lw=0.8)
+    axes.set(xlabel="false positive rate", ylabel="true positive rate")
+
+
+def precision_recall(curve: ThresholdCurve, axes: Any) -> None:
+    shown = thinned(len(curve.thresholds))
+    axes.step(curve.recall[shown], curve.precision[shown])
+    axes.axhline(curve.precision[-1], color=GREY, ls="--", lw=0.8)
+    axes.set(xlabel="recall", ylabel="precision", ylim=(0, 1.02))
+
+
+def against_truth(evaluation: Evaluation, axes: Any) -> None:
+    shown = thinned(evaluation.rows, 1500)
+    axes.plot(evaluation.truth[shown], evaluation.outputs[shown], ".", ms=4, alpha=0.5)
+    axes.axline((evaluation.truth.mean(),) * 2, slope=1, color=GREY, ls="--", lw=0.8)
+    axes.set(xlabel=short(evaluation.model.target.name), ylabel="predicted")
+    axes.locator_params(nbins=5)
+
+
+def group_measure(groups: Groups, measure: str, axes: Any) -> None:
+    largest = sorted(groups.groups, key=lambda group: -group.size)[:_MOST_GROUPS]
+    shown = [group for group in groups.groups if group in largest]
+    for line, group in enumerate(shown):
+        value, low, high = group.measures[measure]
+        axes.plot([low, high], [line, line], color=GREY if group.small else BLUE)
+        axes.plot(value, line, "o", color=GREY if group.small else BLUE, fillstyle="none" if group.small else "full")
+    axes.set_yticks(range(len(shown)), [short(group.name, 22) for group in shown])
+    axes.set(xlabel=name_of(measure), ylim=(len(shown) - 0.5, -0.5))
+    axes.locator_params("x", nbins=5)
+
+
+def standings(fitted: list[Standing], cost: str, axes: Any) -> None:
+    lines = np.arange(len(fitted))
+    axes.plot([own.validation_cost for own in fitted], lines, "o", color=BLUE, label="validation")
+    axes.plot([own.training_cost for own in fitted], lines, "x", color=GREEN, label="training")
+    axes.set_yticks(lines, [short(own.name, 22) for own in fitted])
+    axes.set(xlabel=cost, ylim=(len(fitted) - 0.5, -0.5))
+    axes.grid(axis="y", alpha=0.3)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+
+
+def learning(curve: LearningCurve, cost: str, axes: Any) -> None:
+    axes.plot(curve.points, curve.validation_cost, "o-", color=BLUE, label="validation")
+    axes.plot(curve.points, curve.training_cost, "x-", color=GREEN, label="training")
+    axes.set(xlabel="training rows" if curve.over == "rows" else "ridge penalty", ylabel=cost)
+    if curve.over == "penalty":
+        axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
+    axes.legend()

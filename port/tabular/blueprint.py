@@ -1,0 +1,137 @@
+"""What was learnt about a table's columns from the training rows, replayed on any later table."""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from port.columns.table import Table, matches
+from port.errors import listing, notify
+from port.r.standardize import centre_and_spread
+from port.storage import Content
+from port.tabular.features import Category, Feature, Number
+from port.tabular.inference import infer
+
+MAX_POLYNOMIAL_TERMS = 2_000
+MAX_FEATURES = 10_000
+MAX_DESIGN_CELLS = 2_000_000_000
+_BLOCK_CELLS = 2**20
+
+Values = list[np.ndarray]  # what each feature read from a table
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    features: list[Feature]
+    scaled: bool  # for networks and linear models; trees take the values as they are
+    # Polynomial features: the columns of the matrix that each multiplies, and its centre and scale.
+    products: list[tuple[list[int], float, float]] = field(default_factory=list)
+
+    @property
+    def headings(self) -> list[str]:
+        """The name of each column of the matrix."""
+        plain = [heading for feature in self.features for heading in feature.headings(self.scaled)]
+        return plain + [" * ".join(plain[at] for at in factors) for factors, _, _ in self.products]
+
+    @property
+    def number_columns(self) -> list[int]:
+        """The columns of the matrix that hold numbers and dates."""
+        return [span.start for feature, span in self.spans() if isinstance(feature, Number)]
+
+    def spans(self) -> Iterator[tuple[Feature, slice]]:
+        start = 0
+        for feature in self.features:
+            yield feature, slice(start, start := start + len(feature.headings(self.scaled)))
+
+    def read(self, table: Table) -> Values:
+        if len(absent := [feature.name for feature in self.features if not matches(table.names, feature.name)]) > 1:
+            hint = " If the file has no header row, pass --no-header." if len(absent) == len(self.features) else ""
+            raise ValueError(
+                f"The model needs the columns {listing(absent)}, but {table.source} has {listing(table.names)}.{hint}"
+            )
+        return [feature.read(table.named(feature.name)) for feature in self.features]
+
+    def blocks(self, values: Values) -> Iterator[np.ndarray]:
+        """The design matrix, a few rows at a time."""
+        width, spans = len(self.headings), list(self.spans())
+        size = max(_BLOCK_CELLS // width, 1024)
+        for start in range(0, len(values[0]), size):
+            parts = [own[start : start + size] for own in values]
+            block = np.empty((len(parts[0]), width), np.float32)
+            for (feature, span), part in zip(spans, parts, strict=True):
+                feature.write(part, block[:, span], self.scaled)
+            for at, (factors, centre, scale) in enumerate(self.products, width - len(self.products)):
+                block[:, at] = np.clip((block[:, factors].prod(axis=1, dtype=np.float64) - centre) / scale, -1e9, 1e9)
+            yield block
+
+    def matrix(self, values: Values) -> np.ndarray:
+        """The whole float32 design matrix (rows, features)."""
+        rows, width = len(values[0]), len(self.headings)
+        if width > MAX_FEATURES or rows * width > MAX_DESIGN_CELLS:
+            raise ValueError(
+                f"The table makes {width:,} features in {rows:,} rows; the limits are {MAX_FEATURES:,} features and "
+                f"{MAX_DESIGN_CELLS:,} cells. Drop some columns or rows."
+            )
+        matrix, start = np.empty((rows, width), np.float32), 0
+        for block in self.blocks(values):
+            matrix[start : (start := start + len(block))] = block
+        return matrix
+
+    def with_products(self, values: Values, degree: int) -> "Blueprint":
+        """Add every product of the numeric columns, up to `degree`."""
+        numbers = self.number_columns
+        terms = math.comb(len(numbers) + degree, degree) - len(numbers) - 1
+        if terms > MAX_POLYNOMIAL_TERMS:
+            raise ValueError(
+                f"Degree {degree} on {len(numbers)} numeric columns makes {terms:,} polynomial terms, and the limit is "
+                f"{MAX_POLYNOMIAL_TERMS:,}. Lower the degree, or drop some columns."
+            )
+        plain = self.matrix([own[:: -(-len(own) // 50_000)] for own in values])
+        products = []
+        for order in range(2, degree + 1):
+            for factors in map(list, combinations_with_replacement(numbers, order)):
+                centre, spread = centre_and_spread(plain[:, factors].prod(axis=1, dtype=np.float64))
+                products += [(factors, centre, spread)] if spread > 1e-6 else []
+        return replace(self, products=products)
+
+    def to_content(self) -> Content:
+        features = [{"class": type(feature).__name__, **asdict(feature)} for feature in self.features]
+        return {"features": features, "scaled": self.scaled, "products": self.products}
+
+    @classmethod
+    def from_content(cls, content: Content) -> "Blueprint":
+        kinds: dict[str, type[Number] | type[Category]] = {"Number": Number, "Category": Category}
+        features = [kinds[stored.pop("class")](**stored) for stored in content["features"]]
+        return cls(
+            features, content["scaled"], [(factors, centre, scale) for factors, centre, scale in content["products"]]
+        )
+
+
+def learn_blueprint(
+    table: Table, *, scaled: bool, drop: Collection[str], categorical: Collection[str], numeric: Collection[str]
+) -> Blueprint:
+    """`table` holds the training rows, and `drop` includes the target."""
+    kinds = {
+        table.find(name): kind for kind, names in (("categorical", categorical), ("numeric", numeric)) for name in names
+    }
+    dropped = {at for name in drop for at in matches(table.names, name) or [table.find(name)]}
+    positions = [at for at in range(len(table.names)) if at not in dropped]
+    features, left_out = [], defaultdict(list)
+    for at in positions:
+        found = infer(table.column(at), kind=kinds.get(at), several=len(positions) > 2)
+        if isinstance(found, str):
+            left_out[found].append(table.names[at] or f"column {at + 1}")
+        else:
+            table.find(found.name)  # it must be the only one of its name
+            features.append(found)
+    reasons = "; ".join(f"{listing(names)} ({reason})" for reason, names in left_out.items())
+    if not features:
+        raise ValueError(
+            f"{table.source} has no column to learn from{f': {reasons}' if reasons else ''}. Add inputs that vary."
+        )
+    if left_out:
+        notify(f"Left out {reasons}.")
+    return Blueprint(features, scaled)

@@ -1,0 +1,58 @@
+"""A design matrix and its target, as the kinds of model take them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from port.nn.losses import BinaryCrossentropy, Loss, MeanSquaredError, SparseCategoricalCrossentropy
+from port.nn.objective import Examples
+from port.r.partition import create_folds
+from port.splits import split_rows
+
+FOLDS = 5
+ONE_HOLDOUT_ABOVE = 5_000  # rows
+_MOST_HELD_OUT = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    x: np.ndarray
+    y: np.ndarray  # class numbers, or values
+    weights: np.ndarray | None
+    classes: int  # 0 for regression
+    seed: int
+    number_columns: list[int]
+
+    @property
+    def outputs(self) -> int:
+        return self.classes if self.classes > 2 else 1
+
+    @property
+    def loss(self) -> Loss:
+        if not self.classes:
+            return MeanSquaredError()
+        return (BinaryCrossentropy if self.classes == 2 else SparseCategoricalCrossentropy)(from_logits=True)
+
+    @cached_property
+    def folds(self) -> list[np.ndarray]:
+        """The rows that each inner fit leaves out, on which penalties, stopping and blending are chosen."""
+        if len(self.y) <= ONE_HOLDOUT_ABOVE:
+            return create_folds(pd.Categorical(self.y) if self.classes else self.y, FOLDS, seed=self.seed)
+        share = min(0.12, _MOST_HELD_OUT / len(self.y))
+        return split_rows(self.y, (1 - share, share), classes=bool(self.classes), seed=self.seed)[1:]
+
+    def others(self, held: np.ndarray) -> np.ndarray:
+        return np.delete(np.arange(len(self.y)), held)
+
+    def examples(self, y: np.ndarray | None = None) -> Examples:
+        """All the rows, with `y` in place of the target if it is given."""
+        targets = self.loss.targets(self.y if y is None else y, (self.outputs,), self.x.dtype)
+        return Examples(self.x, targets, None if self.weights is None else self.weights.astype(self.x.dtype))
+
+    def held_out_loss(self, outputs: np.ndarray, examples: Examples) -> float:
+        """The mean loss of outputs for the rows of all the folds, in order."""
+        held = np.concatenate(self.folds)
+        losses = self.loss.values(outputs, examples.y[held])
+        return float(np.mean(losses if examples.weights is None else losses * examples.weights[held], dtype=np.float64))

@@ -1,0 +1,114 @@
+"""Linear and logistic regression with the ridge penalty: a network with no hidden layer, solved to convergence."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from port.nn.layers import Dense
+from port.nn.losses import Loss, MeanSquaredError
+from port.nn.model import Sequential
+from port.nn.objective import Examples
+from port.tabular.problem import Problem
+
+# Penalties times the number of rows, from the strongest down.
+_STRENGTHS = np.geomspace(1e4, 1e-3, 15)
+_MOST_STEPS = 100
+
+
+class Solver:
+    """L-BFGS, started from the curvature of least squares. That is exact for regression and close for the others."""
+
+    def __init__(self, examples: Examples, loss: Loss, outputs: int) -> None:
+        x = examples.x
+        self._examples, self._loss = examples, loss
+        self._shares = np.ones((len(x), 1), x.dtype) if examples.weights is None else examples.weights[:, None].copy()
+        self._shares /= len(x)
+        if len(x) < x.shape[1]:
+            _, roots, directions = np.linalg.svd(x.astype(np.float64), full_matrices=False)
+            self._spreads, self._directions = roots**2 / len(x), directions.T
+        else:
+            self._spreads, self._directions = np.linalg.eigh((x.T @ x).astype(np.float64) / len(x))
+        self._curvature = 2 if isinstance(loss, MeanSquaredError) else 0.25
+        self.weights = np.zeros((x.shape[1] + 1, outputs))  # the last row is the bias
+
+    def outputs(self, x: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        own = (self.weights if weights is None else weights).astype(x.dtype)
+        return x @ own[:-1] + own[-1]
+
+    def solve(self, penalty: float, tolerance: float) -> None:
+        """Carry on from the present weights until a step would lower the loss by less than `tolerance` of it."""
+        pairs: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=10)
+        value, gradient = self._evaluate(self.weights, penalty)
+        for _ in range(_MOST_STEPS):
+            step = -self._inverse_curvature(gradient, pairs, penalty)
+            if -np.vdot(step, gradient) <= tolerance * value:
+                return
+            for _ in range(8):
+                new_value, new_gradient = self._evaluate(self.weights + step, penalty)
+                if new_value < value:
+                    break
+                step /= 4
+            else:  # float32 can tell no further gain
+                return
+            if np.vdot(step, new_gradient - gradient) > 0:
+                pairs.append((step, new_gradient - gradient))
+            self.weights, value, gradient = self.weights + step, new_value, new_gradient
+
+    def _evaluate(self, weights: np.ndarray, penalty: float) -> tuple[float, np.ndarray]:
+        x, y, _ = self._examples
+        outputs = self.outputs(x, weights)
+        value = np.sum(self._loss.values(outputs, y) * self._shares[:, 0], dtype=np.float64)
+        errors = self._loss.gradient(outputs, y) * self._shares
+        gradient = np.vstack([x.T @ errors + 2 * penalty * weights[:-1], errors.sum(axis=0, dtype=np.float64)])
+        return float(value + penalty * np.square(weights[:-1]).sum()), gradient
+
+    def _inverse_curvature(
+        self, gradient: np.ndarray, pairs: Sequence[tuple[np.ndarray, np.ndarray]], penalty: float
+    ) -> np.ndarray:
+        direction, shares = gradient.copy(), []
+        for step, change in reversed(pairs):
+            shares.append(np.vdot(step, direction) / np.vdot(step, change))
+            direction -= shares[-1] * change
+        direction = self._least_squares(direction, penalty)
+        if pairs:
+            step, change = pairs[-1]
+            direction *= np.vdot(step, change) / np.vdot(change, self._least_squares(change, penalty))
+        for (step, change), share in zip(pairs, reversed(shares), strict=True):
+            direction += step * (share - np.vdot(change, direction) / np.vdot(step, change))
+        return direction
+
+    def _least_squares(self, gradient: np.ndarray, penalty: float) -> np.ndarray:
+        curvatures = self._curvature * np.maximum(self._spreads, 1e-6 * self._spreads.max() + 1e-12) + 2 * penalty
+        turned = self._directions.T @ gradient[:-1] / curvatures[:, None]
+        return np.vstack([self._directions @ turned, gradient[-1] / self._curvature])
+
+
+def fit_ridge(problem: Problem, examples: Examples, penalty: float | None) -> tuple[Sequential, np.ndarray]:
+    """The model, and its outputs for the problem's held-out rows. With no `penalty`, those rows choose one."""
+    solvers = [Solver(examples.take(problem.others(held)), problem.loss, problem.outputs) for held in problem.folds]
+    tests = [examples.take(held) for held in problem.folds]
+
+    def path() -> Iterator[tuple[float, float, np.ndarray, np.ndarray]]:
+        best, misses = np.inf, 0
+        for tried in _STRENGTHS / len(examples.x) if penalty is None else [penalty]:
+            for solver in solvers:
+                solver.solve(tried, 1e-4)
+            outputs = np.concatenate([solver.outputs(test.x) for solver, test in zip(solvers, tests, strict=True)])
+            loss = problem.held_out_loss(outputs, examples)
+            yield loss, tried, outputs, solvers[0].weights
+            best, misses = (
+                min(best, loss),
+                0 if loss < best * (1 - 1e-4) or tried * len(examples.x) > 10 else misses + 1,
+            )
+            if misses == 2:
+                return
+
+    _, chosen, outputs, start = min(path(), key=lambda found: found[0])
+    del solvers[:]
+    final = Solver(examples, problem.loss, problem.outputs)
+    final.weights = start
+    final.solve(chosen, 1e-7)
+    model = Sequential([Dense(problem.outputs, input_shape=examples.x.shape[1:])], seed=problem.seed, dtype="float64")
+    model.set_weights([final.weights[:-1], final.weights[-1]])
+    return model, outputs

@@ -1,0 +1,44 @@
+"""A few hashes of the training rows: enough to notice those rows again, in any order, and too few to hold them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from port.tabular.blueprint import Values
+
+_KEPT = 128
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Sketch:
+    smallest: list[int]  # the rows with the smallest hashes are a random sample that any table can repeat
+    total: int
+    repetitive: bool  # most rows have twins, so new rows will have them too
+
+    @classmethod
+    def of(cls, values: Values, truth: np.ndarray) -> "Sketch":
+        hashes = np.sort(_hashes(values, truth))
+        distinct = hashes[np.append(True, hashes[1:] != hashes[:-1])]
+        return cls(distinct[:_KEPT].tolist(), int(hashes.sum()), bool(len(distinct) < 0.9 * len(hashes)))
+
+    def share_seen(self, values: Values, truth: np.ndarray) -> float:
+        """An estimate of the share of these rows that were training rows."""
+        hashes = _hashes(values, truth)
+        if int(hashes.sum()) == self.total:
+            return 1.0
+        sample = hashes[hashes <= self.smallest[-1]] if len(self.smallest) == _KEPT else hashes
+        return 0.0 if self.repetitive or not len(sample) else float(np.isin(sample, self.smallest).mean())
+
+
+def _hashes(values: Values, truth: np.ndarray) -> np.ndarray:
+    """Of float32 values, so that a table saved with fewer digits hashes alike."""
+    mixed = np.zeros(len(truth), np.uint64)
+    with np.errstate(over="ignore"):
+        for column in (*values, truth):
+            single = column.astype(np.float32) + np.float32(0)
+            single[np.isnan(single)] = np.inf
+            mixed ^= single.view(np.uint32)
+            mixed *= _MIXER
+            mixed ^= mixed >> np.uint64(29)
+    return (mixed >> np.uint64(32)).astype(np.int64)

@@ -1,0 +1,69 @@
+"""A table with a target, ready to have models fitted to any of its rows."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from port import metrics
+from port.columns.table import Spelling, Table, TableLike, as_table, names_in
+from port.nn.examples import class_weights
+from port.splits import split_rows
+from port.tabular.blueprint import learn_blueprint
+from port.tabular.kinds import kind_and_settings
+from port.tabular.model import TableModel, Training, labelled, outputs_of
+from port.tabular.problem import Problem
+from port.tabular.sketch import Sketch
+from port.tabular.target import Target, learn_target
+
+_SCORED_TRAINING_ROWS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    table: Table  # only the rows that have a target
+    truth: np.ndarray
+    target: Target
+    roles: dict[str, list[str]]  # the columns to drop, and those said to be categorical or numeric
+    class_weight: Any
+
+    def take(self, rows: np.ndarray) -> "Study":
+        return replace(self, table=self.table.take(rows), truth=self.truth[rows])
+
+    def split(self, shares: Collection[float], seed: int) -> list[np.ndarray]:
+        return split_rows(self.truth, list(shares), classes=bool(self.target.labels), seed=seed)
+
+    def fit(self, kind_name: str, seed: int, options: Mapping[str, Any]) -> TableModel:
+        """Everything that the model knows, it learns from this study's rows."""
+        kind, settings = kind_and_settings(kind_name, options)
+        blueprint = learn_blueprint(self.table, scaled=kind.scaled, **self.roles)
+        values, truth, classes = blueprint.read(self.table), self.truth, len(self.target.labels)
+        if settings.get("degree", 1) > 1:
+            blueprint = blueprint.with_products(values, settings["degree"])
+        weights = None if self.class_weight is None else class_weights(truth, self.class_weight)
+        problem = Problem(blueprint.matrix(values), truth, weights, classes, seed % 2**31, blueprint.number_columns)
+        predictor = kind.fit(problem, **{key: settings[key] for key in kind.defaults})
+
+        sample = np.random.default_rng(0).choice(len(truth), min(len(truth), _SCORED_TRAINING_ROWS), replace=False)
+        outputs = outputs_of(predictor, blueprint, [own[sample] for own in values], classes)
+        guess = (np.bincount(truth, minlength=classes) / len(truth)).tolist() if classes else [float(truth.mean())]
+        scores = metrics.scores(truth[sample], outputs, self.target.positive)
+        training = Training(
+            len(truth), self.table.names, list(self.table.spelling.na), guess, scores, Sketch.of(values, truth)
+        )
+        return TableModel(kind_name.lower(), settings | {"seed": seed}, self.target, blueprint, predictor, training)
+
+
+def open_study(
+    table: TableLike, target: str, options: Mapping[str, Any], as_text: Collection[str] = ()
+) -> tuple[Study, dict[str, Any]]:
+    """The study, and those of the options that are not about the table."""
+    rest = dict(options)
+    spelling = Spelling.of({field.name: rest.pop(field.name) for field in fields(Spelling) if field.name in rest})
+    roles = {role: names_in(rest.pop(role, None)) for role in ("drop", "categorical", "numeric")}
+    opened = as_table(table, spelling, as_text=[target, *roles["categorical"], *as_text])
+    learnt = learn_target(opened.named(target), rest.pop("task", None), rest.pop("positive", None))
+    roles["drop"].append(learnt.name)
+    weight = rest.pop("class_weight", None)
+    return Study(*labelled(opened, learnt), learnt, roles, None if weight is None else learnt.by_position(weight)), rest
