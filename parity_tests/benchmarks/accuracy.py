@@ -47,7 +47,10 @@ def tables():
         "Approved_Conversion",
     )
     yield "insurance", pd.read_csv(real / "insurance.csv"), "charges"
-    for name in ("breast_cancer", "diabetes", "digits", "wine"):
+    yield "breast cancer", datasets.load_breast_cancer(as_frame=True).frame, "target"
+    yield "iris (not tuned on)", datasets.load_iris(as_frame=True).frame, "target"
+    yield "midwest (not tuned on)", from_r("ggplot2", "midwest").drop(columns=["PID", "county", "category"]), "inmetro"
+    for name in ("diabetes", "digits", "wine"):
         yield f"{name} (not tuned on)", getattr(datasets, f"load_{name}")(as_frame=True).frame, "target"
     yield "Sacramento (not tuned on)", from_r("caret", "Sacramento"), "price"
     yield "cells (not tuned on)", from_r("caret", "segmentationData").drop(columns=["Cell", "Case"]), "Class"
@@ -79,7 +82,11 @@ def costs(table, target, seed):
         ),
         "library boosted": (XGBClassifier if classes else XGBRegressor)(),
     }
-    found = {name: cost(peer.fit(x[train], y[train]), x[test]) for name, peer in peers.items()}
+    unscaled = prepare.set_params(pipeline__standardscaler="passthrough").fit(inputs.iloc[train]).transform(inputs)
+    found = {}
+    for name, peer in peers.items():
+        own = unscaled if name.startswith("library") else x
+        found[name] = cost(peer.fit(own[train], y[train]), own[test])
     known = inputs.assign(target=y).iloc[train]
     return found | {
         kind: cost(port.fit(known, "target", kind=kind, seed=seed), inputs.iloc[test])
@@ -88,9 +95,7 @@ def costs(table, target, seed):
 
 
 if __name__ == "__main__":
-    print(
-        "| table | network | scikit-learn's linear | its MLP | network / the better | forest / library's | boosted / library's |"
-    )
+    print("| table | network | linear | MLP | network / the better | forest / library's | boosted / library's |")
     print("|---" * 7 + "|")
     ratios = []
     with process_pool(2) as pool:

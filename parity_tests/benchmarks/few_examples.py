@@ -1,7 +1,7 @@
 """`python -m parity_tests.benchmarks.few_examples`: what transfer and augmentation gain on scikit-learn's digits.
 
-A small convolutional network learns the digits 5 to 9 from a few images of each. Transfer starts from a network
-that was trained on all the images of 0 to 4. Accuracy is on the other images of 5 to 9, over ten seeds.
+A small convolutional network learns a task from three images of each digit, and is scored on many others, over ten
+seeds. Transfer starts from a network that learnt to name the digits in images that the task does not use.
 """
 
 import warnings
@@ -27,18 +27,21 @@ def body(seed):
 
 
 def trained(start, x, y, seed, epochs, augment=None):
-    model = nn.Sequential([start, nn.Dense(5, "softmax")], seed=seed)
+    model = nn.Sequential([start, nn.Dense(y.max() + 1, "softmax")], seed=seed)
     model.compile(nn.Adam(0.003), "sparse_categorical_crossentropy")
     model.fit(x, y, epochs=epochs, augment=augment, verbose=0)
     return model
 
 
-def accuracies(seed, each):
+def accuracies(seed, task):
     digits = load_digits()
     x, y, rng = digits.images[..., None] / 16, digits.target, np.random.default_rng(seed)
-    base = trained(body(seed), x[y < 5], y[y < 5], seed, 20, AUGMENT)
-    few = np.concatenate([rng.choice(np.flatnonzero(y == digit), each, replace=False) for digit in range(5, 10)])
-    rest = np.setdiff1d(np.flatnonzero(y >= 5), few)
+    earlier, labels = (y < 5, y - 5) if task == "the digits 5 to 9, after 0 to 4" else (rng.random(len(y)) < 0.5, y % 2)
+    base = trained(body(seed), x[earlier], y[earlier], seed, 20, AUGMENT)
+    few = np.concatenate(
+        [rng.choice(np.flatnonzero(~earlier & (y == digit)), 3, replace=False) for digit in np.unique(y[~earlier])]
+    )
+    rest = np.setdiff1d(np.flatnonzero(~earlier), few)
     frozen = base[:-1]
     frozen.trainable = False
     ways = {
@@ -48,17 +51,15 @@ def accuracies(seed, each):
         "transfer, everything": (base[:-1], None),
         "transfer and augmented": (base[:-1], AUGMENT),
     }
-    models = {way: trained(start, x[few], y[few] - 5, seed, 300, augment) for way, (start, augment) in ways.items()}
-    return {way: np.mean(model.predict_classes(x[rest]) == y[rest] - 5) for way, model in models.items()}
+    models = {way: trained(start, x[few], labels[few], seed, 300, augment) for way, (start, augment) in ways.items()}
+    return {way: np.mean(model.predict_classes(x[rest]) == labels[rest]) for way, model in models.items()}
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for each in (3, 10):
-        runs = [accuracies(seed, each) for seed in range(10)]
+    for task in ("the digits 5 to 9, after 0 to 4", "odd or even, after all ten digits"):
+        runs = [accuracies(seed, task) for seed in range(10)]
         for way in runs[0]:
             gains = np.array([run[way] - run["from scratch"] for run in runs])
             accuracy, error = np.mean([run[way] for run in runs]), gains.std(ddof=1) / np.sqrt(len(gains))
-            print(
-                f"{each} of each, {way}: {accuracy:.1%}, a gain of {100 * gains.mean():+.1f} ± {100 * error:.1f} points"
-            )
+            print(f"{task}, {way}: {accuracy:.1%}, a gain of {100 * gains.mean():+.1f} ± {100 * error:.1f} points")

@@ -75,7 +75,7 @@ def library(kind, name, rows=None):
         "network": neural_network.MLPClassifier(early_stopping=True, random_state=0),
         "linear": linear_model.LogisticRegressionCV(scoring="neg_log_loss"),
         "tree": tree.DecisionTreeClassifier(criterion="entropy", max_depth=4, min_samples_leaf=20),
-        "forest": ensemble.RandomForestClassifier(criterion="entropy", n_jobs=-1),
+        "forest": ensemble.RandomForestClassifier(n_jobs=-1),
         "boosted": XGBClassifier(),
     }[kind]
     if rows is None:
@@ -114,7 +114,7 @@ CASES = [
             ("forest", 1 / 1.2),
             ("boosted", 1 / 1.2),
         )
-        for name in ("Default", "Adult", "100,000 x 30" if kind == "forest" else LARGE)
+        for name in ("Default", "Adult", "30,000 x 30" if kind == "forest" else LARGE)
     ),
     *(
         Case(

@@ -28,7 +28,7 @@ def holds_dates(column: Column) -> bool:
     """Whether most distinct cells are spelt as dates. Digits alone, as in 20240131, count only if all are."""
     if column.cells.dtype.kind == "M":
         return True
-    if column.cells.dtype.kind in "iuf" and not (column.cells.dropna() > 19_000_000).all():
+    if column.cells.dtype.kind in "iuf" and (column.cells.to_numpy(float, na_value=np.nan) < 19_000_000).any():
         return False
     texts = set(map(fold, distinct_cells(column.sample(200)).levels)) - missing_keys(column)
     spelt = sum(any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _IN_WORDS)) for text in texts)

@@ -4,7 +4,6 @@ import re
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from port.columns.table import Column, fold
 from port.r.factor import Factor, as_vector, distinct
@@ -45,18 +44,21 @@ def distinct_cells(column: Column) -> Factor:
 def levels_of(column: Column) -> Levels:
     """The column's levels in the order of their keys, so that neither row order nor letter case matters."""
     codes, spellings = distinct_cells(column)
-    uses = np.bincount(codes.astype(np.intp) + 1, minlength=len(spellings) + 1)[1:]
+    slots = codes.astype(np.intp) + 1
+    uses = np.bincount(slots, minlength=len(spellings) + 1)[1:]
     own_keys, absent = [level_key(spelling) for spelling in spellings], missing_keys(column)
     label_of: dict[str, Any] = {}
     for position in np.argsort(-uses, kind="stable").tolist():
         spelling = spellings[position]
         label_of.setdefault(own_keys[position], spelling.strip() if isinstance(spelling, str) else spelling)
     keys = sorted(label_of.keys() - absent)
-    merged = np.append(pd.Index(keys, dtype=object).get_indexer(own_keys), -1).astype(np.int32)[codes]
-    return Levels(merged, keys, [label_of[key] for key in keys], np.bincount(merged + 1, minlength=len(keys) + 1)[1:])
+    position_of = {key: position for position, key in enumerate(keys)}
+    merged = np.array([-1, *(position_of.get(key, -1) for key in own_keys)], np.int32)
+    counts = np.bincount(merged[1:] + 1, uses, len(keys) + 1)[1:].astype(np.int64)
+    return Levels(merged.take(slots), keys, [label_of[key] for key in keys], counts)
 
 
 def codes_among(levels: Levels, keys: list[str], unknown: int) -> np.ndarray:
     """Each cell's position in `keys`: -1 where it is missing, and `unknown` where its level is not among them."""
-    positions = pd.Index(keys, dtype=object).get_indexer(levels.keys)
-    return np.append(np.where(positions < 0, unknown, positions), -1).astype(np.int32)[levels.codes]
+    position_of = {key: position for position, key in enumerate(keys)}
+    return np.array([*(position_of.get(key, unknown) for key in levels.keys), -1], np.int32).take(levels.codes)

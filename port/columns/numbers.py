@@ -62,7 +62,9 @@ def is_numeric(column: Column, parsed: Numbers) -> bool:
     values, stray = parsed
     if not stray.any() or column.cells.dtype.kind == "f":
         return True
-    numbers, strays = values[np.isfinite(values)], column.cells[stray].astype(str)
+    if not len(numbers := values[np.isfinite(values)]):
+        return False
+    strays = column.cells[stray].astype(str)
     kinds_of_number, kinds_of_stray = len(np.unique(numbers)), strays.nunique()
     if len(numbers) < len(strays) and (kinds_of_number <= max(kinds_of_stray, 20)):
         return False

@@ -71,7 +71,7 @@ def _targets(problem: Problem) -> Iterator[tuple[Examples, Units | None]]:
 
 
 def _shares(predictions: list[np.ndarray], truth: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-    """Hand out equal portions, each to the part that then lowers the cost most. The first part is the linear model."""
+    """Hand out portions, each to the part that then lowers the cost most; or share alike, if that is as good."""
     portions, total = np.zeros(len(predictions)), np.zeros_like(predictions[0])
     for handed in range(1, _PORTIONS + 1):
         chosen = np.argmin(
@@ -79,7 +79,7 @@ def _shares(predictions: list[np.ndarray], truth: np.ndarray, weights: np.ndarra
         )
         portions[chosen] += 1
         total += predictions[chosen]
-    # Stopping early on these rows flatters the networks, so a lead that could be chance is only half believed.
-    if lead_is_noise(row_costs(truth, total / _PORTIONS), row_costs(truth, predictions[0]), errors=1):
-        portions[0] += _PORTIONS
+    # Shares fitted to a few rows follow those rows' luck, so they must beat equal shares by more than chance.
+    if lead_is_noise(row_costs(truth, total / _PORTIONS), row_costs(truth, np.mean(predictions, axis=0))):
+        portions[:] = 1
     return portions / portions.sum()

@@ -18,7 +18,7 @@ from port.tabular.inference import infer
 MAX_POLYNOMIAL_TERMS = 2_000
 MAX_FEATURES = 10_000
 MAX_DESIGN_CELLS = 2_000_000_000
-_BLOCK_CELLS = 2**20
+_BLOCK_CELLS = 2**18
 
 Values = list[np.ndarray]  # what each feature read from a table
 
@@ -54,10 +54,10 @@ class Blueprint:
             )
         return [feature.read(table.named(feature.name)) for feature in self.features]
 
-    def blocks(self, values: Values) -> Iterator[np.ndarray]:
+    def blocks(self, values: Values, cells: int = _BLOCK_CELLS) -> Iterator[np.ndarray]:
         """The design matrix, a few rows at a time."""
         width, spans = len(self.headings), list(self.spans())
-        size = max(_BLOCK_CELLS // width, 1024)
+        size = max(cells // width, 1024)
         for start in range(0, len(values[0]), size):
             parts = [own[start : start + size] for own in values]
             block = np.empty((len(parts[0]), width), np.float32)

@@ -1,11 +1,12 @@
 """What is learnt about one input column, and how its cells become columns of a design matrix."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from port.columns.dates import dates_of
-from port.columns.levels import codes_among, levels_of
+from port.columns.levels import Levels, codes_among, levels_of
 from port.columns.numbers import numbers_of
 from port.columns.table import Column
 from port.errors import counted, listing, notify
@@ -69,15 +70,14 @@ class Category:
     has_missing: bool  # if so, the last dummy marks a missing cell
 
     @classmethod
-    def learn(cls, column: Column) -> "Category":
-        levels = levels_of(column)
+    def learn(cls, name: str, levels: Levels) -> "Category":
         by_count = np.argsort(-levels.counts, kind="stable")
         common, rare = np.sort(by_count[:MAX_DUMMIES]), np.sort(by_count[MAX_DUMMIES:])
         counts = {f"is {str(levels.labels[at])!r}": levels.counts[at] for at in common}
         counts |= {"is a rare level": levels.counts[rare].sum(), "is missing": np.sum(levels.codes < 0)}
         shares = {label: float(count / len(levels.codes)) for label, count in counts.items() if count}
         keys = [levels.keys[at] for at in (*common, *rare)]
-        return cls(column.name, keys, list(shares), list(shares.values()), len(common), "is missing" in shares)
+        return cls(name, keys, list(shares), list(shares.values()), len(common), "is missing" in shares)
 
     def read(self, column: Column) -> np.ndarray:
         """Each row's dummy, or a negative number where it has none."""
@@ -96,10 +96,16 @@ class Category:
         return [f"{self.name} {label}" for label in self.labels]
 
     def write(self, codes: np.ndarray, out: np.ndarray, scaled: bool) -> None:
-        dummies = indicators(np.arange(len(self.labels) + 1) - 1, len(self.labels)).astype(np.float32)
+        dummies = _dummies(len(self.labels)).copy()
         if scaled:  # which makes a row with no level the average of them all
             dummies[1:] -= np.array(self.shares, np.float32)
-        out[:] = dummies.take(np.maximum(codes + 1, 0), axis=0)
+        out[:] = dummies.take(codes + 1, axis=0, mode="clip")
+
+
+@cache
+def _dummies(count: int) -> np.ndarray:
+    """The dummies of no level, and then of each of `count` levels."""
+    return indicators(np.arange(-1, count), count).astype(np.float32)
 
 
 Feature = Number | Category

@@ -70,4 +70,4 @@ def _category(column: Column, *, forced: bool) -> Feature | str:
         return "constant" if count else "empty"
     if not forced and (count > max(20, present / 2) or count == present >= 8):
         return "identifiers or free text"
-    return Category.learn(column)
+    return Category.learn(column.name, levels)

@@ -121,7 +121,7 @@ class TableModel:
 
 def outputs_of(predictor: Predictor, blueprint: Blueprint, values: Values, classes: int) -> np.ndarray:
     none = np.empty((0, classes) if classes else 0)
-    return np.concatenate([none, *map(predictor.predict, blueprint.blocks(values))])
+    return np.concatenate([none, *map(predictor.predict, blueprint.blocks(values, predictor.cells_at_once))])
 
 
 def labelled(table: Table, target: Target) -> tuple[Table, np.ndarray]:

@@ -1,5 +1,7 @@
 """Predictions as a table, and as CSV in which text stays text."""
 
+import csv
+import io
 import re
 from typing import Any, BinaryIO
 
@@ -8,6 +10,7 @@ import pandas as pd
 from port.columns.table import TableLike
 from port.tabular.model import TableModel
 
+_ROWS_AT_ONCE = 50_000
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d*(?:[eE][-+]?\d+)?\s*$)|[\t\r]")
 
 
@@ -26,10 +29,18 @@ def predictions(model: TableModel, table: TableLike, id_column: str | None = Non
 
 def write_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
     """A cell that a spreadsheet would run as a formula gets an apostrophe before it."""
-    safe = frame.rename(columns=_inert)
-    for name in [name for name, dtype in safe.dtypes.items() if dtype.kind == "O"]:
-        safe[name] = safe[name].astype("category").map(_inert, na_action="ignore")
-    safe.to_csv(file, index=False, lineterminator="\n")
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_inert, frame.columns))
+    for start in range(0, len(frame), _ROWS_AT_ONCE):
+        part = frame.iloc[start : start + _ROWS_AT_ONCE]
+        columns = [
+            map(_inert, cells.tolist()) if cells.dtype.kind == "O" else cells.tolist() for _, cells in part.items()
+        ]
+        writer.writerows(zip(*columns, strict=True))
+        file.write(text.getvalue().encode())
+        text.seek(0)
+        text.truncate()
 
 
 def _inert(cell: Any) -> Any:

@@ -44,6 +44,8 @@ class Blend:
     members: list[Member]
     ramps: Ramps | None = None
 
+    cells_at_once = 2**17  # of the design matrix: they stay in the processor's cache
+
     def predict(self, x: np.ndarray) -> np.ndarray:
         inputs = {False: x, True: self.ramps(x) if self.ramps else x}
         parts = [
@@ -61,6 +63,8 @@ class Trees:
     ensemble: Ensemble
     classes: int  # 0 for regression
     splits: Splits | None = None  # of a single tree
+
+    cells_at_once = 2**23  # each pass over the trees has a fixed cost
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         sums = self.ensemble.sums(x)

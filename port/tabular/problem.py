@@ -51,8 +51,8 @@ class Problem:
         targets = self.loss.targets(self.y if y is None else y, (self.outputs,), self.x.dtype)
         return Examples(self.x, targets, None if self.weights is None else self.weights.astype(self.x.dtype))
 
-    def held_out_loss(self, outputs: np.ndarray, examples: Examples) -> float:
-        """The mean loss of outputs for the rows of all the folds, in order."""
+    def held_out_losses(self, outputs: np.ndarray, examples: Examples) -> np.ndarray:
+        """The weighted loss of each output, for the rows of all the folds in order."""
         held = np.concatenate(self.folds)
         losses = self.loss.values(outputs, examples.y[held])
-        return float(np.mean(losses if examples.weights is None else losses * examples.weights[held], dtype=np.float64))
+        return (losses if examples.weights is None else losses * examples.weights[held]).astype(np.float64)

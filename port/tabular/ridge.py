@@ -1,10 +1,13 @@
 """Linear and logistic regression with the ridge penalty: a network with no hidden layer, solved to convergence."""
 
+import math
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from port.metrics import lead_is_noise
 from port.nn.layers import Dense
 from port.nn.losses import Loss, MeanSquaredError
 from port.nn.model import Sequential
@@ -13,6 +16,7 @@ from port.tabular.problem import Problem
 
 # Penalties times the number of rows, from the strongest down.
 _STRENGTHS = np.geomspace(1e4, 1e-3, 15)
+_USUAL_STRENGTH = 0.5  # a standard normal prior on each weight
 _MOST_STEPS = 100
 
 
@@ -84,31 +88,46 @@ class Solver:
         return np.vstack([self._directions @ turned, gradient[-1] / self._curvature])
 
 
+class _Tried(NamedTuple):
+    penalty: float
+    losses: np.ndarray  # of each held-out row
+    outputs: np.ndarray
+    weights: np.ndarray
+
+
 def fit_ridge(problem: Problem, examples: Examples, penalty: float | None) -> tuple[Sequential, np.ndarray]:
     """The model, and its outputs for the problem's held-out rows. With no `penalty`, those rows choose one."""
-    solvers = [Solver(examples.take(problem.others(held)), problem.loss, problem.outputs) for held in problem.folds]
-    tests = [examples.take(held) for held in problem.folds]
-
-    def path() -> Iterator[tuple[float, float, np.ndarray, np.ndarray]]:
-        best, misses = np.inf, 0
-        for tried in _STRENGTHS / len(examples.x) if penalty is None else [penalty]:
-            for solver in solvers:
-                solver.solve(tried, 1e-4)
-            outputs = np.concatenate([solver.outputs(test.x) for solver, test in zip(solvers, tests, strict=True)])
-            loss = problem.held_out_loss(outputs, examples)
-            yield loss, tried, outputs, solvers[0].weights
-            best, misses = (
-                min(best, loss),
-                0 if loss < best * (1 - 1e-4) or tried * len(examples.x) > 10 else misses + 1,
-            )
-            if misses == 2:
-                return
-
-    _, chosen, outputs, start = min(path(), key=lambda found: found[0])
-    del solvers[:]
-    final = Solver(examples, problem.loss, problem.outputs)
-    final.weights = start
-    final.solve(chosen, 1e-7)
+    with np.errstate(over="ignore"):  # in exp, harmlessly, where the classes are far apart
+        chosen = _choose(problem, examples, penalty)
+        final = Solver(examples, problem.loss, problem.outputs)
+        final.weights = chosen.weights
+        final.solve(chosen.penalty, 1e-7)
     model = Sequential([Dense(problem.outputs, input_shape=examples.x.shape[1:])], seed=problem.seed, dtype="float64")
     model.set_weights([final.weights[:-1], final.weights[-1]])
-    return model, outputs
+    return model, chosen.outputs
+
+
+def _choose(problem: Problem, examples: Examples, penalty: float | None) -> _Tried:
+    solvers = [Solver(examples.take(problem.others(held)), problem.loss, problem.outputs) for held in problem.folds]
+    tests, rows = [examples.take(held) for held in problem.folds], len(examples.x)
+
+    def attempt(penalty: float) -> _Tried:
+        for solver in solvers:
+            solver.solve(penalty, 1e-4)
+        outputs = np.concatenate([solver.outputs(test.x) for solver, test in zip(solvers, tests, strict=True)])
+        return _Tried(penalty, problem.held_out_losses(outputs, examples), outputs, solvers[0].weights)
+
+    if penalty is not None:
+        return attempt(penalty)
+    best, misses = attempt(_STRENGTHS[0] / rows), 0
+    for strength in _STRENGTHS[1:]:
+        tried = attempt(strength / rows)
+        misses = 0 if tried.losses.mean() < best.losses.mean() * (1 - 1e-4) or strength > 10 else misses + 1
+        best = min(best, tried, key=lambda own: own.losses.mean())
+        if misses == 2:
+            break
+    # Where few rows are ever wrong, the choice is mostly luck, and halfway to the usual penalty does better.
+    usual = _USUAL_STRENGTH / rows
+    if problem.classes and lead_is_noise(best.losses, attempt(usual).losses, errors=1):
+        return attempt(math.sqrt(best.penalty * usual))
+    return best

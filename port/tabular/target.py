@@ -79,7 +79,7 @@ def learn_target(column: Column, task: str | None = None, positive: Any = None) 
         values = numbers_of(column)
         _require_variety(column, np.unique(values[~np.isnan(values)])[:2].tolist())
         if positive is not None:
-            raise ValueError(f"positive is for classes, but {column.name!r} is taken as a number. Pass --task too.")
+            raise ValueError(f"positive is for classes, but {column.name!r} is taken as a number.")
         if np.nanmax(np.abs(values)) > 1e30:
             raise ValueError(f"The target {column.name!r} has values beyond 1e30, which is the limit. Rescale it.")
         return Target(column.name, [], None)
@@ -88,7 +88,7 @@ def learn_target(column: Column, task: str | None = None, positive: Any = None) 
     if len(levels.keys) > MAX_CLASSES or len(levels.keys) > max(20, levels.counts.sum() / 2):
         raise ValueError(
             f"The target {column.name!r} has {len(levels.keys):,} classes in {levels.counts.sum():,} rows, such as "
-            f"{listing(levels.labels, 3)}. The limit is {MAX_CLASSES}, with several rows for each. Choose another column."
+            f"{listing(levels.labels, 3)}. The limit is {MAX_CLASSES}, with several rows each. Choose another."
         )
     order = _order(levels)
     target = Target(column.name, _plain([levels.labels[at] for at in order], column.unit == "line"), None)

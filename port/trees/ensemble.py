@@ -1,16 +1,19 @@
 """Any number of trees as flat arrays, and the one predictor that runs them."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from port.storage import Content
+from port.workers import cores
 
 LARGEST = float(np.finfo(np.float32).max)
-_ROWS_AT_ONCE = 8192
-_WALKS_AT_ONCE = 16_384  # pairs of a row and a tree
-_STEPS_BETWEEN_SWEEPS = 4
+_ROWS_AT_ONCE = 16_384
+_ROWS_FOR_THREADS = 4_000
+_WALKS_AT_ONCE = 65_536  # pairs of a row and a tree
+_STEPS_BETWEEN_SWEEPS = 7  # xgboost's usual depth, and one to see that nothing moves
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,23 +36,25 @@ class Ensemble:
         second_copy = np.arange(x.shape[1])
         second_copy[gaps] = x.shape[1] + np.arange(len(gaps))
         feature = np.where(self.missing_right, second_copy[self.feature], self.feature) if len(gaps) else self.feature
-        totals = np.tile(self.start, (len(x), 1))
-        rows = min(len(x), _ROWS_AT_ONCE) or 1
-        columns = np.empty((x.shape[1] + len(gaps), rows), np.float32)
+        threads = cores() if len(x) >= _ROWS_FOR_THREADS else 1
+        parts = np.array_split(x, -(-len(x) // (_ROWS_AT_ONCE * threads)) * threads or 1)
+        rows = len(parts[0])
         offsets, children = feature.astype(np.intp) * rows, self.children.astype(np.intp).ravel()
-        for first in range(0, len(x), rows):
-            part = x[first : first + rows].T
-            count, gappy = part.shape[1], np.isnan(part[gaps])
-            columns[: len(part), :count] = part
-            columns[gaps, :count] = np.where(gappy, -np.inf, part[gaps])
-            columns[len(part) :, :count] = np.where(gappy, np.inf, part[gaps])
-            trees = max(_WALKS_AT_ONCE // count, 1)
-            for at in range(0, len(self.roots), trees):
+
+        def total(part: np.ndarray) -> np.ndarray:
+            count, width = part.shape
+            columns, gappy = np.empty((width + len(gaps), rows), np.float32), part.T[gaps]
+            columns[:width, :count] = part.T
+            columns[gaps, :count] = np.where(np.isnan(gappy), -np.inf, gappy)
+            columns[width:, :count] = np.where(np.isnan(gappy), np.inf, gappy)
+            totals, trees = np.tile(self.start, (count, 1)), max(_WALKS_AT_ONCE // max(count, 1), 1)
+            for at in range(0, len(self.roots) if count else 0, trees):
                 leaves = self._walk(self.roots[at : at + trees], count, columns.ravel(), offsets, children)
-                totals[first : first + count] += (
-                    self.value.take(leaves, 0).reshape(-1, count, len(self.start)).sum(axis=0)
-                )
-        return totals
+                totals += self.value.take(leaves, 0).reshape(-1, *totals.shape).sum(axis=0, dtype=np.float64)
+            return totals
+
+        with ThreadPoolExecutor(threads) as pool:
+            return np.concatenate(list((pool.map if threads > 1 else map)(total, parts)))
 
     def _walk(
         self, roots: np.ndarray, count: int, cells: np.ndarray, offsets: np.ndarray, children: np.ndarray

@@ -1,6 +1,5 @@
 """Have the libraries grow trees. `classes` is their number, or 0 for regression; y holds class numbers or values."""
 
-import os
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +9,7 @@ from port.errors import require
 from port.splits import split_rows
 from port.trees.conversion import from_sklearn, from_xgboost
 from port.trees.ensemble import Ensemble
+from port.workers import cores
 
 # A probability of exactly 0 makes one mistake infinitely costly, so every class gets a little for nothing.
 _FREE_ROWS = 0.5  # in a leaf of a single tree
@@ -79,16 +79,12 @@ def grow_forest(
         "max_depth": max_depth,
         "min_samples_leaf": min_leaf,
         "random_state": seed,
-        "n_jobs": _threads(),
+        "n_jobs": cores(),
     }
     options["max_features"] = (
         {"all": None, "sqrt": "sqrt"}[features] if isinstance(features, str) else min(features, x.shape[1])
     )
-    model = (
-        library.RandomForestClassifier(trees, criterion="entropy", **options)
-        if classes
-        else library.RandomForestRegressor(trees, **options)
-    )
+    model = (library.RandomForestClassifier if classes else library.RandomForestRegressor)(trees, **options)
     forest = from_sklearn(model.fit(x, y, weights).estimators_)
     if not classes:
         return forest
@@ -110,7 +106,7 @@ def grow_boosted(
     """XGBoost. On a small table it learns more gently, for a number of rounds found on a part of the rows."""
     xgboost = require("xgboost", "trees")
     objective = "reg:squarederror" if not classes else "binary:logistic" if classes == 2 else "multi:softprob"
-    options: dict[str, Any] = {"objective": objective, "seed": seed, "nthread": _threads(), "verbosity": 0}
+    options: dict[str, Any] = {"objective": objective, "seed": seed, "nthread": cores(), "verbosity": 0}
     options |= {"num_class": classes} if classes > 2 else {}
     gentle = trees is None and 50 <= len(x) <= _LIBRARY_DEFAULTS_ABOVE
     options |= {"eta": 0.1, "max_depth": 4, "subsample": 0.8, "colsample_bynode": 0.5} if gentle else {}
@@ -118,7 +114,7 @@ def grow_boosted(
 
     def matrix(rows: Any, like: Any = None) -> Any:
         return xgboost.QuantileDMatrix(
-            x[rows], y[rows], weight=None if weights is None else weights[rows], ref=like, nthread=_threads()
+            x[rows], y[rows], weight=None if weights is None else weights[rows], ref=like, nthread=cores()
         )
 
     if gentle:
@@ -129,9 +125,3 @@ def grow_boosted(
         )
         trees = round(1.2 * (trial.best_iteration + 1))
     return from_xgboost(xgboost.train(options, matrix(slice(None)), trees or 100), x[:1])
-
-
-def _threads() -> int:
-    """All the cores, unless this process has been given a share of them."""
-    setting = os.environ.get("OMP_NUM_THREADS", "")
-    return int(setting) if setting.isdecimal() and int(setting) else -1

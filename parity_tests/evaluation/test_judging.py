@@ -1,0 +1,137 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+import port
+from parity_tests.support.tables import for_target
+from port.evaluation import Candidate, with_threshold
+
+QUICK = ["linear", "network", "tree"]
+
+
+def costs(comparison):
+    return [(own.name, own.validation_cost) for own in comparison.standings]
+
+
+@pytest.mark.parametrize("target", ["buys", "band", "spend"])
+def test_the_lowest_validation_cost_wins_and_is_tested(target):
+    table = for_target(target)
+    found = port.compare(table, target, seed=1)
+    assert len(found.standings) == 8 and costs(found) == sorted(costs(found), key=lambda pair: pair[1])
+    assert (found.model.training.rows, found.validation.rows, found.test.rows) == pytest.approx((180, 60, 60), abs=2)
+    test = table.iloc[found.test_rows]
+    if target == "spend":
+        expected = metrics.root_mean_squared_error(test.spend, found.model.predict(test))
+    else:
+        expected = metrics.log_loss(test[target], found.model.predict_proba(test))
+    assert found.to_dict()["test_cost"] == pytest.approx(expected)
+    by_rows, by_penalty = found.curves
+    assert (
+        by_rows.validation_cost[-1] == pytest.approx(costs(found)[0][1])
+        and by_rows.validation_cost[0] > costs(found)[0][1]
+    )
+    assert by_penalty.training_cost[0] < by_penalty.training_cost[-1]
+
+
+@pytest.mark.parametrize("folds", [None, 3])
+def test_changing_the_test_rows_changes_nothing_about_the_choice(folds):
+    table, options = for_target("buys"), {"candidates": QUICK, "threshold": "f1", "folds": folds}
+    first = port.compare(table, "buys", **options)
+    changed = table.copy()
+    changed.loc[first.test_rows, ["age", "income", "region"]] = 1, 1e6, "west"
+    second = port.compare(changed, "buys", **options)
+    assert (costs(first), first.curves, first.model.threshold) == (costs(second), second.curves, second.model.threshold)
+    assert np.array_equal(first.model.predict_proba(table), second.model.predict_proba(table))
+    assert first.test.scores != second.test.scores and first.model.training.rows == (240 if folds else 180)
+
+
+def test_any_executor_gives_the_same_results():
+    options = {"candidates": [*QUICK, "forest"], "curves": False}
+    serial = costs(port.compare(for_target("buys"), "buys", **options))
+    with ThreadPoolExecutor(2) as threads:
+        assert costs(port.compare(for_target("buys"), "buys", executor=threads, **options)) == serial
+    assert costs(port.compare(for_target("buys"), "buys", jobs=2, **options)) == serial
+
+
+def test_a_failing_candidate_is_reported_and_the_rest_go_on():
+    candidates = [Candidate("broken", "linear", {"degree": 99}), "tree"]
+    found = port.compare(for_target("buys"), "buys", candidates=candidates)
+    assert found.winner == "tree" and "limit" in found.standings[1].failure
+    with pytest.raises(ValueError, match="limit"):
+        port.compare(for_target("buys"), "buys", candidates=candidates[:1])
+
+
+def test_verdicts_on_data_built_to_underfit_and_to_overfit():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(2000, 2)), columns=["a", "b"])
+    table["y"] = (table.a * table.b > 0) ^ (rng.random(2000) < 0.15)
+    candidates = {
+        "line": {"kind": "linear"},
+        "right": {"kind": "linear", "degree": 2},
+        "twin": {"kind": "linear", "degree": 2, "penalty": 1e-4},
+        "memory": {"kind": "tree", "max_depth": 60, "min_leaf": 1},
+    }
+    found = {own.name: own for own in port.compare(table, "y", candidates=candidates, curves=False).standings}
+    assert {name: own.diagnosis.verdict for name, own in found.items()} == {
+        "line": "high bias", "right": "neither", "twin": "neither", "memory": "high variance",
+    }  # fmt: skip
+    assert found["right"].within_noise != found["twin"].within_noise and not found["line"].within_noise
+
+    noise = table.assign(y=rng.random(2000) < 0.5)
+    half_learnt = port.fit(noise[:300], "y", kind="tree", max_depth=7, min_leaf=1)
+    assert port.evaluate(half_learnt, noise[300:], baseline=0.05).diagnosis.verdict == "both"
+
+
+@pytest.fixture(scope="module")
+def model():
+    return port.fit(for_target("buys", 1000), "buys", kind="linear", drop="region")
+
+
+def test_evaluate_agrees_with_scikit_learn(model):
+    table = for_target("buys", seed=1)
+    found, p = port.evaluate(model, table, group="REGION"), model.predict_proba(table)["yes"]
+    truth, wrong = table.buys == "yes", model.predict(table) != table.buys
+    assert found.scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, p))
+    assert found.scores["f1"] == pytest.approx(metrics.f1_score(truth, p > 0.5))
+    assert (
+        found.worst[0].place == f"row {(p - truth).abs().idxmax()}"
+        and sum(c.errors for c in found.by_class) == wrong.sum()
+    )
+    assert {own.name: own.size for own in found.groups.groups} == table.region.value_counts().to_dict()
+    assert not found.on_training_rows
+
+
+def test_training_rows_are_noticed_in_any_order_or_part(model):
+    trained, new = for_target("buys", 1000), for_target("buys", 500, seed=1)
+    for table, words in (
+        (trained[::-1], "These are"),
+        (trained[:300], "These are"),
+        (pd.concat([trained[:500], new]), "About [456]0%"),
+    ):
+        with pytest.warns(port.Notice, match=f"{words}.* trained on"):
+            assert port.evaluate(model, table).on_training_rows
+
+
+def test_a_label_never_seen_is_named_beside_the_known_ones(model):
+    with pytest.raises(ValueError, match=r"'no\.', 'yes\.'.*knows only the labels 'no', 'yes'"):
+        port.evaluate(model, for_target("buys").assign(buys=lambda t: t.buys + "."))
+
+
+def test_one_class_alone_can_be_evaluated(model):
+    found = port.evaluate(model, for_target("buys", seed=1).query("buys == 'no'"), group="region")
+    assert found.curve is None and np.isnan(found.scores["recall"])
+
+
+def test_the_saved_model_keeps_its_threshold(model, tmp_path):
+    table = for_target("buys", seed=1)
+    with_threshold(model, table, "recall=0.98").save(tmp_path / "m")
+    loaded = port.load(tmp_path / "m")
+    assert (
+        metrics.recall_score(table.buys, loaded.predict(table), pos_label="yes")
+        >= 0.98
+        > port.evaluate(model, table).scores["recall"]
+    )
+    assert np.array_equal(loaded.predict(table) == "yes", loaded.predict_proba(table)["yes"] >= loaded.threshold)

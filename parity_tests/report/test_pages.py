@@ -1,0 +1,61 @@
+"""The pages, as a browser builds them."""
+
+import base64
+import os
+import re
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+from parity_tests.support import write
+from parity_tests.support.tables import for_target
+
+HOSTILE = "<script>alert(1)</script> $x^$ & 地区"
+# Added to a copy of the page, to report what the browser made of it.
+PROBE = """<script>addEventListener("load", () => document.title = [...document.images]
+  .map(image => image.naturalWidth > 0).join() + " overflow:" + (document.body.scrollWidth > innerWidth))</script>"""
+
+
+def in_browser(page, tmp_path):
+    """The page's DOM, once every picture is known to have loaded and nothing runs off the side."""
+    text = page.read_text("utf-8")
+    assert "<script" not in text and not re.search(r'(src|href)="(?!data:)', text)
+    probed = write(tmp_path / "probed.html", re.sub("<meta http-equiv.*", PROBE, text))
+    quiet = (f"disable-{part}" for part in ("gpu", "quic", "sync", "background-networking", "component-update"))
+    flags = ["headless", "no-first-run", *quiet, f"user-data-dir={tmp_path / 'profile'}", "dump-dom"]
+    flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    command = ["chromium", *(f"--{flag}" for flag in flags), probed.as_uri()]
+    dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
+    assert re.search("<title>true(,true)+ overflow:false</title>", dom)
+    return dom
+
+
+def plot_texts(page):
+    pictures = re.findall(r'base64,([^"]+)"', page.read_text("utf-8"))
+    return [text for picture in pictures for text in ElementTree.fromstring(base64.b64decode(picture)).itertext()]
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("target", ["buys", "spend"])
+def test_the_comparison_page_leads_with_its_conclusion_and_keeps_text_as_text(nnport, tmp_path, target):
+    table = for_target(target).replace({"south": "$a^$ <b>&"}).rename(columns={"region": HOSTILE})
+    data, page = write(tmp_path / "t.csv", table.to_csv(index=False)), tmp_path / "page.html"
+    arguments = ("--target", target, "--group", HOSTILE, "--html", page, "--candidates", "linear", "tree")
+    assert nnport("compare", data, *arguments)[0] == 0
+    dom = in_browser(page, tmp_path)
+    assert dom.index("The best candidate is") < dom.index("<img") and "<b>" not in dom
+    assert "&lt;script&gt;alert(1)&lt;/script&gt; $x^$ &amp; 地区" in dom
+    assert any(text.startswith("$a^$ <b>&") for text in plot_texts(page))
+    assert page.stat().st_size < 1_000_000
+
+
+@pytest.mark.browser
+def test_the_parity_page_shows_the_first_divergence(no_r, nnport, tmp_path):
+    mine = write(tmp_path / "mine.py", "from port.course import *\ndef get_cost(x, y, cache):\n    return 0.5\n")
+    assert nnport("parity", "--iters", 1000, "--py-file", mine, "--html", tmp_path / "page.html")[0] == 1
+    dom = in_browser(tmp_path / "page.html", tmp_path)
+    assert dom.index("FAILED") < dom.index("First divergence: get_cost") < dom.index("<img")
+    assert {"tolerance", "first divergence", "R, inputs moved one bit (so far)"} <= set(
+        plot_texts(tmp_path / "page.html")
+    )

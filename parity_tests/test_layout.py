@@ -1,0 +1,71 @@
+"""Imports point one way, and cost nothing until they are needed."""
+
+import ast
+
+import pytest
+
+from parity_tests.support import DEFAULT_CSV, ROOT, python
+
+SMALL = {"errors", "files", "lazy", "metrics", "progress", "workers"}
+# What each part may import directly. It may also import whatever those may.
+BELOW = {
+    "cli": {"report"},
+    "__main__": {"cli"},
+    "report": {"evaluation", "exchange", "parity"},
+    "evaluation": {"tabular"},
+    "exchange": {"tabular", "course_checks"},
+    "tabular": {"nn", "trees", "columns"},
+    "nn": {"splits", "storage"},
+    "trees": {"splits", "storage"},
+    "parity": {"course", "default", "columns", "storage"},
+    "course": {"course_checks"},
+    "course_checks": {"course_types", "r"},
+    "default": {"course_types", "r"},
+    "columns": {"r"},
+    "splits": {"r"},
+}
+EXTRAS = {"rpy2", "rdata", "sklearn", "xgboost", "scipy", "matplotlib", "jinja2", "tqdm"}
+
+
+def allowed(part):
+    return SMALL.union({part}, *map(allowed, BELOW.get(part, ())))
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_imports_point_one_way():
+    wrong = []
+    for path in (ROOT / "port").rglob("*.py"):
+        part = path.relative_to(ROOT / "port").parts[0].removesuffix(".py")
+        for name in imports(path) if part != "__init__" else ():
+            top, _, rest = name.partition(".")
+            upward = top == "port" and rest and rest.split(".")[0] not in allowed(part)
+            if upward or (top == "rpy2" and path.name != "bridge.py") or top in ("torch", "keras", "jax", "dask"):
+                wrong.append((path.name, name))
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    ("code", "unused"),
+    [
+        ("import port", {"numpy"}),
+        ("from port.cli.main import build_parser; build_parser().format_help()", {"numpy"}),
+        ("import port; port.train_nn([1, 2], [0, 1], 1, 1, 1)", {"pandas"}),
+        ("from port import *; from port.nn import *", set()),
+        ("from port.cli.main import main; main(['course', '--iters', '1'])", {"port.nn", "port.parity", "port.report"}),
+        (
+            f"import port; port.fit({str(DEFAULT_CSV)!r}, 'default')",
+            {"port.parity", "port.evaluation", "multiprocessing"},
+        ),
+    ],
+    ids=range(6),
+)
+def test_nothing_is_imported_that_is_not_used(code, unused):
+    loaded = set(python("-c", f"{code}; import sys; print(*sys.modules)").stdout.split())
+    assert "port" in loaded and not loaded & (EXTRAS | unused)
