@@ -16,8 +16,8 @@ def test_as_in_course_prints_what_r_prints(any_r, nnport):
     assert nnport("course", "--seed", 123, "--as-in-course") == (0, "\n".join(lines) + "\n", "")
 
 
-def test_as_in_course_prints_what_the_chapters_own_script_prints(live_r, original, real_tables, nnport):
-    chapter = (original.parent / "chapter-es.txt").read_text("utf-8")
+def test_as_in_course_prints_what_the_chapters_own_script_prints(live_r, original, course_texts, nnport):
+    chapter = (course_texts / "chapter-es.txt").read_text("utf-8")
     script = re.sub(r'url\("[^"]*"\)', "data", chapter[chapter.index("library(dplyr)") :])
     lines = live_r(
         """function(functions, script, data) {

@@ -65,6 +65,7 @@ RESAVED = {
     "money": as_csv(TABLE.assign(income=TABLE.income.map("${:,.2f}".format, na_action="ignore"))),
     "day first": as_csv(TABLE.assign(since=DATES.dt.strftime("%d/%m/%Y"))),
     "months in words": as_csv(TABLE.assign(since=DATES.dt.strftime("%b %d, %Y"))),
+    "units, a total and a note": as_csv().replace("buys\n", "buys\nyears,EUR,-,-,-\n") + "Total,9,,,\nSource: us\n",
     "an index column": TABLE.to_csv(),
     "a separator after each line": as_csv().replace("\n", ",\n"),
 }

@@ -150,3 +150,10 @@ def test_the_task_and_the_positive_class_can_be_told():
 def test_what_cannot_be_learnt_is_refused(change, options, message):
     with warnings.catch_warnings(action="ignore"), pytest.raises(ValueError, match=message):
         linear(pd.DataFrame({"x": np.arange(30) / 2, "y": [0, 1] * 15} | change), **options)
+
+
+def test_names_match_with_other_marks_between_their_words():
+    table = pd.DataFrame({"Year_Birth": np.arange(20) / 2, "y": ["0", "1", "-", "1"] * 5})
+    with pytest.warns(port.Notice, match="Left out 5 rows"):
+        model = linear(table)
+    assert list(model.predict(table.rename(columns={"Year_Birth": "year.birth"}))) == list(model.predict(table))

@@ -41,7 +41,7 @@ def distinct_cells(column: Column) -> Factor:
     return Factor(renumbered[codes], [spellings[position] for position in used.tolist()])
 
 
-def levels_of(column: Column) -> Levels:
+def levels_of(column: Column, also_missing: frozenset[str] = frozenset()) -> Levels:
     """The column's levels in the order of their keys, so that neither row order nor letter case matters."""
     codes, spellings = distinct_cells(column)
     slots = codes.astype(np.intp) + 1
@@ -51,7 +51,7 @@ def levels_of(column: Column) -> Levels:
     for position in np.argsort(-uses, kind="stable").tolist():
         spelling = spellings[position]
         label_of.setdefault(own_keys[position], spelling.strip() if isinstance(spelling, str) else spelling)
-    keys = sorted(label_of.keys() - absent)
+    keys = sorted(label_of.keys() - absent - also_missing)
     position_of = {key: position for position, key in enumerate(keys)}
     merged = np.array([-1, *(position_of.get(key, -1) for key in own_keys)], np.int32)
     counts = np.bincount(merged[1:] + 1, uses, len(keys) + 1)[1:].astype(np.int64)

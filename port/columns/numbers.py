@@ -10,7 +10,7 @@ from port.columns.levels import distinct_cells, level_key, missing_keys
 from port.columns.table import Column, fold
 from port.r.layout import surely_marked_by
 
-_NO_NUMBER = frozenset({"none", "-", "--", "–", "—", "."})  # missing among numbers, though a real level among text
+NO_NUMBER = frozenset({"none", "-", "--", "–", "—", "."})  # missing among numbers, though a real level among text
 _WORDS = {"true": 1.0, "false": 0.0}
 _DRESSED = re.compile(r"(\()?([-+]?) ?[$€£¥]? ?([-+]?)([0-9.,' ]*[0-9]\.?(?:e[-+]?[0-9]+)?) ?([$€£¥%]?)(-?)(?(1)\))")
 _DIGITS = {
@@ -36,7 +36,7 @@ def parse_numbers(column: Column) -> Numbers:
         return Numbers(values, np.isinf(values))
     codes, spellings = distinct_cells(column)
     texts = [fold(spelling).translate(_PLAIN_SIGNS) for spelling in spellings]
-    absent, dec = missing_keys(column) | _NO_NUMBER, _decimal_mark(texts, column.spelling.dec or ".")
+    absent, dec = missing_keys(column) | NO_NUMBER, _decimal_mark(texts, column.spelling.dec or ".")
     keys = map(level_key, texts) if column.spelling.na else texts
     found = [math.nan if key in absent else _number(text, dec) for key, text in zip(keys, texts, strict=True)]
     values = np.array([*found, math.nan], np.float64)

@@ -1,6 +1,7 @@
 """A user's table, from a file or a DataFrame, with its columns found by name."""
 
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -9,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from port.columns.margins import without_margins
 from port.errors import counted, listing, notify
 from port.files import StrPath
 from port.r import layout
@@ -21,7 +23,7 @@ _USUAL_MARKERS = ("NA", "N/A", "?", "NaN", "nan")
 
 def fold(text: Any) -> str:
     """Text without its letter case and its spare spaces."""
-    return " ".join(unicodedata.normalize("NFC", str(text)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
 @dataclass(frozen=True)
@@ -112,9 +114,14 @@ TableLike: TypeAlias = Table | pd.DataFrame | StrPath
 
 
 def matches(names: list[str], name: Any) -> list[int]:
-    """The columns that `name` may mean. An exact spelling settles it between names that differ only in case."""
-    alike = [position for position, own in enumerate(names) if fold(own) == fold(name)]
-    return [position for position in alike if names[position] == str(name).strip()] or alike
+    """The columns that `name` may mean: as it is spelt; else in any letter case; else with any marks between words."""
+    wanted = str(name).strip()
+    if wanted in names:
+        return [position for position, own in enumerate(names) if own == wanted]
+    for key in (fold, lambda text: re.sub(r"[\s_.-]", "", fold(text))):
+        if found := [position for position, own in enumerate(names) if key(own) == key(wanted) != ""]:
+            return found
+    return []
 
 
 def as_table(
@@ -160,11 +167,18 @@ def _read(
     )
     if len(frame) == 0:
         raise ValueError(f"{path} has a header of {counted(len(names), 'column')} but no rows. Pass a table with data.")
-    return Table(names, _coded(frame), str(path), "line", replace(spelling, dec=text.dec, header=text.has_header))
+    return Table(
+        names,
+        _coded(without_margins(frame, text)),
+        str(path),
+        "line",
+        replace(spelling, dec=text.dec, header=text.has_header),
+    )
 
 
 def _coded(frame: pd.DataFrame) -> pd.DataFrame:
     """Text columns as categories, so that later steps read each distinct cell once."""
+    frame = frame.copy(deep=False)
     for position in [position for position, dtype in frame.dtypes.items() if dtype.kind == "O"]:
         cells = frame[position]
         if not isinstance(cells.dtype, pd.CategoricalDtype):

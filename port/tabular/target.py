@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from port.columns.levels import Levels, codes_among, level_key, levels_of
-from port.columns.numbers import is_numeric, numbers_of, parse_numbers
+from port.columns.numbers import NO_NUMBER, is_numeric, numbers_of, parse_numbers
 from port.columns.table import Column
 from port.errors import listing
 
@@ -39,7 +39,8 @@ class Target:
             values = numbers_of(column)
             rows = np.flatnonzero(~np.isnan(values))
             return rows, values[rows]
-        levels, keys = levels_of(column), list(map(level_key, self.labels))
+        keys = list(map(level_key, self.labels))
+        levels = levels_of(column, also_missing=NO_NUMBER - set(keys))
         codes = codes_among(levels, keys, unknown=-2)
         if (codes == -2).any():
             unseen = [label for key, label in zip(levels.keys, levels.labels, strict=True) if key not in keys]
@@ -84,6 +85,8 @@ def learn_target(column: Column, task: str | None = None, positive: Any = None) 
             raise ValueError(f"The target {column.name!r} has values beyond 1e30, which is the limit. Rescale it.")
         return Target(column.name, [], None)
     levels = levels_of(column)
+    if sum(key.isdecimal() for key in levels.keys) == len(set(levels.keys) - NO_NUMBER) > 1:
+        levels = levels_of(column, also_missing=NO_NUMBER)  # a dash among numbered classes is a gap
     _require_variety(column, levels.labels)
     if len(levels.keys) > MAX_CLASSES or len(levels.keys) > max(20, levels.counts.sum() / 2):
         raise ValueError(
