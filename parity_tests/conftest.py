@@ -25,6 +25,7 @@ REMEDIES = {
     "conda on the PATH and run parity_tests/run again.",
     "original": "need the course's own R file. Set NNPORT_ORIGINAL_R to its path (see docs/parity.md).",
     "real_tables": "need the course's tables. Set NNPORT_REAL_TABLES to their folder (see docs/architecture.md).",
+    "course_texts": "need the course's two texts. Set NNPORT_COURSE_TEXTS to their folder (see docs/architecture.md).",
     "browser": "need Chromium on the PATH.",
 }
 R_PACKAGES = ["caret", "fastDummies", "e1071", "nnet", "dplyr"]
@@ -48,6 +49,7 @@ def pytest_collection_modifyitems(config, items):
         "live_r": _r_works(),
         "original": os.environ.get("NNPORT_ORIGINAL_R"),
         "real_tables": os.environ.get("NNPORT_REAL_TABLES"),
+        "course_texts": os.environ.get("NNPORT_COURSE_TEXTS"),
         "browser": shutil.which("chromium"),
     }
     if config.getoption("--require-all"):
@@ -106,6 +108,11 @@ def r_file(request, live_r):
 @pytest.fixture(scope="session")
 def real_tables():
     return Path(os.environ["NNPORT_REAL_TABLES"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def course_texts():
+    return Path(os.environ["NNPORT_COURSE_TEXTS"]).resolve()
 
 
 @pytest.fixture(scope="session")

@@ -22,8 +22,8 @@ def test_losses_and_weights_match_keras(case, optimizer):
     assert not np.allclose(keras["start"][0], keras["end"][0], atol=1e-3)
 
 
-def test_the_notes_snippets_run_with_only_their_prefixes_changed(original, blobs):
-    notes = (original.parent / "notes-zh.txt").read_text("utf-8")
+def test_the_notes_snippets_run_with_only_their_prefixes_changed(course_texts, blobs):
+    notes = (course_texts / "notes-zh.txt").read_text("utf-8")
     snippets = re.findall(r"model = Sequential\(.*?epochs=200\s*\)(?:\s*#.*?\npredictions.*?\n)?", notes, re.DOTALL)
     assert len(snippets) == 2
     for snippet in snippets:

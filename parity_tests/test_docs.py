@@ -1,0 +1,79 @@
+"""The manual's examples run, and its reference is complete."""
+
+import importlib
+import re
+import shlex
+import shutil
+
+import numpy as np
+import pytest
+
+from parity_tests.support import ROOT
+from port.cli.main import COMMANDS, build_parser
+
+PAGES = {path.name: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
+BLOCK = re.compile(r"(?:<!-- ([\w ]+) -->\n)?```(sh|python)\n(.*?)```", re.DOTALL)
+WITH_EXAMPLES = [
+    pytest.param(name, marks=[pytest.mark.live_r] * ("<!-- needs R -->" in text))
+    for name, text in PAGES.items()
+    if BLOCK.search(text)
+]
+SIDE_BY_SIDE = [table for text in PAGES.values() for table in re.findall(r"\| R \| Python \|\n.*\n((?:\|.*\n)+)", text)]
+
+
+@pytest.fixture
+def in_a_clone(tmp_path, monkeypatch):
+    for folder in ("data", "r_reference"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore::port.Notice")
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
+def test_examples_run(in_a_clone, nnport, page):
+    names = {}
+    for remark, language, code in BLOCK.findall(PAGES[page]):
+        commands = [shlex.split(line, comments=True)[1:] for line in code.splitlines() if line.startswith("nnport ")]
+        for command in commands:
+            assert build_parser().parse_args(command) if remark == "not run" else nnport(*command)[0] == 0, command
+        if language == "python" and remark != "not run":
+            exec(code, names)
+
+
+@pytest.mark.parametrize("table", SIDE_BY_SIDE, ids=range(len(SIDE_BY_SIDE)))
+def test_both_columns_give_the_same_results(any_r, in_a_clone, table):
+    rows = [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in table.splitlines()]
+    r_script, python_script = map("\n".join, zip(*rows, strict=True))
+    theirs = any_r(
+        f"""function() {{
+          here <- environment(); source <- function(path) sys.source(path, here)
+          {r_script}
+          values <- Filter(function(v) is.numeric(v) || inherits(v, "confusionMatrix"), as.list(here))
+          lapply(values, function(v) if (is.numeric(v)) head(c(v), 2000) else capture.output(print(v)))
+        }}"""
+    )
+    ours = {}
+    exec(python_script, ours)
+    assert "p" in theirs
+    for name, expected in theirs.items():
+        if name == "result":
+            assert str(ours[name]).split("\n") == expected
+        else:
+            found = np.ravel(list(ours[name].values()) if isinstance(ours[name], dict) else np.asarray(ours[name]), "F")
+            np.testing.assert_allclose(found[:2000] + (name == "rows"), expected, rtol=0, atol=1e-11, err_msg=name)
+
+
+def test_the_reference_has_every_public_name_and_option(capsys):
+    packages = ("port", "port.r", "port.parity", "port.nn", "port.tabular", "port.evaluation", "port.report")
+    names = {name for package in packages for name in importlib.import_module(package).__all__}
+    for command in COMMANDS:
+        with pytest.raises(SystemExit):
+            build_parser().parse_args([command, "--help"])
+    names |= set(re.findall(r"--[a-z][a-z-]+[a-z]\b(?!-)", capsys.readouterr().out)) - {"--help"}
+    assert {name for name in names if not re.search(rf"[`.]{name}\b", PAGES["reference.md"])} == set()
+
+
+def test_links_lead_somewhere():
+    for name, text in PAGES.items():
+        folder = ROOT if name == "README.md" else ROOT / "docs"
+        assert [link for link in re.findall(r"\]\((?!http)([^)]+)\)", text) if not (folder / link).exists()] == []
