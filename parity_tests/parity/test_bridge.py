@@ -48,8 +48,8 @@ def test_a_live_check_prints_nothing_else(live_r):
     [
         (None, None, ["no R and no rpy2", "micromamba create"]),
         (None, "3.6.4", ["no R and rpy2 3.6.4", "micromamba create"]),
-        ("4.5.3", None, ["R 4.5.3 and no rpy2", 'pip install ".[r]"']),
-        ("4.2.2", "3.6.4", ["R 4.2.2 and rpy2 3.6.4", "R_getVar", "rpy2==3.5.17"]),
+        ("4.5.3", None, ["R 4.5.3 and no rpy2", "pip install --no-cache-dir rpy2"]),
+        ("4.2.2", "3.6.4", ["R 4.2.2 and rpy2 3.6.4", "R_getVar", "uninstall -y rpy2 rpy2-rinterface", "rpy2==3.5.17"]),
     ],
 )
 def test_the_message_names_the_versions_and_the_command(r, rpy2, expected):

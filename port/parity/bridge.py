@@ -160,10 +160,12 @@ def diagnosis(r_version: str | None, rpy2_version: str | None, error: Exception)
     if r_version is None:
         return f"{found}. {HOW_TO_GET_R}"
     old_r = tuple(int(part) for part in r_version.split(".")[:2]) < (4, 5)
-    mend = f'pip install --force-reinstall --no-cache-dir "{"rpy2==3.5.17" if old_r else "rpy2"}"'
+    install = f"pip install --no-cache-dir {'rpy2==3.5.17' if old_r else 'rpy2'}"
     if rpy2_version is None:
-        return f"""{found}. Install the 'r' extra: pip install "{"rpy2==3.5.17" if old_r else ".[r]"}"."""
-    return f"{found}, which do not work together ({str(error).strip().splitlines()[0][:200]}). Run: {mend}"
+        return f"{found}. Install rpy2, which is the 'r' extra: {install}"
+    # Newer versions come in three parts, and a part that is left behind breaks an older one.
+    remove, cause = "pip uninstall -y rpy2 rpy2-rinterface rpy2-robjects", str(error).strip().partition("\n")[0][:200]
+    return f"{found}, which do not work together ({cause}). Run: {remove} && {install}"
 
 
 def _r_version() -> str | None:
