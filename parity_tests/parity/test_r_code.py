@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parity_tests.support import REFERENCE, edited, write
-from port.parity import assert_parity
+from port.parity import assert_parity, check
 from port.parity.markdown import r_chunks
 
 FUNCTIONS = REFERENCE.read_text()
@@ -52,11 +52,11 @@ def test_one_file_leaves_nothing_behind_for_the_next(live_r, tmp_path):
     [
         ("x <- 1\nf <- function( {\n", "syntax error at line 2"),
         (edited(FUNCTIONS, ("get_cost <-", "cost_of <-")), "does not define get_cost"),
-        (edited(FUNCTIONS, ("-sum(likelihoods", '-stop("no luck") * sum(likelihoods')), "no luck"),
+        (edited(FUNCTIONS, ("-sum(likelihoods", '-stop("no luck") * sum(likelihoods')), "no luck (in get_cost"),
         (edited(FUNCTIONS, ("a1 = hidden,", "A1 = hidden,"), ("cache$a1", "cache$A1")), "named list"),
         (
             edited(FUNCTIONS, ("1 / ncol(x)", "1 / m")) + 'd <- read.csv("https://example.invalid/a"); m <- nrow(d)',
-            "`d`, which",
+            "variable `m`, which",
         ),
         (b"\0\1\2", "not a text file"),
         ("", "does not define get_layer_size"),
@@ -83,3 +83,31 @@ def test_extraction_keeps_each_line_in_place_or_blanks_it(pieces):
 def test_unevaluated_and_quoted_chunks_are_left_out():
     document = "```{r}\na\n```\n```{r}\n#| eval: false\nb\n```\n````md\n```{r}\nc\n```\n````\n```{r}\nd"
     assert r_chunks(document).split() == ["a", "d"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("sigmoid_activation <-", 'if (!exists("sigmoid_activation")) sigmoid_activation <-'),
+        ("sigmoid_activation <-", "sigmoid <- sigmoid_activation <-"),
+        ("(x, y, iters, hidden_neurons,", "(x, y, hidden_neurons, iters,"),
+        ("db1 = bias_gradient(hidden_errors)", "db1 = share * sum(hidden_errors)"),
+        ("log(cache$a2)", "log(cache$a2 + eps)"),
+    ],
+    ids=range(5),
+)
+def test_other_ways_to_write_a_script_pass(live_r, tmp_path, change):
+    text = f"{{ eps <- 0; {edited(FUNCTIONS, change)} }}\n{SCRIPT}\neps <- sd(loans$age)"
+    assert_parity(iters=20, r_file=write(tmp_path / "script.R", text))
+
+
+def test_a_definition_inside_an_if_is_the_one_checked(live_r, tmp_path):
+    text = FUNCTIONS + "if (TRUE) { sigmoid_activation <- function(x) tanh(x) / 2 + 0.5 }"
+    assert (
+        check(iters=5, r_file=write(tmp_path / "a.R", text)).runs[0].first_divergence.function == "sigmoid_activation"
+    )
+
+
+def test_a_seed_set_inside_the_functions_is_pointed_out(live_r, tmp_path):
+    r_file = write(tmp_path / "a.R", edited(FUNCTIONS, ("  sizes <-", "  set.seed(123)\n  sizes <-")))
+    assert "calls set.seed" in str(check(iters=5, r_file=r_file)) and check(iters=5, r_file=r_file, seed=123).passed

@@ -26,6 +26,7 @@ MIXED = [
     ("sample", 10**7 + 1, 20),
     ("sample", 10**12, 5),
     ("sample", 5, 0),
+    ("sample", 150, 112.5),
     ("sample", np.array([2.5, 7, 9]), 2),
     ("runif", 5, np.array([0.0, 3]), 3),
     ("runif", 2, -3.5, 8),

@@ -10,6 +10,7 @@ from port.parity import tolerances
 from port.parity.distance import aligned, differing_bits, drift, widest
 from port.parity.inputs import Inputs
 from port.parity.python_code import PythonCode
+from port.parity.recording import Recorded
 from port.parity.results import Divergence, Result, Row
 from port.parity.stepping import ALWAYS_STEPPED, Stepper, difference, run_faults
 from port.parity.terms import PARAMS, Drift, Oracle, Run, Settings
@@ -22,7 +23,7 @@ def compare(
 ) -> Result:
     """`sides` makes both sides anew, to try whether other corrections fit better."""
     stepper, first_steps = Stepper(oracle, python, inputs, settings), min(ALWAYS_STEPPED, settings.iters)
-    found = next(chain(stepper.start(), stepper.steps(first_steps), stepper.loops(first_steps)), None)
+    found = next(chain(stepper.from_the_start(first_steps), stepper.loops(first_steps)), None)
 
     r_run = oracle.train()
     try:
@@ -38,6 +39,8 @@ def compare(
     agree = all(row.within for row in rows)
     if found is None and not agree:
         found = next(chain(stepper.steps(), stepper.loops(settings.iters, python_run)), None)
+        if found is None and isinstance(oracle, Recorded) and not python.is_port:
+            found = _against_the_port(oracle, python, inputs, settings)
     found = found or next(stepper.predictions(), None)
 
     sensitivity, sensitive = None, False
@@ -56,6 +59,17 @@ def compare(
         settings, oracle.source, oracle.provenance, rows, found, sensitive, stepper.compared, matching,
         r_run, python_run, apart, sensitivity,
     )  # fmt: skip
+
+
+def _against_the_port(recorded: Recorded, python: PythonCode, inputs: Inputs, settings: Settings) -> Divergence | None:
+    """A recording has few steps, and chaos can hide a fault between them. If the port agrees with R on those that
+    there are, it stands in for R on all the others."""
+    port = PythonCode(None, settings, lambda steps: None)
+    if next(Stepper(recorded, port, inputs, settings).from_the_start(), None):
+        return None
+    stand_in = replace(recorded, probes=port.steps(inputs, recorded.start(), settings.iters))
+    found = next(Stepper(stand_in, python.fresh(), inputs, settings).from_the_start(), None)
+    return found and replace(found, remark="This step was not recorded, so nnport's port stood in for R.")
 
 
 def _rows(r: Run, python: Run, apart: Drift, exact: bool) -> tuple[Row, ...]:
@@ -106,4 +120,4 @@ def _first_steps_agree(sides: Sides, inputs: Inputs, settings: Settings) -> bool
         stepper = Stepper(*sides(settings), inputs, settings)
     except LookupError:  # those settings were not recorded
         return False
-    return next(chain(stepper.start(), stepper.steps(ALWAYS_STEPPED)), None) is None
+    return next(stepper.from_the_start(ALWAYS_STEPPED), None) is None

@@ -4,27 +4,35 @@ is_call_to <- function(expression, names) {
   is.call(expression) && is.name(expression[[1]]) && as.character(expression[[1]]) %in% names
 }
 
-# The variable that a statement sets: `a` for `a <- 1`, `a$b[2] <- 1` and `a %<>% f`. Else NA.
-assigned_name <- function(statement) {
-  if (!is_call_to(statement, c("<-", "=", "<<-", "%<>%"))) return(NA_character_)
+parts_of <- function(node) Filter(function(part) !identical(part, quote(expr = )), as.list(node))
+
+# The variables that a statement sets: `a` for `a <- 1`, `a$b[2] <- 1`, `a %<>% f` and `if (x) a <- 1`.
+assigned_names <- function(statement) {
+  if (is_call_to(statement, c("{", "(", "if", "for"))) return(unlist(lapply(parts_of(statement), assigned_names)))
+  if (!is_call_to(statement, c("<-", "=", "<<-", "%<>%"))) return(character())
   target <- statement[[2]]
   while (is.call(target)) target <- target[[2]]
-  as.character(target)
+  c(as.character(target), assigned_names(statement[[3]]))
 }
 
-# The names that an expression takes from outside itself, as values and as functions, and the text that it holds.
+# The functions that a statement calls when it runs, as opposed to those in the functions that it defines.
+called_at_once <- function(node) {
+  if (!is.call(node) || is_call_to(node, "function")) return(character())
+  c(if (is.name(node[[1]])) as.character(node[[1]]), if (is_call_to(node, "::")) as.character(node[[3]]),
+    unlist(lapply(parts_of(node), called_at_once)))
+}
+
+# The names that an expression takes from outside itself, as values and as functions.
 outside_names <- function(expression) {
-  found <- list(values = character(), calls = character(), texts = character())
+  found <- list(values = character(), calls = character())
   note <- function(kind, name, known) if (!name %in% known) found[[kind]] <<- union(found[[kind]], name)
   # Returns the names known after `node` has run.
   walk <- function(node, known) {
     if (is.name(node)) note("values", as.character(node), known)
-    if (is.character(node)) note("texts", node, NULL)
     if (!is.call(node) || is_call_to(node, c("::", ":::"))) return(known)
-    parts <- Filter(function(part) !identical(part, quote(expr = )), as.list(node)[-1])
+    parts <- parts_of(node)[-1]
     if (is_call_to(node, "function")) {
-      defaults <- Filter(function(part) !identical(part, quote(expr = )), as.list(node[[2]]))
-      for (part in c(defaults, node[[3]])) walk(part, c(known, names(node[[2]])))
+      for (part in c(parts_of(node[[2]]), node[[3]])) walk(part, c(known, names(node[[2]])))
     } else if (is_call_to(node, c("<-", "=")) && !is.call(node[[2]])) {
       known <- c(walk(node[[3]], known), as.character(node[[2]]))
     } else if (is_call_to(node, "for")) {
@@ -39,28 +47,42 @@ outside_names <- function(expression) {
   found
 }
 
-# The statements to evaluate, in order, so that the functions named in `wanted` work.
+top_level <- function(statements) {
+  do.call(c, lapply(statements, function(s) if (is_call_to(s, "{")) top_level(as.list(s)[-1]) else list(s)))
+}
+
+# The statements to evaluate, in order, so that the functions named in `wanted` work as they did in training.
 needed_statements <- function(statements, wanted) {
-  sets <- vapply(statements, assigned_name, "")
-  is_function <- vapply(statements, function(s) !is.na(assigned_name(s)) && is_call_to(s[[3]], "function"), TRUE)
-  needed <- calls <- integer()
-  waiting <- which(sets %in% wanted)
+  sets <- lapply(statements, assigned_names)
+  runs <- lapply(statements, called_at_once)
+  has_function <- vapply(statements, function(s) "function" %in% all.names(s), TRUE)
+  trains <- which(vapply(runs, function(calls) "train_nn" %in% calls, TRUE))
+  # After the last training, a script may use its values' names for something else.
+  later <- seq_along(statements) > max(trains, 0) & !has_function
+  if (length(trains)) sets[later] <- lapply(sets[later], setdiff, unlist(sets[!later]))
+  setting <- function(names) vapply(sets, function(own) any(own %in% names), TRUE)
+
+  needed <- integer()
+  calls <- character()
+  waiting <- which(setting(wanted))
+  reason <- character(length(statements))  # the variable, used by a function, that leads to each statement
   while (length(waiting)) {
     at <- waiting[1]
     needed <- c(needed, at)
-    uses <- outside_names(statements[[at]])
-    if (!is_function[at] && (any(grepl("^(https?|ftp)://", uses$texts)) ||
-                             any(c("train_nn", "url", "download.file") %in% all.names(statements[[at]])))) {
-      stop("its functions depend on `", sets[at], "`, which the script downloads or trains. ",
-           "Have them take what they need from their arguments")
+    if (!nzchar(reason[at]) && !has_function[at]) reason[at] <- sets[[at]][1]
+    if (any(grepl("^(read|download|curl|fread$|url$|load$|source$|scan$|GET$|train_nn$)", runs[[at]]))) {
+      stop("its functions use the script's variable `", if (nzchar(reason[at])) reason[at] else sets[[at]][1],
+           "`, which comes from reading data or training. Have them take what they need from their arguments")
     }
+    uses <- outside_names(statements[[at]])
     calls <- union(calls, uses$calls)
     # A value named like a built-in function, such as `t <- Sys.time()`, does not hide that function.
     own_calls <- Filter(function(name) !exists(name, parent.env(globalenv()), mode = "function"), uses$calls)
-    reached <- sets %in% c(uses$values, own_calls) | (is_function & sets %in% uses$calls)
-    waiting <- setdiff(union(waiting, which(reached)), needed)
+    reached <- setdiff(which(setting(c(uses$values, own_calls)) | (has_function & setting(uses$calls))), c(needed, waiting))
+    reason[reached] <- reason[at]
+    waiting <- c(waiting[-1], reached)
   }
-  list(statements = statements[sort(needed)], calls = calls)
+  list(statements = statements[sort(needed)], calls = calls, defined = unlist(sets[needed]))
 }
 
 # What a script's functions would have got from its library() calls, such as %>%, without attaching anything.
@@ -76,23 +98,20 @@ imports <- function(statements, calls) {
   imported
 }
 
-# Returns a function that makes a fresh environment with the script's definitions in it.
+# `fresh()` makes a new environment with the script's definitions in it.
 read_definitions <- function(text, wanted) {
-  statements <- as.list(parse(text = text, keep.source = FALSE, encoding = "UTF-8"))
+  statements <- top_level(as.list(parse(text = text, keep.source = FALSE, encoding = "UTF-8")))
   plan <- needed_statements(statements, wanted)
-  defined <- vapply(plan$statements, assigned_name, "")
-  imported <- imports(statements, setdiff(plan$calls, defined))
-  function() {
-    code <- new.env(parent = imported)
+  imported <- imports(statements, setdiff(plan$calls, plan$defined))
+  fresh <- function() {
+    code <- structure(new.env(parent = imported), script = TRUE)
     for (statement in plan$statements) {
       if (is_call_to(statement, "<<-")) statement[[1]] <- as.name("<-")
       eval(statement, code)
     }
     code
   }
-}
-
-defined_functions <- function(fresh) {
-  code <- fresh()
-  as.character(Filter(function(name) is.function(code[[name]]), ls(code)))
+  functions <- Filter(is.function, as.list(fresh()))
+  list(fresh = fresh, functions = as.character(names(functions)), sets_seed = "set.seed" %in% plan$calls,
+       options = as.character(if (!is.null(functions$train_nn)) names(formals(functions$train_nn))))
 }

@@ -10,7 +10,20 @@ call_with <- function(job, f, ...) {
 with_arithmetic <- function(job, work) {
   before <- options(matprod = if (job$exact) "internal" else "default")
   on.exit(options(before))
-  work
+  withCallingHandlers(work, error = explain)
+}
+
+# Raise an error again, with the script's function that it arose in and the call that failed.
+explain <- function(error) {
+  for (frame in rev(seq_len(sys.nframe()))) {
+    f <- sys.function(frame)
+    if (isTRUE(attr(environment(f), "script"))) {
+      name <- Filter(function(name) identical(environment(f)[[name]], f), ls(environment(f)))
+      call <- conditionCall(error)
+      at <- if (is.call(call) && is.name(call[[1]])) paste0(", at `", deparse(call, nlines = 1), "`")
+      stop(conditionMessage(error), " (in ", c(name, "update_params")[1], at, ")", call. = FALSE)
+    }
+  }
 }
 
 set_seed <- function(job) set.seed(job$seed, "Mersenne-Twister", "Inversion", "Rejection")
@@ -32,18 +45,21 @@ watched <- function(job) {
 train <- function(job, iters) with_arithmetic(job, {
   code <- watched(job)
   set_seed(job)
-  model <- call_with(job, code$train_nn, job$x, job$y, iters, job$hidden_neurons, job$learning_rate)
+  sizes <- list(iters = iters, hidden_neurons = job$hidden_neurons, learning_rate = job$learning_rate)
+  # By name, as the chapter calls it, unless the names have been changed.
+  if (!all(names(sizes) %in% names(formals(code$train_nn)))) sizes <- unname(sizes)
+  model <- do.call(call_with, c(list(job, code$train_nn, job$x, job$y), sizes))
   list(model = model, predictions = code$predict_nn(job$x, model))
 })
 
-begin <- function(job) {
+begin <- function(job) with_arithmetic(job, {
   state <- new.env()
   state$code <- watched(job)
   state$layer_size <- state$code$get_layer_size(job$x, job$y, job$hidden_neurons)
   set_seed(job)
   state$params <- state$code$random_params(job$x, state$layer_size)
   list(state = state, layer_size = state$layer_size, params = state$params)
-}
+})
 
 step <- function(job, state, x = job$x, y = job$y) {
   cache <- state$code$forward_prop(x, state$params, state$layer_size)

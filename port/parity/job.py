@@ -1,6 +1,6 @@
 """Run a check's seeds, here or in other processes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from port.errors import MissingPrerequisite
@@ -16,6 +16,8 @@ from port.parity.recording import Recorded
 from port.parity.results import Result
 from port.parity.terms import Oracle, Settings
 from port.progress import progress
+
+_SEEDED = ("random_params", "train_nn")
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,26 @@ class Job:
                 return oracle, PythonCode(self.py_file, asked, advance)
 
             r, python = sides(settings)
+            if (
+                code
+                and settings.flags
+                and not (python.options("train_nn").keys() | code.options) & settings.corrections.keys()
+            ):
+                raise ValueError(
+                    f"Neither {code.name} nor {python.name} takes {settings.flags} as arguments. Drop the flags."
+                )
             result = compare(
                 r, python, self.inputs, settings, sides=sides, measure_sensitivity=self.measure_sensitivity
             )
+            if code and code.sets_seed and (found := result.first_divergence) and found.iteration == 1:
+                remark = (
+                    f"{code.name} calls set.seed inside its functions. Pass the same number as --seed, or remove that."
+                )
+                result = (
+                    replace(result, first_divergence=replace(found, remark=remark))
+                    if found.function in _SEEDED
+                    else result
+                )
             if self.capture and isinstance(r, LiveR):
                 return result, recording.capture(r, self.inputs, settings, arithmetic)
             return result, None

@@ -118,6 +118,10 @@ class LiveR:
         return entries(f"{self._code.name}: {function}", value, keys)
 
     def _step(self, iteration: int, x: np.ndarray, y: np.ndarray, params: Matrices, outputs: dict[str, Any]) -> Step:
+        grads = self._entries("backward_prop", outputs["grads"], GRADS)
+        for bias in ("b1", "b2"):  # R recycles one number over a layer
+            if grads[f"d{bias}"].size == 1:
+                grads[f"d{bias}"] = np.full(params[bias].shape, grads[f"d{bias}"].item())
         return Step(
             iteration,
             x,
@@ -125,7 +129,7 @@ class LiveR:
             params,
             self._entries("forward_prop", outputs["cache"], CACHE),
             numbers(f"{self._code.name}: get_cost", outputs["cost"]),
-            self._entries("backward_prop", outputs["grads"], GRADS),
+            grads,
             self._entries("update_params", outputs["updated"], PARAMS),
         )
 

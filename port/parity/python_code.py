@@ -17,7 +17,7 @@ import numpy as np
 from port import course
 from port.files import StrPath, read_bytes
 from port.parity.inputs import Inputs
-from port.parity.terms import FUNCTIONS, PARAMS, Matrices, Run, Settings, Start, as_run, entries, numbers
+from port.parity.terms import FUNCTIONS, PARAMS, Matrices, Run, Settings, Start, Step, as_run, entries, numbers
 from port.r.arithmetic import RArray
 
 
@@ -31,6 +31,7 @@ class PythonCode:
         self._module = course if path is None else self._load(path)
         self._flat: set[str] = set()  # the biases that this code keeps as 1-D arrays
         self._options: dict[str, dict[str, Any]] = {}
+        self.extras: dict[str, dict[str, Any]] = {}  # further entries that a function returns, for the others to use
 
     def fresh(self) -> "PythonCode":
         other = copy.copy(self)
@@ -40,19 +41,37 @@ class PythonCode:
     def defines(self, function: str) -> bool:
         return callable(getattr(self._module, function, None))
 
-    def call(self, name: str, *args: Any) -> Any:
-        """Call a function on copies of R's values, with the seed and the corrections if it takes them."""
-        function = getattr(self._module, name)
+    def options(self, name: str) -> dict[str, Any]:
+        """The seed and the corrections, as far as a function takes them."""
         if name not in self._options:
             offered = {"seed": self._settings.seed, **self._settings.corrections}
-            self._options[name] = {
-                key: offered[key] for key in inspect.signature(function).parameters if key in offered
-            }
+            self._options[name] = {key: offered[key] for key in self._parameters(name) if key in offered}
+        return self._options[name]
+
+    def call(self, name: str, *args: Any, **named: Any) -> Any:
+        """Call a function on copies of R's values."""
+        given = [self._own(value) for value in args]
+        self._last_arguments = args, given
         with self._running():
-            return function(*map(self._own, args), **self._options[name])
+            return getattr(self._module, name)(*given, **named, **self.options(name))
+
+    def changed(self, position: int) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        """The key, and the values before and after, of what the last call changed in one of its arguments."""
+        before, after = (
+            side[position] if isinstance(side[position], dict) else {"": side[position]}
+            for side in self._last_arguments
+        )
+        for key, old in before.items() if not self.is_port else ():
+            if isinstance(old, np.ndarray) and not np.array_equal(
+                old.ravel(), np.ravel(after.get(key, old)), equal_nan=True
+            ):
+                yield key, old, np.asarray(after[key])
 
     def matrices(self, function: str, keys: tuple[str, ...], *args: Any) -> Matrices:
-        return entries(f"{self.name}: {function}", self.call(function, *args), keys)
+        result = self.call(function, *args)
+        found = entries(f"{self.name}: {function}", result, keys)
+        self.extras[function] = {key: value for key, value in result.items() if key not in keys}
+        return found
 
     def values(self, function: str, *args: Any) -> np.ndarray:
         return numbers(f"{self.name}: {function}", self.call(function, *args))
@@ -65,22 +84,35 @@ class PythonCode:
     def train(self, inputs: Inputs, start: Start, iters: int) -> Run:
         """train_nn and predict_nn. The port draws its own weights; a user's translation starts from R's."""
         code, settings = self.fresh(), self._settings
+        sizes = {"iters": iters, "hidden_neurons": settings.hidden_neurons, "learning_rate": settings.learning_rate}
+        by_name = sizes.keys() <= set(code._parameters("train_nn"))  # as the chapter calls it
         with code._starting_from(start.params):
-            model = code.call("train_nn", inputs.x, inputs.y, iters, settings.hidden_neurons, settings.learning_rate)
+            model = code.call(
+                "train_nn", inputs.x, inputs.y, *() if by_name else sizes.values(), **sizes if by_name else {}
+            )
         as_run(self.name, model)
         return as_run(self.name, model, code.values("predict_nn", inputs.x, model))
 
-    def loop(self, inputs: Inputs, start: Start, iters: int) -> Run:
+    def steps(self, inputs: Inputs, start: Start, iters: int) -> Iterator[Step]:
         """The same functions in a loop known to be right."""
-        code, (x, y), sizes = self.fresh(), (inputs.x, inputs.y), start.layer_size
+        code, (x, y) = self.fresh(), (inputs.x, inputs.y)
+        sizes = self.extras["get_layer_size"] | start.layer_size
         params = code.random_params(x, sizes) if self.is_port else start.params
-        costs = np.empty(iters)
-        for step in range(iters):
+        for iteration in range(1, iters + 1):
             cache = code.call("forward_prop", x, params, sizes)
-            costs[step] = code.values("get_cost", x, y, cache).flat[0]
+            cost = code.values("get_cost", x, y, cache)
             grads = code.call("backward_prop", x, y, cache, params, sizes)
-            params = code.call("update_params", grads, params, self._settings.learning_rate)
-        return as_run(self.name, {"cost_hist": costs, "updated_params": params})
+            updated = code.call("update_params", grads, params, self._settings.learning_rate)
+            yield Step(iteration, x, y, params, cache, cost, grads, params := updated)
+
+    def loop(self, inputs: Inputs, start: Start, iters: int) -> Run:
+        costs = np.empty(iters)
+        for step in self.steps(inputs, start, iters):
+            costs[step.iteration - 1] = step.cost.flat[0]
+        return as_run(self.name, {"cost_hist": costs, "updated_params": step.updated})
+
+    def _parameters(self, name: str) -> list[str]:
+        return list(inspect.signature(getattr(self._module, name)).parameters)
 
     def _own(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):
@@ -97,12 +129,23 @@ class PythonCode:
             yield
             return
         names = getattr(inspect.unwrap(self._module.train_nn), "__globals__", vars(self._module))
-        own = names.get("random_params")
-        names["random_params"] = lambda *args, **kwargs: self._own(params)
+        own, calls = names.get("random_params", self._module.random_params), []
+
+        def drawn_by_r(*args: Any, **kwargs: Any) -> Any:
+            calls.append(drawn := own(*args, **kwargs))
+            return (
+                drawn | self._own(params) if all(np.size(drawn[key]) == params[key].size for key in PARAMS) else drawn
+            )
+
+        names["random_params"] = drawn_by_r
         try:
             yield
         finally:
             names["random_params"] = own
+        if not calls:
+            raise ValueError(
+                f"In {self.name}, train_nn must call random_params, so that it can be started from R's weights."
+            )
 
     @contextlib.contextmanager
     def _running(self) -> Iterator[None]:

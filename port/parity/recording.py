@@ -1,6 +1,6 @@
 """Recorded R: runs stored once, in the project's file format, to be checked against with no R."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -28,7 +28,7 @@ class Recorded:
     data: dict[str, Any]  # the inputs' fingerprint
     beginning: Start
     run: Run
-    probes: list[Step]
+    probes: Iterable[Step]
     sensitivity: Drift
     arithmetic: dict[str, np.ndarray] | None  # for --exact
 

@@ -26,7 +26,9 @@ def verdict(report: Report) -> str:
         )
     if all(run.settings.exact for run in report.runs):
         return "PASSED: Python and R agree in every bit."
-    return "PASSED: Python and R agree" + (" at every step." if any(run.sensitive for run in report.runs) else ".")
+    return "PASSED: Python and R agree" + (
+        " at every step compared." if any(run.sensitive for run in report.runs) else "."
+    )
 
 
 def r_description(run: Result) -> str:

@@ -34,22 +34,22 @@ class Random:
 
     def runif(self, n: int, min: ArrayLike = 0, max: ArrayLike = 1) -> np.ndarray:
         """`n` uniform numbers between `min` and `max`."""
-        n = whole_number("n", n, least=0, most=MAX_DRAWS)
+        n = _count("n", n)
         low = _recycled("min", min, n)
         return _spread(self._uniform, n, low, _recycled("max", max, n) - low, "max is below min")
 
     def rnorm(self, n: int, mean: ArrayLike = 0, sd: ArrayLike = 1) -> np.ndarray:
         """`n` normal numbers."""
-        n = whole_number("n", n, least=0, most=MAX_DRAWS)
+        n = _count("n", n)
         return _spread(self._normal, n, _recycled("mean", mean, n), _recycled("sd", sd, n), "sd is negative")
 
-    def sample(self, x: Any, size: int | None = None, replace: bool = False) -> np.ndarray:
+    def sample(self, x: Any, size: float | None = None, replace: bool = False) -> np.ndarray:
         """`size` of the items in `x`, or of the numbers 1 to `x`. With no size, as many as there are."""
         items = None if isinstance(x, Real) else np.asarray(list(x) if isinstance(x, range | tuple) else x)
         if items is not None and items.ndim != 1:
             raise ValueError(f"x has {items.ndim} dimensions. Pass a count, or a flat list of the items to draw from.")
         n = whole_number("x", x, most=MAX_POPULATION) if items is None else len(items)
-        size = whole_number("size", n if size is None else size, least=0, most=MAX_DRAWS)
+        size = _count("size", n if size is None else size)
         if size > n and (n == 0 or not replace):
             raise ValueError(f"Cannot draw {size:,} from {n:,} items. Lower size, or pass replace=True.")
         if size == 0:
@@ -122,6 +122,11 @@ Seed = int | Random | None
 def as_random(seed: Seed) -> Random:
     """A `Random` carries on its stream, as consecutive calls in R do; a number starts one."""
     return seed if isinstance(seed, Random) else Random(seed)
+
+
+def _count(name: str, value: Any) -> int:
+    """R drops a fraction, as in the usual sample(n, 0.75 * n)."""
+    return whole_number(name, value // 1 if isinstance(value, float) else value, least=0, most=MAX_DRAWS)
 
 
 def _recycled(name: str, value: Any, n: int) -> Any:
