@@ -139,6 +139,7 @@ def test_transfer_trains_the_head_alone_or_everything(blobs, tmp_path, head_alon
 
 def test_a_dataframes_columns_are_matched_by_name(blobs):
     frame, model = pd.DataFrame(blobs[0], columns=list("abcd")), network()
+    model.build((None, 4))
     model.fit(frame, pd.Series(blobs[1]))
     assert_array_equal(model.predict(frame[list("dcba")]), model.predict(blobs[0]))
     with pytest.raises(ValueError, match="lacks the column 'd'"):
@@ -215,3 +216,49 @@ def test_a_mistaken_network_is_refused(blobs, layer, loss, message):
         model = nn.Sequential([layer()])
         model.compile(loss=loss)
         model.fit(*blobs)
+
+
+def test_a_refused_call_leaves_the_model_as_it_was(blobs):
+    (x, y), model = blobs, network()
+    for refused in (lambda: model.fit(x.T, y), lambda: model.fit(pd.DataFrame({"text": ["a"] * 200}), y)):
+        with pytest.raises(ValueError):
+            refused()
+    model.fit(x, y, callbacks=None)
+    with pytest.raises(ValueError):
+        model.add(nn.Conv1D(2, 2))
+    assert model.predict(x, batch_size=32).shape == (200, 1)
+
+
+def test_a_loss_that_explodes_without_overflowing_is_divergence(blobs):
+    model = nn.Sequential([nn.Dense(1, input_shape=(4,))], seed=0)
+    before = model.get_weights()[0]
+    model.compile(nn.SGD(1.5), "mse")
+    with pytest.raises(ValueError, match="diverged"):
+        model.fit(*blobs, epochs=20, batch_size=200)
+    assert_array_equal(model.get_weights()[0], before)
+
+
+def test_a_head_replaced_by_hand_trains_and_saves(blobs, tmp_path):
+    (x, y), model = blobs, network(dtype="float64")
+    model.fit(x, y)
+    kept = model.get_weights()[0]
+    nn.Sequential([model, nn.Dense(1)]).predict(x)
+    model.layers[-1] = nn.Dense(3, "sigmoid")
+    model.save(tmp_path / "m")
+    assert_array_equal(port.load(tmp_path / "m").get_weights()[0], kept)
+    model.fit(x, np.column_stack([y, y, y]))
+    assert model.count_params() == 40 + 27
+
+
+def test_accuracy_takes_one_hot_and_soft_targets(blobs):
+    x, y = blobs
+    model = nn.Sequential([nn.Dense(2, "softmax")], seed=0)
+    model.compile(loss="mse", metrics=["accuracy"])
+    assert model.evaluate(x, np.eye(2)[y])[1] == metrics.accuracy_score(y, model.predict(x).argmax(axis=1))
+    assert network().evaluate(x, 0.05 + 0.9 * y)[1] == network().evaluate(x, y)[1]
+
+
+def test_a_layer_used_twice_is_refused():
+    shared = nn.Dense(4)
+    with pytest.raises(ValueError, match="twice"):
+        nn.Sequential([shared, nn.Skip([shared])]).build((None, 4))

@@ -15,6 +15,10 @@ class History:
     history: dict[str, list[float]] = field(default_factory=dict)
     best_epoch: int | None = None  # counted from 1, when early stopping was on
 
+    @property
+    def epoch(self) -> list[int]:
+        return list(range(len(self.history.get("loss", ()))))
+
     def add(self, scores: dict[str, float]) -> None:
         for name, value in scores.items():
             self.history.setdefault(name, []).append(value)

@@ -82,3 +82,8 @@ def columns_by_name(frame: Any, names: list[str]) -> Any:
     if absent := [name for name in names if name not in frame.columns]:
         raise ValueError(f"x lacks the column {listing(absent)}. Pass the columns {listing(names, 30)}.")
     return frame[names]
+
+
+def column_names(x: Any) -> list[str] | None:
+    names = list(getattr(x, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else None

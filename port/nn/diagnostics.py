@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from port.nn.activations import Function, linear, relu, softmax
-from port.nn.arguments import finite_array
 from port.nn.layers import Layer, Skip
 from port.nn.model import Sequential
 from port.nn.objective import chunks
@@ -33,7 +32,7 @@ class LayerUnits:
 
 def unit_report(model: Sequential, x: Any) -> list[LayerUnits]:
     """For each sigmoid, tanh or ReLU layer, the units (or filters) that pass back next to no gradient on x."""
-    rows = finite_array("x", model.rows(x), model.dtype)
+    rows = model.inputs(x)
     flat: dict[tuple[str, Function], Array] = {}
     with np.errstate(all="ignore"):
         for chunk in chunks(len(rows), model.layers, rows.shape[1:]):

@@ -8,7 +8,7 @@ import numpy as np
 from port.errors import listing, require
 from port.nn.activations import probabilities
 from port.nn.callbacks import EarlyStopping
-from port.nn.examples import class_weights
+from port.nn.examples import class_weights, sample_weights
 from port.nn.layers import L2, Dense, Dropout, Layer
 from port.nn.losses import BinaryCrossentropy, Loss, MeanSquaredError, SparseCategoricalCrossentropy
 from port.nn.model import Sequential
@@ -21,7 +21,7 @@ if not TYPE_CHECKING:
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 _FLOATS = [np.float64, np.float32]  # as in scikit-learn's own estimators, float32 data stay float32
 
@@ -84,10 +84,7 @@ class _Net(BaseEstimator):
 
 
 def _weights(sample_weight: Any, rows: int) -> Array:
-    weights = np.ones(rows) if sample_weight is None else check_array(sample_weight, ensure_2d=False, dtype=np.float64)
-    if weights.shape != (rows,) or weights.min() < 0 or not weights.any():
-        raise ValueError(f"sample_weight must hold {rows} weights, none negative and not all zero.")
-    return weights
+    return np.ones(rows) if sample_weight is None else sample_weights(sample_weight, rows, np.float64)
 
 
 class NetClassifier(ClassifierMixin, _Net):
@@ -131,4 +128,4 @@ class NetRegressor(RegressorMixin, _Net):
         return self._train(x, (y - self.centre_) / self.spread_, weights, 1, MeanSquaredError())
 
     def predict(self, X: Any) -> Array:
-        return self._outputs(X)[:, 0] * self.spread_ + self.centre_
+        return self._outputs(X)[:, 0].astype(np.float64) * self.spread_ + self.centre_

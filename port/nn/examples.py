@@ -16,25 +16,33 @@ def as_rows(name: str, x: Any) -> Any:
     """Something that can be sliced by rows, without a copy of a large array. A flat list is one input."""
     if not hasattr(x, "shape"):
         x = finite_array(name, x, np.float64)
+    if hasattr(x, "toarray"):
+        raise ValueError(f"{name} is a sparse matrix. Pass {name}.toarray().")
     if len(x.shape) == 0:
         raise ValueError(f"{name} is a single value. Pass an array with a row for each example.")
     return np.asarray(x)[:, None] if len(x.shape) == 1 else x
 
 
-def examples_of(x: Array, y: Any, sample_weight: Any, loss: Loss, output_shape: Shape) -> Examples:
-    if np.ndim(y) == 0 or len(x) != len(y) or len(x) == 0:
+def require_same_rows(x: Any, y: Any) -> None:
+    if np.ndim(y) == 0 or x.shape[0] != len(y) or len(y) == 0:
         raise ValueError(
-            f"x has {len(x):,} rows and y has shape {np.shape(y)}. Pass one row of each for every example; "
+            f"x has {x.shape[0]:,} rows and y has shape {np.shape(y)}. Pass one row of each for every example; "
             "port.nn takes examples in rows, unlike the course's functions."
         )
-    weights = None
-    if sample_weight is not None:
-        weights = finite_array("sample_weight", sample_weight, x.dtype)
-        if weights.shape != (len(x),) or weights.min() < 0 or not weights.any():
-            raise ValueError(
-                f"sample_weight must hold {len(x):,} numbers, one for each row: none negative, and not all zero."
-            )
+
+
+def examples_of(x: Array, y: Any, sample_weight: Any, loss: Loss, output_shape: Shape) -> Examples:
+    weights = None if sample_weight is None else sample_weights(sample_weight, len(x), x.dtype)
     return Examples(x, loss.targets(y, output_shape, x.dtype), weights)
+
+
+def sample_weights(given: Any, rows: int, dtype: Any) -> Array:
+    weights = finite_array("sample_weight", np.asarray(given), dtype)
+    if weights.shape != (rows,) or weights.min() < 0 or not weights.any():
+        raise ValueError(
+            f"sample_weight must hold {rows:,} weights, one for each row: none negative, and not all zero."
+        )
+    return weights
 
 
 def with_class_weights(examples: Examples, class_weight: Mapping[Any, float] | str) -> Examples:
@@ -48,15 +56,14 @@ def with_class_weights(examples: Examples, class_weight: Mapping[Any, float] | s
 def class_weights(codes: Array, class_weight: Mapping[Any, float] | str) -> Array:
     """The weight of each example, from its class number."""
     classes, inverse, counts = np.unique(codes, return_inverse=True, return_counts=True)
-    if class_weight == "balanced":
+    if isinstance(class_weight, str) and class_weight == "balanced":
         return (len(codes) / len(classes) / counts)[inverse]
-    if not isinstance(class_weight, Mapping) or not all(
-        isinstance(key, int | float | np.number) for key in class_weight
-    ):
+    if not isinstance(class_weight, Mapping) or not class_weight.keys() <= set(range(max(classes.max() + 1, 2))):
         raise ValueError(
             f'class_weight is {class_weight!r}. Pass "balanced", or weights for the classes {listing(classes)}.'
         )
-    return np.array([number("A class's weight", class_weight.get(code, 1)) for code in classes.tolist()])[inverse]
+    weights = np.array([number("A class's weight", class_weight.get(code, 1)) for code in classes.tolist()])
+    return sample_weights(weights[inverse], len(codes), np.float64)
 
 
 def hold_out(examples: Examples, share: float, loss: Loss, rng: np.random.Generator) -> list[Array]:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from port.errors import whole_number
-from port.nn.activations import Function, activation_of, linear, relu
-from port.nn.arguments import number
+from port.nn.activations import Function, activation_of, linear, relu, softmax
+from port.nn.arguments import finite_array, number
 from port.nn.initializers import Uniform, initializer_of
 from port.nn.operation import Array, Operation, Rng, Shape, filled, run_backward, run_forward
 
@@ -45,7 +45,8 @@ class Layer:
         return shape
 
     def operations(self) -> list[Operation]:
-        return [self]
+        function = activation_of(getattr(self, "activation", None))
+        return [self] if function is linear else [self, function]
 
     def with_weights(self) -> Iterator["Weighted"]:
         """The layers, this one or within it, that own weights."""
@@ -53,6 +54,9 @@ class Layer:
 
     def get_weights(self) -> list[Array]:
         return [weights.copy() for layer in self.with_weights() for weights in layer.weights]
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        assign_weights(list(self.with_weights()), weights)
 
     def forward(self, x: Array, rng: Rng) -> tuple[Array, Any]:
         raise NotImplementedError
@@ -76,9 +80,6 @@ class Weighted(Layer):
         initializer_of(self.kernel_initializer)
         if not isinstance(self.kernel_regularizer, L2 | None):
             raise ValueError(f"kernel_regularizer is {self.kernel_regularizer!r}. Pass one such as L2(0.01).")
-
-    def operations(self) -> list[Operation]:
-        return [self] if self.activation is linear else [self, activation_of(self.activation)]
 
     def with_weights(self) -> Iterator["Weighted"]:
         yield self
@@ -144,9 +145,6 @@ class Activation(Layer):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.activation = activation_of(self.activation)
-
-    def operations(self) -> list[Operation]:
-        return [self] if self.activation is linear else [self, activation_of(self.activation)]
 
     def forward(self, x: Array, rng: Rng) -> tuple[Array, None]:
         return x.copy(), None  # for the function to work on in place
@@ -227,9 +225,21 @@ class Skip(Layer):
         return through + direct if onward else None
 
 
+def assign_weights(layers: Sequence[Weighted], weights: Sequence[Any]) -> None:
+    own, shapes = [array for layer in layers for array in layer.weights], [np.shape(array) for array in weights]
+    if shapes != [array.shape for array in own]:
+        expected = f"needs {[array.shape for array in own]}" if own else "has none yet: call build first"
+        raise ValueError(f"The weights have shapes {shapes}, but the model {expected}.")
+    checked = [finite_array("the weights", values, array.dtype) for array, values in zip(own, weights, strict=True)]
+    for array, values in zip(own, checked, strict=True):
+        array[...] = values
+
+
 def build_all(layers: Sequence[Layer], shape: Shape, rng: np.random.Generator, dtype: np.dtype) -> Shape:
     for layer in layers:
         shape = layer.output_shape = layer.build(shape, rng, dtype)
+        if shape[-1:] == (1,) and getattr(layer, "activation", None) is softmax:
+            raise ValueError("A softmax over one unit always gives 1. Use sigmoid, or a unit for each class.")
     return shape
 
 

@@ -17,13 +17,17 @@ class Loss:
     def __call__(self, y_true: Any, y_pred: Any) -> float:
         """The mean loss of some outputs."""
         outputs = finite_array("y_pred", y_pred, np.float64)
-        outputs = outputs.reshape(len(outputs), -1)
-        return float(self.values(outputs, self.targets(y_true, outputs.shape[1:], np.dtype(np.float64))).mean())
+        if len(outputs) != len(y_true):
+            raise ValueError(
+                f"y_true has {len(y_true):,} rows but y_pred has {len(outputs):,}. Pass one of each for an example."
+            )
+        targets = self.targets(y_true, outputs.shape[1:] or (1,), np.dtype(np.float64))
+        return float(self.values(outputs.reshape(len(outputs), -1), targets).mean())
 
     def targets(self, y: Any, shape: Shape, dtype: np.dtype) -> Array:
         """`y`, checked against the shape of an example's output, in the form that the other methods take."""
         targets = finite_array("y", y, dtype)
-        if targets[:1].size != np.prod(shape):
+        if [size for size in targets.shape[1:] if size != 1] != [size for size in shape if size != 1]:
             raise ValueError(
                 f"y has shape {targets.shape}, but an example's output has shape {shape}. Make them agree."
             )

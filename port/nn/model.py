@@ -12,8 +12,8 @@ from port.files import StrPath
 from port.nn import description
 from port.nn.arguments import finite_array, one_of
 from port.nn.callbacks import EarlyStopping, History
-from port.nn.examples import as_rows, examples_of, hold_out, with_class_weights
-from port.nn.layers import Layer, Weighted, build_all, operations_of
+from port.nn.examples import as_rows, examples_of, hold_out, require_same_rows, with_class_weights
+from port.nn.layers import Layer, Weighted, assign_weights, build_all, operations_of
 from port.nn.losses import Loss, loss_of
 from port.nn.objective import METRICS, Examples, Objective, chunks
 from port.nn.operation import Array, Shape, run_forward
@@ -51,22 +51,29 @@ class Sequential:
         self.optimizer: Optimizer | None = None
         self.metrics: list[str] = []
         self.history = History()
-        self._states: dict[tuple[bool, ...], State] = {}
+        self._state: tuple[list[Weighted], State] | None = None  # the layers last trained, and their momentum
         for layer in layers:
             self.add(layer)
 
     def add(self, layer: "Layer | Sequential") -> None:
         if not isinstance(layer, Layer | Sequential):
             raise ValueError(f"{layer!r} is not a layer. Pass layers from port.nn, such as Dense(3).")
-        shape = self.input_shape if self.layers else layer.input_shape
-        if isinstance(layer, Sequential) and not self.layers:
-            self.input_names = layer.input_names
-        for added in layer.layers if isinstance(layer, Sequential) else [layer]:
-            if added in self.layers:
-                raise ValueError("The same layer object is in the model twice. Make a new one for each place.")
-            self.layers.append(added)
-        if shape is not None:
-            self.build((None, *shape))
+        shape, before = self.input_shape if self.layers else layer.input_shape, list(self.layers)
+        if isinstance(layer, Sequential):
+            self.input_names = self.input_names if before else layer.input_names
+            # Layers are shared, as in Keras, unless that would round the other model's weights.
+            self.layers += layer.layers if layer.dtype == self.dtype else copy.deepcopy(layer.layers)
+        else:
+            self.layers.append(layer)
+        try:
+            if shape is not None:
+                self.build((None, *np.atleast_1d(shape).tolist()))
+        except ValueError:
+            self.layers = before
+            raise
+
+    def pop(self) -> Layer:
+        return self.layers.pop()
 
     def __getitem__(self, index: int | slice) -> Any:
         if not isinstance(index, slice):
@@ -76,9 +83,12 @@ class Sequential:
         if self.input_shape is not None:
             part.input_shape = self.layers[start - 1].output_shape if start else self.input_shape
             part.input_names = None if start else self.input_names
+        if self.layers[index][-1:] == self.layers[-1:]:
+            part.loss, part.optimizer, part.metrics = self.loss, copy.copy(self.optimizer), list(self.metrics)
         return part
 
     def __repr__(self) -> str:
+        self._rebuild()
         return description.summary(self.name, self.layers, self.input_shape, self.input_names, self.output_names)
 
     @property
@@ -101,31 +111,31 @@ class Sequential:
         """Make the weights. `input_shape` is `(None, features)` as in Keras, or just one example's shape."""
         if not self.layers:
             raise ValueError("The model has no layers. Pass some to Sequential, such as [Dense(1)].")
+        if len(set(weighted := self._weighted())) < len(weighted):
+            raise ValueError("The same layer object is in the model twice. Make a new one for each place.")
         sizes = description.example_shape(input_shape, self.layers)
         build_all(self.layers, sizes, self.rng, self.dtype)
         self.input_shape = sizes
 
     def get_weights(self) -> list[Array]:
         """Copies of the weights, in Keras' order and shapes."""
+        self._rebuild()
         return [weights for layer in self.layers for weights in layer.get_weights()]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
-        own = [array for layer in self._weighted() for array in layer.weights]
-        shapes = [np.shape(array) for array in weights]
-        if shapes != [array.shape for array in own]:
-            expected = f"needs {[array.shape for array in own]}" if own else "has none yet: call build first"
-            raise ValueError(f"The weights have shapes {shapes}, but the model {expected}.")
-        for array, values in zip(
-            own, [finite_array("the weights", array, self.dtype) for array in weights], strict=True
-        ):
-            array[...] = values
+        self._rebuild()
+        assign_weights(self._weighted(), weights)
+
+    def count_params(self) -> int:
+        return sum(weights.size for weights in self.get_weights())
 
     def compile(
-        self, optimizer: Optimizer | str = "adam", loss: Loss | str | None = None, metrics: Sequence[str] = ()
+        self, optimizer: Optimizer | str = "adam", loss: Loss | str | None = None, metrics: Sequence[str] | None = None
     ) -> None:
         """Choose how to train. This starts the optimizer afresh."""
-        self.loss, self.optimizer, self._states = loss_of(loss), optimizer_of(optimizer), {}
-        self.metrics = [one_of("A metric", name, {known: known for known in METRICS}) for name in metrics]
+        self.loss, self.optimizer, self._state = loss_of(loss), optimizer_of(optimizer), None
+        names = [metrics] if isinstance(metrics, str) else metrics or ()
+        self.metrics = [one_of("A metric", name, {known: known for known in METRICS}) for name in names]
 
     def fit(
         self,
@@ -138,7 +148,7 @@ class Sequential:
         verbose: int = 1,
         validation_data: Sequence[Any] | None = None,
         validation_split: float = 0.0,
-        callbacks: Sequence[EarlyStopping] = (),
+        callbacks: Sequence[EarlyStopping] | EarlyStopping | None = None,
         class_weight: Mapping[Any, float] | str | None = None,
         sample_weight: Any = None,
         augment: Augment | None = None,
@@ -149,11 +159,15 @@ class Sequential:
         After Ctrl-C the model has the weights of its last finished epoch, or its best, and `history` is kept.
         """
         epochs = whole_number("epochs", epochs, most=MAX_EPOCHS)
+        callbacks = [callbacks] if isinstance(callbacks, EarlyStopping) else callbacks or ()
         if len(callbacks) > 1 or not all(isinstance(callback, EarlyStopping) for callback in callbacks):
             raise ValueError("callbacks takes one EarlyStopping. For anything else, call fit for one epoch at a time.")
         train, validation = self._examples(x, y, sample_weight), None
         objective = self._objective()
+        self.input_names = self.input_names or description.column_names(x)
         if validation_data is not None:
+            if not isinstance(validation_data, tuple | list) or len(validation_data) not in (2, 3):
+                raise ValueError("validation_data must be (x, y), or (x, y, sample_weight).")
             validation = self._examples(*validation_data)
         elif validation_split:
             train, validation = map(train.take, hold_out(train, validation_split, objective.loss, self.rng))
@@ -175,36 +189,30 @@ class Sequential:
             raise ValueError(
                 "The model has no trainable weights. Add a Dense layer, or set a layer's trainable to True."
             )
-        learning = tuple(layer in objective.trainable for layer in self._weighted())
-        if learning not in self._states:
+        if self._state is None or self._state[0] != objective.trainable:
             count = sum(weights.size for layer in objective.trainable for weights in layer.weights)
-            self._states = {learning: State(np.zeros((2, count), self.dtype))}
-        return Trainer(
-            objective,
-            self.optimizer,
-            self._states[learning],
-            self.rng,
-            whole_number("batch_size", batch_size),
-            shuffle,
-            augment,
-        )
+            self._state = objective.trainable, State(np.zeros((2, count), self.dtype))
+        size = whole_number("batch_size", batch_size)
+        return Trainer(objective, self.optimizer, self._state[1], self.rng, size, shuffle, augment)
 
-    def predict(self, x: Any, *, verbose: int = 0) -> Array:
-        """The last layer's output for each row of x. `verbose` is accepted, as in Keras, and has no effect."""
-        rows = self.rows(x)
+    def predict(self, x: Any, batch_size: int | None = None, verbose: int = 0) -> Array:
+        """The last layer's output for each row of x. The other two arguments are Keras', and have no effect."""
+        rows = as_rows("x", x)
+        self._require_shape(self._inputs(rows, slice(0)).shape)
         operations = operations_of(self.layers)
         outputs = np.empty((len(rows), *self.layers[-1].output_shape), self.dtype)
         with np.errstate(all="ignore"):
             for chunk in chunks(len(rows), self.layers, rows.shape[1:]):
-                part = finite_array("x", getattr(rows, "iloc", rows)[chunk], self.dtype, chunk.start)
-                outputs[chunk] = run_forward(operations, part, None)[0]
+                outputs[chunk] = run_forward(operations, self._inputs(rows, chunk), None)[0]
         return outputs
 
     def predict_classes(self, x: Any) -> Array:
         """The arg-max class of each row; with one output, 1 where that is more likely than not."""
         return (self.loss or Loss()).classes(self.predict(x))
 
-    def evaluate(self, x: Any, y: Any, *, sample_weight: Any = None, verbose: int = 0) -> float | list[float]:
+    def evaluate(
+        self, x: Any, y: Any, *, sample_weight: Any = None, batch_size: int | None = None, verbose: int = 0
+    ) -> float | list[float]:
         """The loss on x and y, penalties included; with metrics, a list of the loss and each of them."""
         examples = self._examples(x, y, sample_weight)
         with np.errstate(all="ignore"):
@@ -218,6 +226,7 @@ class Sequential:
     def to_content(self) -> storage.Content:
         if self.input_shape is None:
             raise ValueError("The model has no weights yet. Call fit or build before saving it.")
+        self._rebuild()
         plain = {
             key: getattr(self, key) for key in ("name", "seed", "input_shape", "input_names", "output_names", "metrics")
         }
@@ -248,21 +257,32 @@ class Sequential:
             raise ValueError("The model has no loss yet. Call compile(loss=..., optimizer=...) first.")
         return Objective(self.layers, self.loss, self.metrics)
 
-    def rows(self, x: Any) -> Any:
-        """x, checked against the model, which is built for it if it is new."""
-        if self.input_names and hasattr(x, "columns"):
-            x = description.columns_by_name(x, self.input_names)
-        rows = as_rows("x", x)
-        if self.input_shape is None and hasattr(x, "columns") and all(isinstance(name, str) for name in x.columns):
-            self.input_names = list(x.columns) if x.columns.is_unique else None
-        if self.input_shape not in (None, rows.shape[1:]):
+    def _rebuild(self) -> None:
+        """`layers` may have been changed by hand, or by another model that shares them."""
+        if self.input_shape is not None and self.layers:
+            self.build((None, *self.input_shape))
+
+    def _require_shape(self, shape: Shape) -> None:
+        """Check x's shape against the model, which is built for it if it is new."""
+        if self.input_shape not in (None, shape[1:]):
             raise ValueError(
-                f"x has examples of shape {rows.shape[1:]}, but the model takes {self.input_shape}. "
+                f"x has examples of shape {shape[1:]}, but the model takes {self.input_shape}. "
                 "Pass one example in each row; a single example is x[None]."
             )
-        self.build((None, *rows.shape[1:]))  # again, since another model may share these layers
-        return rows
+        self.build((None, *shape[1:]))
+
+    def _inputs(self, rows: Any, part: slice) -> Array:
+        if not hasattr(rows, "columns"):
+            return finite_array("x", rows[part], self.dtype, part.start or 0)
+        named = description.columns_by_name(rows.iloc[part], self.input_names) if self.input_names else rows.iloc[part]
+        return finite_array("x", named, self.dtype, part.start or 0)
+
+    def inputs(self, x: Any) -> Array:
+        """All of x as the array that the first layer takes."""
+        array = self._inputs(as_rows("x", x), slice(None))
+        self._require_shape(array.shape)
+        return array
 
     def _examples(self, x: Any, y: Any, sample_weight: Any = None) -> Examples:
-        rows = finite_array("x", self.rows(x), self.dtype)
-        return examples_of(rows, y, sample_weight, self._objective().loss, self.layers[-1].output_shape)
+        require_same_rows(rows := as_rows("x", x), y)  # before a new model is built for the wrong shape
+        return examples_of(self.inputs(rows), y, sample_weight, self._objective().loss, self.layers[-1].output_shape)

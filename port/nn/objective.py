@@ -5,18 +5,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from port.nn.activations import Function
-from port.nn.layers import Layer, Skip, Weighted, operations_of, trainable_of
+from port.nn.activations import nnet_sigmoid, sigmoid, softmax
+from port.nn.layers import Activation, Layer, Skip, Weighted, operations_of, trainable_of
 from port.nn.losses import Crossentropy, Loss
 from port.nn.operation import Array, Operation, Rng, run_backward, run_forward
 
 _CHUNK_NUMBERS = 2**17  # in the widest layer's output for a chunk of rows: it stays in the processor's cache
 
-Metric = Callable[[Loss, Array, Array], Array]
-METRICS: dict[str, Metric] = {
-    "accuracy": lambda loss, outputs, y: (loss.classes(outputs).reshape(len(y), -1) == y.reshape(len(y), -1)).mean(
-        axis=1
-    ),
+
+def _accuracy(loss: Loss, outputs: Array, y: Array) -> Array:
+    chosen = loss.classes(outputs).reshape(len(y), -1)
+    # Targets are class numbers, or one-hot rows, or a 0 to 1 for each output.
+    truth = y if y.ndim == 1 else y.argmax(axis=1) if y.shape[1] > chosen.shape[1] else y > 0.5
+    return (chosen == truth.reshape(len(y), -1)).mean(axis=1)
+
+
+METRICS: dict[str, Callable[[Loss, Array, Array], Array]] = {
+    "accuracy": _accuracy,
     "mae": lambda loss, outputs, y: np.abs(outputs - y).mean(axis=1),
     "mse": lambda loss, outputs, y: np.square(outputs - y).mean(axis=1),
 }
@@ -102,12 +107,12 @@ def _ending_in_logits(operations: list[Operation], loss: Loss) -> tuple[list[Ope
     if not isinstance(loss, Crossentropy):
         return operations, loss
     last, link = operations[-1], loss.links[0]
-    if isinstance(last, Function) and last in loss.links:
-        if loss.from_logits:
-            raise ValueError(
-                f"The network ends in {last}, so it gives probabilities. Drop from_logits=True, or end it in linear."
-            )
+    if loss.from_logits and last in (sigmoid, nnet_sigmoid, softmax):
+        raise ValueError(
+            f"The network ends in {last}, so it gives probabilities. Drop from_logits=True, or end it in linear."
+        )
+    if last in loss.links:
         return operations[:-1], loss.on_logits()
-    if not loss.from_logits and isinstance(last, Weighted | Skip):
+    if not loss.from_logits and isinstance(last, Weighted | Skip | Activation):
         raise ValueError(f"The network ends in linear, so it gives logits. Pass from_logits=True, or end it in {link}.")
     return operations, loss

@@ -1,6 +1,5 @@
 """The training loop."""
 
-import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,6 +15,11 @@ from port.progress import progress
 
 Augment = Callable[[Array, np.random.Generator], Array]
 
+_EXPLODED = 10_000  # times both the first epoch's loss and that of always giving zero
+_DIVERGED = (
+    "Training diverged in epoch {}: its loss exploded. Scale the inputs and a numeric target (port.r.scale), "
+    "or lower the learning rate. The model is back at its starting weights, or with early stopping at its best."
+)
 _STILL_IMPROVING = 0.005  # the relative fall in the loss, over the last tenth of the epochs, that earns a notice
 
 
@@ -66,12 +70,20 @@ class Trainer:
         """Train, adding to `history`. However it ends, the weights are those of a finished epoch."""
         names = ["loss", *self.objective.metrics]
         watch = Watch(rule, names + [f"val_{name}" for name in names if validation]) if rule else None
-        sound = self.weights.copy()
+        sound = start = self.weights.copy()
+        ceiling = _EXPLODED * (1 + float(np.square(train.y, dtype=np.float64).mean()))
         try:
             with np.errstate(all="ignore"), progress(epochs, "Epochs", shown=verbose == 1) as advance:
                 for epoch in range(1, epochs + 1):
                     scores = self.epoch(train)
-                    self._refuse_divergence(epoch, scores["loss"])
+                    ceiling = max(ceiling, _EXPLODED * scores["loss"]) if epoch == 1 else ceiling
+                    if not (
+                        scores["loss"] < ceiling
+                        and np.isfinite(self.weights).all()
+                        and np.isfinite(self.state.moments).all()
+                    ):
+                        sound, self.state.moments[:], self.state.steps = start, 0, 0
+                        raise ValueError(_DIVERGED.format(epoch))
                     if validation:
                         scores |= {f"val_{name}": value for name, value in self.objective.scores(validation).items()}
                     sound = self.weights.copy()
@@ -90,14 +102,6 @@ class Trainer:
             self.weights[:] = sound if watch is None or watch.best_weights is None else watch.best_weights
             history.best_epoch = watch.best_epoch if watch else None
         _notify_if_improving(history)
-
-    def _refuse_divergence(self, epoch: int, loss: float) -> None:
-        if not (math.isfinite(loss) and np.isfinite(self.weights).all() and np.isfinite(self.state.moments).all()):
-            self.state.moments[:], self.state.steps = 0, 0
-            raise ValueError(
-                f"Training diverged in epoch {epoch}: its numbers overflowed. Scale the inputs and a numeric target "
-                "(port.r.scale), or lower the learning rate. The model keeps the weights that it had before that epoch."
-            )
 
 
 def _notify_if_improving(history: History) -> None:
