@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import port
 from port.columns.dates import dates_of, holds_dates
 from port.columns.levels import levels_of
 from port.columns.numbers import is_numeric, numbers_of, parse_numbers
@@ -27,6 +28,7 @@ def column(*cells, **reading):
         (["1.234,5", "1.234", "0,5"], [1234.5, 1234, 0.5]),
         (["1 234", "1\u00a0234,5", "1’234"], [1234, 1234.5, 1234]),
         (["$1,200", "-$5", "3 €", "(4.50)", "−2", "7-", "12.5%"], [1200, -5, 3, -4.5, -2, -7, 0.125]),
+        (["₹1,120", "R$ 5", "7 EUR"], [1120, 5, 7]),
         (["TRUE", "false"], [1, 0]),
         (["NA", "n/a", "?", "", None, "None", "-", "#N/A", "1"], [NAN] * 8 + [1]),
     ],
@@ -71,6 +73,7 @@ DAYS = [date(2012, 9, 4), date(1999, 12, 25), date(2024, 2, 29)]
     ["%Y-%m-%d", "%Y/%m/%d", "%Y%m%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y"]
     + ["%Y-%m-%dT00:00:00Z", "%Y-%m-%d 02:00+02:00", "%m/%d/%Y 12:00 AM"],
 )
+@pytest.mark.filterwarnings("ignore:.*two-digit years")
 def test_dates_are_read_however_they_are_spelt(spelling):
     cells = column(*(day.strftime(spelling) for day in DAYS), "NA")
     assert holds_dates(cells)
@@ -91,6 +94,13 @@ def test_levels_ignore_case_spaces_and_the_spelling_of_numbers():
     assert (levels.labels, levels.codes.tolist()) == (["1.0", "None", "North", "é"], [2, 2, 2, 0, 0, 1, -1, 3, 3])
 
 
+def test_short_years_and_whole_months():
+    with pytest.warns(port.Notice, match="1936 to 2035"):
+        found = dates_of(column("3/15/55", "15-Mar-55 10:48", "1970-02", "Feb 1970")).days
+    assert found.tolist() == [-5406, -5405.55, 31, 31]
+
+
+@pytest.mark.filterwarnings("ignore::port.Notice")
 @given(st.lists(st.text("0123456789.,-/: e%$(jan", max_size=12), min_size=1, max_size=5))
 def test_any_cells_give_values_or_our_own_message(cells):
     for read in (numbers_of, lambda cells: dates_of(cells).days):

@@ -127,7 +127,8 @@ def test_one_class_alone_can_be_evaluated(model):
 
 def test_the_saved_model_keeps_its_threshold(model, tmp_path):
     table = for_target("buys", seed=1)
-    with_threshold(model, table, "recall=0.98").save(tmp_path / "m")
+    with pytest.warns(port.Notice, match="chosen on these rows"):
+        with_threshold(model, table, "recall=0.98").save(tmp_path / "m")
     loaded = port.load(tmp_path / "m")
     assert (
         metrics.recall_score(table.buys, loaded.predict(table), pos_label="yes")
@@ -135,3 +136,12 @@ def test_the_saved_model_keeps_its_threshold(model, tmp_path):
         > port.evaluate(model, table).scores["recall"]
     )
     assert np.array_equal(loaded.predict(table) == "yes", loaded.predict_proba(table)["yes"] >= loaded.threshold)
+
+
+@pytest.mark.filterwarnings("ignore::port.Notice")
+def test_a_class_of_one_row_and_rows_without_a_target():
+    table = for_target("buys")
+    table.loc[:49, "buys"], table.loc[50, "buys"] = None, "maybe"
+    found = port.compare(table, "buys", folds=5, candidates=["linear", "tree", "forest", "boosted"], curves=False)
+    assert not any(own.failure for own in found.standings)
+    assert port.evaluate(found.model, table.iloc[found.test_rows]).scores == found.test.scores

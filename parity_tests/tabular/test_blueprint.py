@@ -157,3 +157,49 @@ def test_names_match_with_other_marks_between_their_words():
     with pytest.warns(port.Notice, match="Left out 5 rows"):
         model = linear(table)
     assert list(model.predict(table.rename(columns={"Year_Birth": "year.birth"}))) == list(model.predict(table))
+
+
+@pytest.mark.parametrize("sep", ",;")
+def test_a_decimal_comma_is_remembered_for_a_row_in_doubt(tmp_path, sep):
+    rows = "".join(f'"{n},5"{sep}{n * 1000 + 500}\n' for n in range(30))
+    model = linear(write(tmp_path / "t.csv", f"w{sep}y\n{rows}"))
+    assert_allclose(model.predict(write(tmp_path / "u.csv", f'w{sep}k\n"1,234"{sep}2\n')), 1234, rtol=0.01)
+
+
+def test_money_with_points_for_thousands_is_read_or_asked_about(tmp_path):
+    rows = [f"{n}.200 €;{n * 1000 + 200}" for n in range(1, 30)] + ["850 €;850"]
+    with pytest.raises(ValueError, match="decimals or thousands"):
+        linear(write(tmp_path / "t.csv", "\n".join(["a;y", *rows])))
+    model = linear(write(tmp_path / "t.csv", "\n".join(["a;y", *rows, "51,5 €;51,5"])))
+    assert_allclose(model.predict(pd.DataFrame({"a": [5200]})), 5200, rtol=0.01)
+
+
+def test_one_column_does_not_stand_in_for_two():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=["lag-1", "lag1", "y"])
+    with pytest.raises(ValueError, match="no column 'lag-1'"):
+        linear(table).predict(table[["lag1"]])
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("X", range(1, 61)), ("claim", range(1001, 1061)), ("TeamID", range(600, 0, -10))]
+)
+def test_row_numbers_cannot_leak_a_sorted_target(name, values):
+    with pytest.warns(port.Notice, match=f"'{name}' .identifiers"):
+        linear(for_target("buys", 60).sort_values("buys").assign(**{name: values}), "buys")
+
+
+def test_rare_text_durations_and_periods_are_inputs():
+    table = pd.DataFrame(
+        {"flag": [None, "A", None, "B"] * 2500, "wait": pd.to_timedelta([1, 2] * 5000, "D"), "y": [0, 1] * 5000}
+    )
+    headings = linear(table.assign(month=pd.period_range("1900-01", periods=10_000, freq="D"))).blueprint.headings
+    assert headings == ["flag is 'A'", "flag is 'B'", "flag is missing", "wait", "month"]
+
+
+def test_rows_that_only_look_like_margins_or_data_keep_their_place(tmp_path):
+    table = pd.DataFrame(
+        {"quality": ["Good", "Average"] * 10, "400": np.arange(20) / 2, "410": np.arange(20) % 3, "y": [0, 1] * 10}
+    )
+    rows = "410,400,quality\n-,-,Good\n" + "1,2,Good\n" * 4 + "1,2,Average\n"
+    assert len(linear(table).predict(write(tmp_path / "t.csv", rows))) == 6
+    assert len(linear(table.drop(columns="quality")).predict(write(tmp_path / "t.csv", "410,400\n1,2\n"))) == 1

@@ -123,7 +123,8 @@ def test_five_positives_in_a_thousand_rows(kind):
     table = pd.DataFrame({"x": np.random.default_rng(0).normal(size=1000) + 2.5 * y, "y": y})
     plain, weighted = (train(table, "y", kind=kind, class_weight=weight) for weight in (None, {True: 199}))
     assert weighted.guessing["accuracy"] == 0.995
-    assert weighted.model.predict_proba(table)[True].mean() != plain.model.predict_proba(table)[True].mean()
+    if kind != "forest":  # whose leaves are pure, whatever the weights
+        assert weighted.model.predict_proba(table)[True].mean() > plain.model.predict_proba(table)[True].mean()
     assert weighted.model.predict(table)[:5].sum() >= 3
 
 

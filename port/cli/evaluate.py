@@ -13,7 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from port.errors import notify
     from port.evaluation.assessment import evaluate, with_threshold
     from port.report.evaluation import evaluation_report
     from port.report.page import write_page
@@ -25,7 +24,6 @@ def run(arguments: argparse.Namespace) -> int:
     )
     if arguments.threshold:
         model = with_threshold(model, table, arguments.threshold)
-        notify("A threshold chosen on these rows looks a little better on them than it will on new ones.")
     evaluation = evaluate(model, table, arguments.group, baseline=arguments.baseline)
     report = evaluation_report(evaluation)
     if arguments.out:

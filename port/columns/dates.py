@@ -9,12 +9,15 @@ import pandas as pd
 
 from port.columns.levels import distinct_cells, missing_keys
 from port.columns.table import Column, fold
+from port.errors import notify
 
+_FIRST_SHORT_YEAR = "36"
 _TIME = r"((?:t| |, )\d{1,2}:\d\d[\d:.]* ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})([-/.])(\d{{1,2}})\2(\d{{1,2}}){_TIME}")
 _YEAR_LAST = re.compile(rf"(\d{{1,2}})([-/.])(\d{{1,2}})\2(\d{{4}}|\d\d){_TIME}")
+_WHOLE_MONTH = re.compile(rf"(?:19|20)\d\d-(?:0[1-9]|1[0-2])|{_MONTH}[- ]\d{{4}}")
 _COMPACT = re.compile(r"((?:19|20)\d\d)()(0[1-9]|1[0-2])([0-2]\d|3[01])()(?:\.0)?")
 _IN_WORDS = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY}[- /]?{_MONTH}|{_MONTH} {_DAY}),?[- /]?(?:\d{{4}}|\d\d){_TIME}")
 
@@ -31,7 +34,9 @@ def holds_dates(column: Column) -> bool:
     if column.cells.dtype.kind in "iuf" and (column.cells.to_numpy(float, na_value=np.nan) < 19_000_000).any():
         return False
     texts = set(map(fold, distinct_cells(column.sample(200)).levels)) - missing_keys(column)
-    spelt = sum(any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _IN_WORDS)) for text in texts)
+    spelt = sum(
+        any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _IN_WORDS, _WHOLE_MONTH)) for text in texts
+    )
     return 2 * spelt > len(texts) or (len(texts) > 2 and all(map(_COMPACT.fullmatch, texts)))
 
 
@@ -43,13 +48,17 @@ def dates_of(column: Column, day_first: bool | None = None) -> Dates:
     texts, absent = list(map(fold, spellings)), missing_keys(column) | {"nat"}
     year_last = [_YEAR_LAST.fullmatch(text) for text in texts]
     day_first = _order(column, codes, year_last, day_first)
+    if short := next((parts[0] for parts in year_last if parts and len(parts[4]) == 2), None):
+        notify(f"Column {column.name!r} has two-digit years, as in {short!r}. They are taken as 1936 to 2035.")
     standard = [_iso(text, parts, day_first) for text, parts in zip(texts, year_last, strict=True)]
     with warnings.catch_warnings(action="ignore"):
         days = _days(pd.to_datetime(pd.Series(standard, dtype=object), format="ISO8601", errors="coerce", utc=True))
         others = [
-            at for at in np.flatnonzero(np.isnan(days)).tolist() if standard[at] or _IN_WORDS.fullmatch(texts[at])
+            at
+            for at in np.flatnonzero(np.isnan(days)).tolist()
+            if standard[at] or _IN_WORDS.fullmatch(texts[at]) or _WHOLE_MONTH.fullmatch(texts[at])
         ]
-        spelt = pd.Series([standard[at] or texts[at].upper() for at in others], dtype=object)
+        spelt = pd.Series([standard[at] or _with_century(texts[at]).upper() for at in others], dtype=object)
         days[others] = _days(pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True))
     if stray := [at for at in np.flatnonzero(np.isnan(days)).tolist() if texts[at] not in absent]:
         row = int(np.argmax(np.isin(codes, stray)))
@@ -82,12 +91,21 @@ def _iso(text: str, year_last: re.Match[str] | None, day_first: bool | None) -> 
     if year_last:
         first, _, second, year, time = year_last.groups("")
         day, month = (first, second) if day_first else (second, first)
-        year = year if len(year) == 4 else ("20" if year < "69" else "19") + year
+        year = _with_century(year)
     elif parts := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
         year, _, month, day, time = parts.groups("")
     else:
         return None
     return f"{year}-{month:0>2}-{day:0>2} {time.lstrip('t, ').upper()}".strip() if int(month) <= 12 else None
+
+
+def _with_century(text: str) -> str:
+    """`text` with four digits to its year, which comes last, or just before the time."""
+    if re.search(r"\d{4}", text):
+        return text
+    return re.sub(
+        rf"\d\d(?={_TIME}$)", lambda year: ("20" if year[0] < _FIRST_SHORT_YEAR else "19") + year[0], text, count=1
+    )
 
 
 def _days(moments: pd.Series) -> np.ndarray:

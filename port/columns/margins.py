@@ -8,7 +8,8 @@ from port.errors import notify
 from port.r.cells import TextTable
 from port.r.layout import NUMBER
 
-_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|totales|suma?|mean|average|合计|总计):?", re.IGNORECASE)
+_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|totales|suma?|合计|总计):?", re.IGNORECASE)
+_NOTE = re.compile(r": |\w \w+ \w|^\W+$")  # a colon, three words, or none
 _UNKNOWN = ("", "na", "n/a", "?", "nan", "null")
 _MOST_AT_THE_FOOT = 10
 
@@ -32,7 +33,9 @@ def _has_units(text: TextTable) -> bool:
     first, *others = text.sample[:6]
     numeric = set.intersection(*(row.numbers for row in others))
     words = [at for at in numeric if "".join(first.cells[at : at + 1]).strip().casefold() not in _UNKNOWN]
-    return not first.numbers and len(words) > 1
+    # Dashes alone are gaps, if the row has anything else in it.
+    cells = [cell.strip("-– ") for cell in first.cells]
+    return not first.numbers and len(words) > 1 and (any(cells[at] for at in words) or not any(cells))
 
 
 def _foot(frame: pd.DataFrame, row: int) -> str | None:
@@ -42,6 +45,6 @@ def _foot(frame: pd.DataFrame, row: int) -> str | None:
     if len(words) != 1:
         return None
     [(at, word)] = words.items()
-    is_note = len(cells) == 1 and at == 0 and frame.shape[1] > 2 and not re.fullmatch(r"[\w./-]+", word)
+    is_note = len(cells) == 1 and at == 0 and frame.shape[1] > 2 and _NOTE.search(word)
     is_total = _SUMMARY.fullmatch(word) and (frame[at] == frame[at].iloc[row]).sum() == 1
     return word if is_note or is_total else None

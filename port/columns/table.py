@@ -3,9 +3,9 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -63,7 +63,9 @@ class Column:
     spelling: Spelling
 
     def sample(self, most: int = 5000) -> "Column":
-        """Rows from all over the column, enough to tell what it holds."""
+        """Enough rows to tell what the column holds: from all over it, or all of them if they hold little variety."""
+        if isinstance(self.cells.dtype, pd.CategoricalDtype) and len(self.cells.cat.categories) <= most:
+            return self
         return replace(self, cells=self.cells.iloc[:: -(-len(self.cells) // most) or 1])
 
     def place(self, row: int) -> str:
@@ -110,6 +112,19 @@ class Table:
         return replace(self, frame=self.frame.take(rows))
 
 
+class Expected(NamedTuple):
+    """What a model's training table was like, which settles what a later file leaves in doubt."""
+
+    names: list[str]
+    target: str | None = None
+    dec: str | None = None
+
+    def for_width(self, width: int) -> list[str] | None:
+        """The names for a file that has no header, with or without the target."""
+        inputs = [name for name in self.names if name != self.target]
+        return {len(inputs): inputs, len(self.names): self.names}.get(width)
+
+
 TableLike: TypeAlias = Table | pd.DataFrame | StrPath
 
 
@@ -129,12 +144,9 @@ def as_table(
     spelling: Spelling | None = None,
     *,
     as_text: Iterable[Any] = (),
-    name_columns: Callable[[int], list[str] | None] | None = None,
+    expected: Expected | None = None,
 ) -> Table:
-    """A `Table` of a DataFrame or a file, in which the columns named in `as_text` stay exactly as typed.
-
-    For a file without a header, `name_columns` may give names from the number of columns.
-    """
+    """A `Table` of a DataFrame or a file, in which the columns named in `as_text` stay exactly as typed."""
     spelling = spelling or Spelling()
     if isinstance(table, Table):
         return table
@@ -143,18 +155,16 @@ def as_table(
         return Table(names, _coded(table.set_axis(range(len(names)), axis=1)), spelling=spelling)
     if not isinstance(table, str | os.PathLike):
         raise ValueError(f"The table is a {type(table).__name__}. Pass a pandas DataFrame, or the path of a CSV file.")
-    return _read(table, spelling, list(as_text), name_columns)
+    return _read(table, spelling, list(as_text), expected or Expected([]))
 
 
-def _read(
-    path: StrPath, spelling: Spelling, as_text: list[Any], name_columns: Callable[[int], list[str] | None] | None
-) -> Table:
+def _read(path: StrPath, spelling: Spelling, as_text: list[Any], expected: Expected) -> Table:
     options: dict[str, Any] = {"sep": spelling.sep, "dec": spelling.dec, "encoding": spelling.encoding}
-    words = {fold(name) for name in as_text if not layout.NUMBER.fullmatch(str(name))}
-    text = open_table(path, header=spelling.header, known_names=words, **options)
+    options |= {"known_names": set(map(fold, [*as_text, *expected.names])), "dec_in_doubt": expected.dec}
+    text = open_table(path, header=spelling.header, **options)
     names = [name.strip() for name in text.names]
     if not text.has_header:
-        names = (name_columns and name_columns(len(names))) or names
+        names = expected.for_width(len(names)) or names
         if spelling.header is None:
             notify(
                 f"{path} seems to have no header row, so its columns are taken as {listing(names, 3)}. "
@@ -177,11 +187,15 @@ def _read(
 
 
 def _coded(frame: pd.DataFrame) -> pd.DataFrame:
-    """Text columns as categories, so that later steps read each distinct cell once."""
+    """Text as categories, so that later steps read each distinct cell once; durations as days; periods as dates."""
     frame = frame.copy(deep=False)
-    for position in [position for position, dtype in frame.dtypes.items() if dtype.kind == "O"]:
+    for position in [position for position, dtype in frame.dtypes.items() if dtype.kind in "Om"]:
         cells = frame[position]
-        if not isinstance(cells.dtype, pd.CategoricalDtype):
+        if cells.dtype.kind == "m":
+            frame[position] = cells / pd.Timedelta(days=1)
+        elif isinstance(cells.dtype, pd.PeriodDtype):
+            frame[position] = cells.dt.to_timestamp()
+        elif not isinstance(cells.dtype, pd.CategoricalDtype):
             try:
                 codes, spellings = distinct(as_vector("", cells))
             except TypeError:  # cells that are lists, say

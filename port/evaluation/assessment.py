@@ -11,7 +11,7 @@ from port.errors import notify
 from port.evaluation.bias import Diagnosis, diagnose
 from port.evaluation.groups import Groups, compare_groups
 from port.evaluation.mistakes import ClassErrors, Slice, error_slices, errors_by_class, worst_rows
-from port.evaluation.thresholds import ThresholdCurve, choose_threshold, threshold_curve
+from port.evaluation.thresholds import ThresholdCurve, choose_threshold, parse_rule, threshold_curve
 from port.tabular.model import TableModel, labelled
 
 _SEEN_ABOVE = 0.2  # the share of training rows that earns a notice; a few twins turn up by chance
@@ -73,8 +73,9 @@ def evaluate(
 def with_threshold(model: TableModel, table: TableLike, rule: str | float = "f1", **reading: Any) -> TableModel:
     """A copy of the model that keeps the threshold which `rule` gives on these validation rows."""
     _, truth, outputs, share_seen = _apply(model, table, [], reading)
-    if share_seen > _SEEN_ABOVE:
-        notify("The threshold was chosen on rows that the model was trained on. Choose it on other rows if you can.")
+    if parse_rule(rule)[0] != "fixed":
+        which = "rows that the model was trained on" if share_seen > _SEEN_ABOVE else "these rows"
+        notify(f"The threshold was chosen on {which}, so it looks better on them than it will on new ones.")
     return tuned(model, truth, outputs, rule)
 
 
@@ -168,6 +169,6 @@ def _apply(
 ) -> tuple[Table, np.ndarray, np.ndarray, float]:
     if not isinstance(model, TableModel):
         raise ValueError(f"This takes a model from port.fit or nnport train, not a {type(model).__name__}.")
-    opened, truth = labelled(model.open(table, as_text, **reading), model.target)
+    opened, truth, _ = labelled(model.open(table, as_text, **reading), model.target)
     values = model.blueprint.read(opened)
     return opened, truth, model.outputs(values), model.training.sketch.share_seen(values, truth)

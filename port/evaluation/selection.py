@@ -49,7 +49,7 @@ class Comparison:
     validation: Evaluation = field(repr=False)
     test: Evaluation = field(repr=False)
     curves: list[LearningCurve]
-    test_rows: np.ndarray = field(repr=False)  # positions among the rows that have a target
+    test_rows: np.ndarray = field(repr=False)  # positions in the table
 
     @property
     def winner(self) -> str:
@@ -125,7 +125,7 @@ def compare(
         outputs = model.outputs(model.blueprint.read(test_table))
     on_test = assess(model, test_table, study.truth[test], outputs, group=group, baseline=None)
     on_validation, on_test = replace(on_validation, diagnosis=standings[0].diagnosis), replace(on_test, diagnosis=None)
-    return Comparison(model, standings, folds, on_validation, on_test, lines, test)
+    return Comparison(model, standings, folds, on_validation, on_test, lines, study.positions[test])
 
 
 def _check(study: Study, unknown: dict[str, Any], threshold: str | float | None, group: str | None) -> None:

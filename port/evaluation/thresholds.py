@@ -28,7 +28,9 @@ class ThresholdCurve:
         if name == "fixed":
             return required
         if math.isnan(self.recall[-1]):
-            raise ValueError("No row is positive, so no threshold can be chosen. Use rows that hold both classes.")
+            raise ValueError(
+                "No validation row is positive, so no threshold can be chosen. Get more positives, or pass a number."
+            )
         merit = self.f1
         if name != "f1":
             held, other = (self.precision, self.recall) if name == "precision" else (self.recall, self.precision)

@@ -111,7 +111,7 @@ class TextTable:
                 unread = last + 1
                 empty = not (cells and (cells[0].strip() or "".join(cells).strip()))
                 lines.append(-first if empty else first)
-                if empty and cells:
+                if empty and (cells or width == 1):
                     blank.append(first)
                 elif 0 < len(cells) < width:
                     short.append(first)
@@ -140,6 +140,7 @@ def open_table(
     header: bool | None = True,
     encoding: str = "utf-8-sig",
     known_names: Collection[str] = (),
+    dec_in_doubt: str | None = None,
 ) -> TextTable:
     """Read a delimited file and work out whatever part of its layout is not given.
 
@@ -178,7 +179,7 @@ def open_table(
             f"{name} has {len(names):,} columns; the limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. "
             "Use a part of the table."
         )
-    dec = dec or layout.find_decimal_mark(name, data, sep)
+    dec = dec or layout.find_decimal_mark(name, data, sep, dec_in_doubt)
     lines_above = top.last_line if header else top.first_line - 1
     return TextTable(name, data, sep, dec, skip_spaces, header, names, has_row_names, rows, lines_above)
 

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import NamedTuple
 
 SEPARATORS = "\t;,|"  # on a tie the earlier wins, since commas also turn up inside numbers and text
+_DRESS = "(?:[ $%()]|\u00a0|€|£|¥|₹)*"  # what may stand around a number in a cell
 NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
 
 
@@ -79,7 +80,9 @@ def find_separator(name: str, data: bytes, header: bool) -> str:
 def has_header(sample: list[Record], known_names: Collection[str]) -> bool:
     """False when the first row is like the rest: it holds numbers, and has no word above a column of them."""
     first, *rest = sample[count_titles(sample, header=True) :]
-    if not first.numbers or any(cell.strip().casefold() in known_names for cell in first.cells):
+    # A small whole number may be meant as a column's position.
+    names = {cell.strip().casefold() for cell in first.cells} - set(map(str, range(len(first.cells) + 1)))
+    if not first.numbers or not names.isdisjoint(known_names):
         return True
     numeric = {
         position for position in range(len(first.cells)) if 2 * sum(position in r.numbers for r in rest) > len(rest)
@@ -119,14 +122,14 @@ def count_titles(sample: list[Record], header: bool) -> int:
     return titles
 
 
-def find_decimal_mark(name: str, data: bytes, sep: str) -> str:
+def find_decimal_mark(name: str, data: bytes, sep: str, in_doubt: str | None) -> str:
     """A comma, where the cells are not split by commas and numbers are written with one."""
     if sep == ",":
         return "."
 
     def first(number: str, mark: bytes) -> re.Match[bytes] | None:
         edge = rf"[\n{re.escape(sep)}]"
-        cell = rf'{edge}"? *([-+]?(?:{number})) *"?(?={edge})'
+        cell = rf'{edge}"?{_DRESS}([-+]?(?:{number})){_DRESS}"?(?={edge})'
         return re.search(cell.encode(), data) if mark in data else None
 
     # A point in "1.234" is in doubt only beside semicolons, which go with decimal commas.
@@ -136,6 +139,8 @@ def find_decimal_mark(name: str, data: bytes, sep: str) -> str:
     if (doubtful or sep == ";") and first(surely_marked_by("."), b"," if doubtful else b"."):
         return "."
     if doubtful := doubtful or (first(r"[1-9]\d{0,2}\.\d{3}", b".") if sep == ";" else None):
+        if in_doubt:
+            return in_doubt
         line = data.count(b"\n", 0, doubtful.start(1)) + 1
         raise ValueError(
             f"'{doubtful[1].decode()}' on line {line} of {name} may have decimals or thousands. Say which is the "

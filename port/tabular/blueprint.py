@@ -47,10 +47,14 @@ class Blueprint:
             yield feature, slice(start, start := start + len(feature.headings(self.scaled)))
 
     def read(self, table: Table) -> Values:
-        if len(absent := [feature.name for feature in self.features if not matches(table.names, feature.name)]) > 1:
-            hint = " If the file has no header row, pass --no-header." if len(absent) == len(self.features) else ""
+        found = [(feature.name, matches(table.names, feature.name)[:1]) for feature in self.features]
+        exact = {at for name, own in found for at in own if table.names[at] == name}
+        # One column must not stand in for two whose names are alike.
+        absent = [name for name, own in found if not own or (own[0] in exact and table.names[own[0]] != name)]
+        if absent:
+            hint = " If the file has no header row, pass --no-header." if len(absent) == len(found) > 1 else ""
             raise ValueError(
-                f"The model needs the columns {listing(absent)}, but {table.source} has {listing(table.names)}.{hint}"
+                f"There is no column {listing(absent)} in {table.source}. It has {listing(table.names, 20)}.{hint}"
             )
         return [feature.read(table.named(feature.name)) for feature in self.features]
 

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
 from port.columns.dates import dates_of
 from port.columns.levels import Levels, codes_among, levels_of
-from port.columns.numbers import numbers_of
+from port.columns.numbers import numbers_of, parse_numbers
 from port.columns.table import Column
 from port.errors import counted, listing, notify
 from port.r.dummies import indicators
@@ -29,17 +30,21 @@ class Number:
     scale: float
     missing_share: float  # if above zero, a second column marks the missing cells
     is_date: bool = False
-    day_first: bool | None = None
+    day_first: bool | None = None  # how it was spelt in training, for a later cell that is in doubt
+    decimal_comma: bool = False
 
     @classmethod
-    def learn(cls, name: str, values: np.ndarray, is_date: bool = False, day_first: bool | None = None) -> "Number":
+    def learn(cls, name: str, values: np.ndarray, **spelling: Any) -> "Number":
         missing = np.isnan(values)
         present = np.clip(values[~missing], -_LARGEST, _LARGEST)
         centre, spread = centre_and_spread(present)
-        return cls(name, float(np.median(present)), centre, spread or 1.0, float(missing.mean()), is_date, day_first)
+        return cls(name, float(np.median(present)), centre, spread or 1.0, float(missing.mean()), **spelling)
 
     def read(self, column: Column) -> np.ndarray:
-        values = dates_of(column, self.day_first).days if self.is_date else numbers_of(column)
+        if self.is_date:
+            values = dates_of(column, self.day_first).days
+        else:
+            values = numbers_of(column, parse_numbers(column, self.decimal_comma))
         if len(values) > 1 and not self.missing_share and np.isnan(values).all():
             notify(f"Column {self.name!r} is empty in every row, though it never was in training.")
         return values

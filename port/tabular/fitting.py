@@ -65,14 +65,11 @@ def train(
     inside, outside = study.split((1 - share, share), seed)
     if len(inside) < 3 or not len(outside):
         raise ValueError(f"{study.table.source} has {rows} rows with a target, too few to hold any out. Add more rows.")
-    # A fault in a held-out row, or a notice about the table, shows in whichever fit is kept.
-    kept = study.fit(kind, seed, settings) if (rows <= _REFIT_UP_TO if refit is None else refit) else None
-    if kept is None:
-        scored = study.take(inside).fit(kind, seed, settings)
-    with holding_notices():
-        if kept is not None:
-            scored = study.take(inside).fit(kind, seed, settings)
+    kept = scored = study.take(inside).fit(kind, seed, settings)
+    with holding_notices():  # a split is bound to leave a rare level on one side
         outputs = scored.outputs(scored.blueprint.read(study.table.take(outside)))
+        if rows <= _REFIT_UP_TO if refit is None else refit:
+            kept = study.with_columns_of(scored).fit(kind, seed, settings)
     truth, positive = study.truth[outside], study.target.positive
     guessing = metrics.scores(truth, scored.training.guesses(len(truth)), positive)
-    return Trained(kept or scored, rows, len(outside), metrics.scores(truth, outputs, positive), guessing)
+    return Trained(kept, rows, len(outside), metrics.scores(truth, outputs, positive), guessing)

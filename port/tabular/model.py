@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from port import metrics, storage
-from port.columns.table import Spelling, Table, TableLike, as_table
+from port.columns.table import Expected, Spelling, Table, TableLike, as_table
 from port.errors import counted, notify
 from port.files import StrPath
 from port.tabular.blueprint import Blueprint, Values
-from port.tabular.features import Category
+from port.tabular.features import Category, Number
 from port.tabular.predictors import Predictor, Trees, predictor_from
 from port.tabular.rules import Rule, rules_of
 from port.tabular.sketch import Sketch
@@ -104,9 +104,9 @@ class TableModel:
         """A table, read as the training table was."""
         text = [self.target.name, *as_text, *(own.name for own in self.blueprint.features if isinstance(own, Category))]
         spelling = Spelling.of(reading | {"na": [*self.training.na, *Spelling.of(reading).na]})
-        inputs = [name for name in self.training.columns if name != self.target.name]
-        names = {len(inputs): inputs, len(self.training.columns): self.training.columns}
-        return as_table(table, spelling, as_text=text, name_columns=names.get)
+        commas = any(isinstance(own, Number) and own.decimal_comma for own in self.blueprint.features)
+        expected = Expected(self.training.columns, self.target.name, "," if commas else None)
+        return as_table(table, spelling, as_text=text, expected=expected)
 
     def outputs(self, values: Values) -> np.ndarray:
         """Probabilities (rows, classes), or numbers (rows,), for what the blueprint read."""
@@ -124,14 +124,14 @@ def outputs_of(predictor: Predictor, blueprint: Blueprint, values: Values, class
     return np.concatenate([none, *map(predictor.predict, blueprint.blocks(values, predictor.cells_at_once))])
 
 
-def labelled(table: Table, target: Target) -> tuple[Table, np.ndarray]:
-    """The rows that have a target, and its class number or value in each."""
+def labelled(table: Table, target: Target) -> tuple[Table, np.ndarray, np.ndarray]:
+    """The rows that have a target, its class number or value in each, and their positions in the table."""
     column = table.named(target.name)
     rows, truth = target.read(column)
     if not len(rows):
         raise ValueError(f"No row of {table.source} has a value for {target.name!r}. Pass rows whose answer is known.")
     if len(rows) == len(table):
-        return table, truth
+        return table, truth, rows
     first = column.place(int(np.setdiff1d(np.arange(len(table)), rows, assume_unique=True)[0]))
     notify(f"Left out {counted(len(table) - len(rows), 'row')} with no {target.name!r}, the first on {first}.")
-    return table.take(rows), truth
+    return table.take(rows), truth, rows

@@ -24,12 +24,18 @@ _SCORED_TRAINING_ROWS = 2_000
 class Study:
     table: Table  # only the rows that have a target
     truth: np.ndarray
+    positions: np.ndarray  # of those rows in the table as it was given
     target: Target
     roles: dict[str, list[str]]  # the columns to drop, and those said to be categorical or numeric
     class_weight: Any
 
     def take(self, rows: np.ndarray) -> "Study":
-        return replace(self, table=self.table.take(rows), truth=self.truth[rows])
+        return replace(self, table=self.table.take(rows), truth=self.truth[rows], positions=self.positions[rows])
+
+    def with_columns_of(self, model: TableModel) -> "Study":
+        """The study, less the columns that `model` left out, so that its scores hold for the next model too."""
+        used = {feature.name for feature in model.blueprint.features}
+        return replace(self, roles=self.roles | {"drop": [name for name in self.table.names if name not in used]})
 
     def split(self, shares: Collection[float], seed: int) -> list[np.ndarray]:
         return split_rows(self.truth, list(shares), classes=bool(self.target.labels), seed=seed)

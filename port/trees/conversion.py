@@ -9,8 +9,8 @@ import numpy as np
 from port.trees.ensemble import LARGEST, Ensemble
 
 
-def from_sklearn(estimators: Sequence[Any]) -> Ensemble:
-    """The mean of fitted decision trees. Of two classes, only the second's probability is kept."""
+def from_sklearn(estimators: Sequence[Any], seen: Any = (), classes: int = 0) -> Ensemble:
+    """The mean of fitted decision trees, which have `seen` some of the `classes`. Of two, only the second is kept."""
     trees = [estimator.tree_ for estimator in estimators]
 
     def joined(name: str) -> np.ndarray:
@@ -21,6 +21,8 @@ def from_sklearn(estimators: Sequence[Any]) -> Ensemble:
     # Features are float32, so the largest float32 that is not above the threshold parts them in the same way.
     threshold = np.where(threshold > exact, np.nextafter(threshold, np.float32(-np.inf)), threshold)
     value = joined("value")[:, 0]
+    if len(seen) < classes:
+        value = value @ np.eye(classes)[seen]
     value = (value[:, 1:] if value.shape[1] == 2 else value) / len(trees)
     sides = joined("children_left"), joined("children_right")
     sizes = [tree.node_count for tree in trees]

@@ -45,7 +45,7 @@ def grow_tree(
         if classes
         else library.DecisionTreeRegressor(**options)
     )
-    tree, grown = from_sklearn([model.fit(x, y, weights)]), model.tree_
+    tree, grown = from_sklearn([model.fit(x, y, weights)], seen := getattr(model, "classes_", ()), classes), model.tree_
     size = grown.weighted_n_node_samples
     gain = grown.impurity - (grown.impurity * size)[tree.children].sum(axis=1) / size
     # scikit-learn's own least gain is weighted by the node's share of the rows, which the notes' is not.
@@ -56,7 +56,7 @@ def grow_tree(
         (tree.value * rows[:, None] + _FREE_ROWS / classes) / (rows[:, None] + _FREE_ROWS) if classes else tree.value
     )
     return replace(tree, children=children, value=value), Splits(
-        rows, np.where(stopped, 0, gain), grown.value[:, 0].copy()
+        rows, np.where(stopped, 0, gain), grown.value[:, 0] @ (np.eye(classes)[seen] if classes else np.eye(1))
     )
 
 
@@ -85,7 +85,7 @@ def grow_forest(
         {"all": None, "sqrt": "sqrt"}[features] if isinstance(features, str) else min(features, x.shape[1])
     )
     model = (library.RandomForestClassifier if classes else library.RandomForestRegressor)(trees, **options)
-    forest = from_sklearn(model.fit(x, y, weights).estimators_)
+    forest = from_sklearn(model.fit(x, y, weights).estimators_, getattr(model, "classes_", ()), classes)
     if not classes:
         return forest
     free = _FREE_VOTES / (trees + _FREE_VOTES)
