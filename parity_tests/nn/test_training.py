@@ -134,6 +134,7 @@ def test_transfer_trains_the_head_alone_or_everything(blobs, tmp_path, head_alon
     model.compile(loss="sparse_categorical_crossentropy")
     model.fit(blobs[0], np.arange(200) % 3, epochs=2)
     assert np.array_equal(model.get_weights()[0], base.get_weights()[0]) == head_alone
+    assert np.array_equal(loaded.get_layer("head").get_weights()[0], base.get_weights()[2])
     assert same_weights(loaded, base) and f"Trainable params: {27 + 40 * (not head_alone)}" in str(model)
 
 

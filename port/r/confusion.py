@@ -9,6 +9,7 @@ import pandas as pd
 
 from port.errors import counted, listing, notify
 from port.metrics import ratio
+from port.r.arithmetic import long_sum
 from port.r.binomial import chi_squared_tail, exact_interval, upper_tail
 from port.r.confusion_text import caret_layout
 from port.r.factor import Factor, as_vector, distinct, in_order, label
@@ -107,7 +108,7 @@ def _shared_levels(second: Factor, first: Factor, positive: Any) -> list[Any]:
 
 def _overall(counts: np.ndarray) -> dict[str, float]:
     n, right = int(counts.sum()), int(counts.trace())
-    by_chance = float(counts.sum(axis=0) / n @ (counts.sum(axis=1) / n))
+    by_chance = float(long_sum(counts.sum(axis=0) / n * (counts.sum(axis=1) / n)))
     majority = int(counts.sum(axis=0).max()) / n
     lower, upper = exact_interval(right, n)
     return {
