@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import port
 from parity_tests.benchmarks.harness import Case, in_r
 from port import r
 
@@ -68,3 +69,16 @@ CASES = [
     for feature, (python, theirs, small, large) in WORK.items()
     for rows, target in ((1000, small), (10_000, small), (1_000_000, large))
 ]
+
+
+def model_file():
+    path = Path(tempfile.gettempdir(), "nnport-benchmark.rds")
+    port.write_rds(port.train_nn(*port.default_inputs(), 10_000, 10, 0.9, seed=1, verbose=False), path)
+    return (str(path),)
+
+
+def our_reading():
+    return partial(port.read_rds, *model_file())
+
+
+CASES.append(Case("read_rds", "the course's model", our_reading, {"R": in_r("", "readRDS(inputs[[1]])", model_file)}))

@@ -105,3 +105,28 @@ CASES = [
     case("Dense predict", 2, False, 1000, (11,), (25, 15), 1024, 0),
     case("Dense predict", 2, False, 300_000, (100,), (100,), 1024, 0),
 ]
+
+
+def our_augmentation(rows):
+    from port import nn
+
+    return partial(nn.ImageAugmentation(rotate=20, zoom=0.1, shift=0.1), data(rows, (28, 28, 1))[0], 0)
+
+
+def torch_augmentation(rows):
+    import torch
+    from torch.nn.functional import affine_grid, grid_sample
+
+    x = torch.from_numpy(data(rows, (1, 28, 28))[0])
+    return lambda: grid_sample(x, affine_grid(torch.eye(2, 3) + 0.1 * torch.rand(rows, 2, 3), x.shape))
+
+
+CASES += [
+    Case(
+        "ImageAugmentation",
+        f"{rows:,} x 28 x 28",
+        partial(our_augmentation, rows),
+        {"PyTorch": partial(torch_augmentation, rows)},
+    )
+    for rows in (32, 5000)
+]

@@ -135,3 +135,24 @@ CASES = [
         1.5,
     ),
 ]
+
+
+def curves(library_name, rows):
+    scores = np.random.default_rng(0).random(rows)
+    truth = scores + np.random.default_rng(1).random(rows) > 1
+    if library_name == "nnport":
+        return partial(port.evaluation.threshold_curve, truth, scores)
+    from sklearn import metrics
+
+    return lambda: (metrics.precision_recall_curve(truth, scores), metrics.roc_auc_score(truth, scores))
+
+
+CASES += [
+    Case(
+        "threshold_curve",
+        f"{rows:,} rows",
+        partial(curves, "nnport", rows),
+        {"scikit-learn": partial(curves, "sklearn", rows)},
+    )
+    for rows in (1000, 1_000_000)
+]

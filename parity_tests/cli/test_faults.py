@@ -97,6 +97,12 @@ def test_a_job_too_large_for_the_memory_gets_a_message():
     assert (done.returncode, len(messages(done.stderr))) == (2, 1) and "not enough memory" in done.stderr
 
 
+def test_ordinary_jobs_run_under_a_cap_on_memory(tmp_path):
+    prelude = "import port.default; resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))"
+    assert run_main(prelude, [*TRAIN, str(tmp_path / "m")]).returncode == 0
+    assert "the limit is" in run_main(prelude, ["course", "--hidden-neurons", "1e7"]).stderr
+
+
 def started(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([sys.executable, "-m", "port", *map(str, arguments)], **pipes | options)

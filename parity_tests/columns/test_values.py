@@ -37,7 +37,7 @@ def test_numbers_are_read_however_they_are_spelt(cells, expected):
     np.testing.assert_array_equal(numbers_of(column(*cells)), expected)
 
 
-@pytest.mark.parametrize("stray", ["12k", "1,2,3", "1.2.3", "inf", "1e999", "3-4", "=1+1"])
+@pytest.mark.parametrize("stray", ["12k", "1,2,3", "1.2.3", "inf", "1e999", "3-4", "1_000", "=1+1"])
 def test_stray_text_is_named_with_its_place(stray):
     cells = column(*map(str, range(30)), stray)
     assert is_numeric(cells, parse_numbers(cells))

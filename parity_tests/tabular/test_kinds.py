@@ -30,6 +30,7 @@ def test_each_kind_learns_each_task_and_survives_saving(kind, target, tmp_path):
     assert np.array_equal(port.load(tmp_path / "first").predict(new), model.predict(new))
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
 @pytest.mark.parametrize("rows", [300, 6])
 @pytest.mark.parametrize("target", ["buys", "band", "spend"])
 def test_the_linear_kind_matches_scikit_learn(target, rows):

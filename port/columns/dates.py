@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from port.columns.levels import distinct_cells, missing_keys
-from port.columns.table import Column, fold
+from port.columns.names import fold
+from port.columns.table import Column
 from port.errors import notify
 
 _FIRST_SHORT_YEAR = "36"

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from port.columns.table import Column, fold
+from port.columns.names import fold
+from port.columns.table import Column
 from port.r.factor import Factor, as_vector, distinct
 
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "?", "nan", "null", "<na>"})

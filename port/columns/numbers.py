@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from port.columns.levels import distinct_cells, level_key, missing_keys
-from port.columns.table import Column, fold
+from port.columns.names import fold
+from port.columns.table import Column
 from port.r.layout import surely_marked_by
 
 NO_NUMBER = frozenset({"none", "-", "--", "–", "—", "."})  # missing among numbers, though a real level among text
@@ -40,13 +41,17 @@ def parse_numbers(column: Column, learnt_comma: bool = False) -> Numbers:
             values = np.where(np.isin(values, marks), np.nan, values)
         return Numbers(values, np.isinf(values), column.spelling.dec or ".")
     codes, spellings = distinct_cells(column)
-    texts = [fold(spelling).translate(_PLAIN_SIGNS) for spelling in spellings]
+    values = np.array([*map(_plain_number, spellings), math.nan])
+    hard = np.flatnonzero(np.isnan(values[:-1])).tolist()
+    # Cells that Python reads as they are can stand, unless a comma or a marker may give them another meaning.
+    if column.spelling.dec == "," or column.spelling.na or any("," in str(spellings[at]) for at in hard):
+        hard = list(range(len(spellings)))
+    texts = [fold(spellings[at]).translate(_PLAIN_SIGNS) for at in hard]
     absent, dec = missing_keys(column) | NO_NUMBER, _decimal_mark(texts, column.spelling.dec or ".", learnt_comma)
     keys = map(level_key, texts) if column.spelling.na else texts
     found = [math.nan if key in absent else _number(text, dec) for key, text in zip(keys, texts, strict=True)]
-    values = np.array([*found, math.nan], np.float64)
-    stray = np.array([number is None or math.isinf(number) for number in found] + [False])
-    return Numbers(values[codes], stray[codes], dec)
+    values[hard] = [math.inf if number is None else number for number in found]
+    return Numbers(np.where(np.isinf(values), np.nan, values)[codes], np.isinf(values)[codes], dec)
 
 
 def numbers_of(column: Column, parsed: Numbers | None = None) -> np.ndarray:
@@ -92,6 +97,13 @@ def _decimal_mark(texts: list[str], otherwise: str, learnt_comma: bool) -> str:
     if len(sure) == 1:
         return sure[0]
     return "," if learnt_comma and not sure and any("," in number for number in bare) else otherwise
+
+
+def _plain_number(cell: object) -> float:
+    try:
+        return math.nan if "_" in (text := str(cell)) else float(text)
+    except ValueError:
+        return math.nan
 
 
 def _number(text: str, dec: str) -> float | None:

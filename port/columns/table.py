@@ -1,16 +1,16 @@
 """A user's table, from a file or a DataFrame, with its columns found by name."""
 
 import os
-import re
-import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from port.columns.margins import without_margins
+from port.columns.names import NameIndex, fold
 from port.errors import counted, listing, notify
 from port.files import StrPath
 from port.r import layout
@@ -19,11 +19,6 @@ from port.r.factor import as_vector, distinct
 
 # The spellings that the parser can take as missing on its own. Others go the slower way, with the same result.
 _USUAL_MARKERS = ("NA", "N/A", "?", "NaN", "nan")
-
-
-def fold(text: Any) -> str:
-    """Text without its letter case and its spare spaces."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
 
 
 @dataclass(frozen=True)
@@ -80,6 +75,10 @@ class Table:
     unit: str = "row"
     spelling: Spelling = field(default_factory=Spelling)
 
+    @cached_property
+    def index(self) -> NameIndex:
+        return NameIndex(self.names)
+
     def __len__(self) -> int:
         return len(self.frame)
 
@@ -88,7 +87,7 @@ class Table:
 
     def find(self, name: Any) -> int:
         """The position of a column, whatever its letter case and spaces."""
-        found = matches(self.names, name) or matches(self.names, f"V{name}")  # a file with no header has V1, V2, ...
+        found = self.index.matches(name)
         if len(found) > 1:
             places = " and ".join(str(position + 1) for position in found)
             raise ValueError(
@@ -128,17 +127,6 @@ class Expected(NamedTuple):
 TableLike: TypeAlias = Table | pd.DataFrame | StrPath
 
 
-def matches(names: list[str], name: Any) -> list[int]:
-    """The columns that `name` may mean: as it is spelt; else in any letter case; else with any marks between words."""
-    wanted = str(name).strip()
-    if wanted in names:
-        return [position for position, own in enumerate(names) if own == wanted]
-    for key in (fold, lambda text: re.sub(r"[\s_.-]", "", fold(text))):
-        if found := [position for position, own in enumerate(names) if key(own) == key(wanted) != ""]:
-            return found
-    return []
-
-
 def as_table(
     table: TableLike,
     spelling: Spelling | None = None,
@@ -170,7 +158,7 @@ def _read(path: StrPath, spelling: Spelling, as_text: list[Any], expected: Expec
                 f"{path} seems to have no header row, so its columns are taken as {listing(names, 3)}. "
                 "If it has one, pass --header."
             )
-    kept = {position for name in as_text for position in matches(names, name) or matches(names, f"V{name}")}
+    kept = set().union(*map(NameIndex(names).matches, as_text))
     numbers_in = [position for position in range(len(names)) if position not in kept]
     frame = text.cells(
         numbers_in, [*_USUAL_MARKERS, *(mark for mark in spelling.na if not layout.NUMBER.fullmatch(mark))]

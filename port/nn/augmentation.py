@@ -9,6 +9,7 @@ from port.nn.arguments import finite_array, number
 from port.nn.operation import Array
 
 Seed = int | np.random.Generator | None
+_PIXELS_AT_ONCE = 2**14  # so that the many passes over them stay in the processor's cache
 _WARP_POINTS = 4  # along each side
 
 
@@ -32,6 +33,10 @@ class ImageAugmentation:
         images, rng = _floats("images", images), np.random.default_rng(seed)
         if images.ndim not in (3, 4):
             raise ValueError(f"The images have shape {images.shape}. Pass (examples, height, width, channels).")
+        blocks = np.array_split(images, images.size // _PIXELS_AT_ONCE + 1)
+        return np.concatenate([self._changed(block, rng) for block in blocks if len(block)] or blocks)
+
+    def _changed(self, images: Array, rng: np.random.Generator) -> Array:
         count, height, width = images.shape[:3]
         angle, zoom, down, right, side = rng.uniform(-1, 1, (5, count, 1, 1)).astype(images.dtype)
         cos, sin = (wave(np.radians(self.rotate * angle)) / (1 + self.zoom * zoom) for wave in (np.cos, np.sin))
@@ -91,8 +96,14 @@ def resample(images: Array, rows: Array, columns: Array, fill: float) -> Array:
     top, left, line = np.floor(rows), np.floor(columns), width + 3
     corner = (np.arange(count)[:, None, None] * (height + 3) + top.astype(np.intp)) * line + left.astype(np.intp)
     down, right = (rows - top)[..., None], (columns - left)[..., None]
-    upper, lower = (framed.take(at, 0) * (1 - right) + framed.take(at + 1, 0) * right for at in (corner, corner + line))
-    return upper * (1 - down) + lower * down
+
+    def between(start: Array, end: Array, share: Array) -> Array:
+        end -= start
+        end *= share
+        return np.add(start, end, end)
+
+    corners = [framed[offset:].take(corner, 0, mode="clip") for offset in (0, 1, line, line + 1)]
+    return between(between(corners[0], corners[1], right), between(corners[2], corners[3], right), down)
 
 
 def _spreading(length: int) -> Array:

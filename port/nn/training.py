@@ -42,7 +42,7 @@ class Trainer:
         order = self.rng.permutation(count) if self.shuffle else None
         totals, penalties = np.zeros(1 + len(objective.metrics)), 0.0
         # Rows are gathered and scored many batches at a time, which leaves little to do for each batch.
-        for rows in chunks(count, objective.layers, examples.x.shape[1:], size):
+        for rows in chunks(count, objective.layers[-1:], examples.x.shape[1:], size):
             x, y, weights = part = examples.take(rows if order is None else order[rows])
             if self.augment:
                 x = np.ascontiguousarray(self.augment(x.copy(), self.rng), x.dtype)

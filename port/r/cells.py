@@ -193,7 +193,7 @@ def _utf8(path: StrPath, encoding: str) -> bytes:
             file.seek(0)
         try:
             with io.TextIOWrapper(file, encoding) as reader:
-                text = reader.read(MAX_FILE_BYTES)
+                text = reader.read()
         except LookupError as error:
             raise ValueError(f"encoding is {encoding!r}, which is unknown. Pass one such as 'cp1252'.") from error
         except UnicodeError as error:

@@ -7,6 +7,8 @@ import lzma
 import warnings
 import zlib
 from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from port.files import StrPath, open_input, write_whole
 
 MAX_UNPACKED_BYTES = 2**30
 
+_PIECE = 2**20
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _PLAIN_STARTS = (b"X\n", b"A\n", b"A\r", b"B\n", b"RD")
 _KINDS = {"VEC": "list", "CLO": "function", "REAL": "numeric", "INT": "integer", "LGL": "logical", "STR": "character"}
@@ -65,7 +68,8 @@ def read_objects(path: StrPath) -> dict[str, Value]:
         try:
             unpacked = _UNPACKERS.get(file.read(2), lambda same: same)
             file.seek(0)
-            content = unpacked(file).read(MAX_UNPACKED_BYTES + 1)
+            pieces = iter(partial(unpacked(file).read, _PIECE), b"")  # a single read would reserve the whole limit
+            content = b"".join(islice(pieces, MAX_UNPACKED_BYTES // _PIECE + 1))
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise ValueError(f"{path} is damaged or cut short ({error}). Save it again in R.") from error
     if len(content) > MAX_UNPACKED_BYTES:

@@ -8,7 +8,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from port.columns.table import Table, matches
+from port.columns.table import Table
 from port.errors import listing, notify
 from port.r.standardize import centre_and_spread
 from port.storage import Content
@@ -47,7 +47,7 @@ class Blueprint:
             yield feature, slice(start, start := start + len(feature.headings(self.scaled)))
 
     def read(self, table: Table) -> Values:
-        found = [(feature.name, matches(table.names, feature.name)[:1]) for feature in self.features]
+        found = [(feature.name, table.index.matches(feature.name)[:1]) for feature in self.features]
         exact = {at for name, own in found for at in own if table.names[at] == name}
         # One column must not stand in for two whose names are alike.
         absent = [name for name, own in found if not own or (own[0] in exact and table.names[own[0]] != name)]
@@ -121,7 +121,7 @@ def learn_blueprint(
     kinds = {
         table.find(name): kind for kind, names in (("categorical", categorical), ("numeric", numeric)) for name in names
     }
-    dropped = {at for name in drop for at in matches(table.names, name) or [table.find(name)]}
+    dropped = {at for name in drop for at in table.index.matches(name) or [table.find(name)]}
     positions = [at for at in range(len(table.names)) if at not in dropped]
     features, left_out = [], defaultdict(list)
     for at in positions:
