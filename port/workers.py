@@ -5,7 +5,9 @@ import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from importlib import import_module
 
+MAX_JOBS = 256
 _THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -18,8 +20,11 @@ def cores() -> int:
 
 
 @contextmanager
-def process_pool(jobs: int) -> Iterator[Executor]:
-    """Spawned processes, since neither embedded R nor a BLAS thread pool survives a fork. They share out the cores."""
+def process_pool(jobs: int, preload: str = "port") -> Iterator[Executor]:
+    """Spawned processes, since neither embedded R nor a BLAS thread pool survives a fork. They share out the cores.
+
+    They start at once and import the module `preload`, while the caller prepares their work.
+    """
     import multiprocessing
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
@@ -30,6 +35,8 @@ def process_pool(jobs: int) -> Iterator[Executor]:
         jobs, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
     )
     try:
+        for _ in range(jobs):
+            pool.submit(_load, preload)
         yield pool
     except BaseException as error:
         for worker in set(multiprocessing.active_children()) - others:
@@ -44,3 +51,7 @@ def process_pool(jobs: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
         for name in unset:
             del os.environ[name]
+
+
+def _load(module: str) -> None:
+    import_module(module)

@@ -50,7 +50,9 @@ def _measure_here(contender, one_thread):
     warnings.simplefilter("ignore")
     work, times = contender(), []
     began = time.perf_counter()
-    while not times or (time.perf_counter() - began < SECONDS_EACH + times[0] and times[0] < 5):
+    while len(times) < (6 if not times or times[0] < 2 else 4) or time.perf_counter() - began < SECONDS_EACH:
+        if times and times[0] > 7:
+            break
         start = time.perf_counter()
         result = work()
         times.append(result if isinstance(result, Seconds) else time.perf_counter() - start)

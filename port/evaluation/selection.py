@@ -21,7 +21,7 @@ from port.r.partition import create_folds
 from port.r.random import Random
 from port.tabular.model import TableModel
 from port.tabular.study import Study, open_study
-from port.workers import process_pool
+from port.workers import MAX_JOBS, process_pool
 
 MAX_FOLDS = 100
 _LEAST_ROWS = 15
@@ -89,18 +89,15 @@ def compare(
     With `folds`, the 80% outside the test rows are cross-validated instead. `threshold` is a rule for
     `choose_threshold`. The other options are those of `port.fit` about the file and the columns.
     """
-    (study, unknown), seed = open_study(table, target, options, [group] if group else []), Random(seed).seed
-    entrants = candidates_from(candidates)
-    _check(study, unknown, threshold, group)
-    training, validation, test = study.split((0.6, 0.2, 0.2), seed)
-    known = np.sort(np.concatenate([training, validation]))
-    splits = [(training, validation)] if folds is None else _folds(study, known, folds, seed)
-    validation = np.concatenate([held for _, held in splits])
-    with (
-        process_pool(jobs)
-        if executor is None and whole_number("jobs", jobs, most=256) > 1
-        else nullcontext(executor) as pool
-    ):
+    own_pool = executor is None and whole_number("jobs", jobs, most=MAX_JOBS) > 1
+    with process_pool(jobs, preload=run_trials.__module__) if own_pool else nullcontext(executor) as pool:
+        (study, unknown), seed = open_study(table, target, options, [group] if group else []), Random(seed).seed
+        entrants = candidates_from(candidates)
+        _check(study, unknown, threshold, group)
+        training, validation, test = study.split((0.6, 0.2, 0.2), seed)
+        known = np.sort(np.concatenate([training, validation]))
+        splits = [(training, validation)] if folds is None else _folds(study, known, folds, seed)
+        validation = np.concatenate([held for _, held in splits])
         tasks = [Task(own, *split, keep_model=folds is None) for own in entrants for split in splits]
         trials = run_trials(study, tasks, seed, pool, "Candidates")
         merged = {

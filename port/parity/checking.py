@@ -17,6 +17,7 @@ from port.parity.recording import Recorded
 from port.parity.results import Report
 from port.parity.terms import Settings
 from port.r.random import Random
+from port.workers import MAX_JOBS
 
 
 # A default that can be told from the same number passed on purpose: with `against`, it gives way to the recording.
@@ -88,7 +89,7 @@ def check(
             recordings = _bundled(inputs, wanted, error)
 
     job = Job(inputs, r_file, py_file, recordings, record is not None, measure_sensitivity)
-    outcomes = run_all(job, wanted, min(whole_number("jobs", jobs), len(wanted)))
+    outcomes = run_all(job, wanted, min(whole_number("jobs", jobs, most=MAX_JOBS), len(wanted)))
     if record is not None:
         recording.write(record, [captured for _, captured in outcomes if captured])
     python_code = "nnport's port/course.py" if py_file is None else f"{py_file}, started from R's weights"
