@@ -17,7 +17,7 @@ _LARGEST_EXPONENT = math.log(np.finfo(np.float64).max)
 class RArray(np.ndarray):
     """A float64 array on which, and on whatever is computed from it, arithmetic is R's."""
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:  # type: ignore[override]
         plain = [_plain(value) for value in inputs]
         outputs = options.pop("out", None)
         if (ufunc, method) == (np.add, "reduce"):
