@@ -41,13 +41,10 @@ class Spelling:
 
 def names_in(given: Any) -> list[str]:
     """An option that takes one text, several, or none."""
-    return (
-        []
-        if given is None
-        else list(map(str, given))
-        if isinstance(given, Iterable) and not isinstance(given, str)
-        else [str(given)]
-    )
+    if given is None:
+        return []
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return list(map(str, given)) if several else [str(given)]
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from port.parity.recording import Recorded
 from port.parity.results import Result
 from port.parity.terms import Oracle, Settings
 from port.progress import progress
+from port.workers import process_pool
 
 _SEEDED = ("random_params", "train_nn")
 
@@ -58,15 +59,12 @@ class Job:
             result = compare(
                 r, python, self.inputs, settings, sides=sides, measure_sensitivity=self.measure_sensitivity
             )
-            if code and code.sets_seed and (found := result.first_divergence) and found.iteration == 1:
+            found = result.first_divergence
+            if code and code.sets_seed and found and found.iteration == 1 and found.function in _SEEDED:
                 remark = (
                     f"{code.name} calls set.seed inside its functions. Pass the same number as --seed, or remove that."
                 )
-                result = (
-                    replace(result, first_divergence=replace(found, remark=remark))
-                    if found.function in _SEEDED
-                    else result
-                )
+                result = replace(result, first_divergence=replace(found, remark=remark))
             if self.capture and isinstance(r, LiveR):
                 return result, recording.capture(r, self.inputs, settings, arithmetic)
             return result, None
@@ -83,8 +81,6 @@ class Job:
 def run_all(job: Job, wanted: list[Settings], jobs: int) -> list[tuple[Result, Recorded | None]]:
     if jobs == 1:
         return [job(settings, shown=True) for settings in wanted]
-    from port.workers import process_pool
-
     outcomes = []
     with process_pool(jobs) as pool, progress(len(wanted), "Seeds") as advance:
         for outcome in pool.map(job, wanted):

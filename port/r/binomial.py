@@ -12,9 +12,9 @@ def upper_tail(k: int, n: int, p: float) -> float:
     return 0.0 if p == 0 else _tail_and_term(k, n, p)[0]
 
 
-def exact_interval(k: int, n: int, level: float = 0.95) -> tuple[float, float]:
-    """The Clopper-Pearson interval for `k` successes in `n` trials, as `binom.test` gives it."""
-    tail = (1 - level) / 2
+def exact_interval(k: int, n: int) -> tuple[float, float]:
+    """The 95% Clopper-Pearson interval for `k` successes in `n` trials, as `binom.test` gives it."""
+    tail = (1 - 0.95) / 2
     return _lower_bound(k, n, tail), 1 - _lower_bound(n - k, n, tail)
 
 

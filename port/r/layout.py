@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -41,10 +42,8 @@ def records(data: bytes, sep: str, *, skip_spaces: bool = False, strict: bool = 
 def head(data: bytes, sep: str, *, skip_spaces: bool = False) -> list[Record]:
     """The first records that hold anything."""
     found: list[Record] = []
-    try:
+    with suppress(csv.Error):  # an endless quoted cell, which reading the whole file will report
         found.extend(islice((record for record in records(data, sep, skip_spaces=skip_spaces) if record.filled), 200))
-    except csv.Error:  # an endless quoted cell, which reading the whole file will report
-        return found
     return found
 
 
@@ -84,9 +83,8 @@ def has_header(sample: list[Record], known_names: Collection[str]) -> bool:
     names = {cell.strip().casefold() for cell in first.cells} - set(map(str, range(len(first.cells) + 1)))
     if not first.numbers or not names.isdisjoint(known_names):
         return True
-    numeric = {
-        position for position in range(len(first.cells)) if 2 * sum(position in r.numbers for r in rest) > len(rest)
-    }
+    counts = Counter(position for record in rest for position in record.numbers)
+    numeric = {position for position in range(len(first.cells)) if 2 * counts[position] > len(rest)}
     if any(re.search("[^\\W\\d]{3}", first.cells[position]) for position in numeric - first.numbers):
         return True
     counting = [cell.strip() for cell in first.cells] == list(map(str, range(len(first.cells))))  # pandas' own names

@@ -16,13 +16,9 @@ def name_of(key: str) -> str:
 def number(value: float | None) -> str:
     if value is None or math.isnan(value):
         return "undefined"
-    return (
-        f"{value:,.0f}"
-        if abs(value) >= 1000
-        else f"{value:.3f}"
-        if 0.01 <= abs(value) < 10 or not value
-        else f"{value:.4g}"
-    )
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or not value else f"{value:.4g}"
 
 
 def short(text: object, most: int = 40) -> str:

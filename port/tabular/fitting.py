@@ -67,7 +67,7 @@ def train(
         raise ValueError(f"{study.table.source} has {rows} rows with a target, too few to hold any out. Add more rows.")
     kept = scored = study.take(inside).fit(kind, seed, settings)
     with holding_notices():  # a split is bound to leave a rare level on one side
-        outputs = scored.outputs(scored.blueprint.read(study.table.take(outside)))
+        outputs = scored.outputs_for(study.table.take(outside))
         if rows <= _REFIT_UP_TO if refit is None else refit:
             kept = study.with_columns_of(scored).fit(kind, seed, settings)
     truth, positive = study.truth[outside], study.target.positive

@@ -56,13 +56,13 @@ class TableModel:
 
     def predict(self, table: TableLike, **reading: Any) -> np.ndarray:
         """For each row, a label as it was in the training table, or a number."""
-        return self.decide(self.outputs(self.blueprint.read(self.open(table, **reading))))
+        return self.decide(self.outputs_for(self.open(table, **reading)))
 
     def predict_proba(self, table: TableLike, **reading: Any) -> pd.DataFrame:
         """A column of probabilities for each class."""
         if not self.classes:
             raise ValueError(f"This model is a {self.target}, so it has no probabilities. Call predict.")
-        outputs = self.outputs(self.blueprint.read(self.open(table, **reading)))
+        outputs = self.outputs_for(self.open(table, **reading))
         return pd.DataFrame(outputs, table.index if isinstance(table, pd.DataFrame) else None, self.classes)
 
     def rules(self) -> Rule:
@@ -93,12 +93,11 @@ class TableModel:
             f"A {self.kind} model: {self.target}.",
             f"Fitted on {counted(self.training.rows, 'row')} and {inputs}.",
         ]
-        lines += (
-            [f"It calls a row positive from a probability of {self.threshold:.4g}."]
-            if self.threshold is not None
-            else []
-        )
-        return "\n".join([*lines, *([str(self.rules())] if self.kind == "tree" else [])])
+        if self.threshold is not None:
+            lines.append(f"It calls a row positive from a probability of {self.threshold:.4g}.")
+        if self.kind == "tree":
+            lines.append(str(self.rules()))
+        return "\n".join(lines)
 
     def open(self, table: TableLike, as_text: Iterable[str] = (), **reading: Any) -> Table:
         """A table, read as the training table was."""
@@ -111,6 +110,9 @@ class TableModel:
     def outputs(self, values: Values) -> np.ndarray:
         """Probabilities (rows, classes), or numbers (rows,), for what the blueprint read."""
         return outputs_of(self.predictor, self.blueprint, values, len(self.classes))
+
+    def outputs_for(self, table: Table) -> np.ndarray:
+        return self.outputs(self.blueprint.read(table))
 
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         if not self.classes:

@@ -17,7 +17,7 @@ _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d*(?:[eE][-+]?\d+)?\s*$)|[\t\r]
 def predictions(model: TableModel, table: TableLike, id_column: str | None = None, **reading: Any) -> pd.DataFrame:
     """A row for each row of the table: its id as typed, `prediction`, and `probability_<class>` for each class."""
     opened = model.open(table, [id_column] if id_column else [], **reading)
-    outputs = model.outputs(model.blueprint.read(opened))
+    outputs = model.outputs_for(opened)
     frame = pd.DataFrame({"prediction": model.decide(outputs)})
     for position, label in enumerate(model.classes):
         frame[f"probability_{label}"] = outputs[:, position]

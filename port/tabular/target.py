@@ -137,11 +137,10 @@ def _plain(labels: list[Any], from_file: bool) -> list[Any]:
     """Labels that a model file can hold. A file's 0 and 1 are numbers, though its 007 stays text."""
     if from_file and all(label.removeprefix("-").isdecimal() and str(int(label)) == label for label in labels):
         return list(map(int, labels))
-    return [
-        label
-        if isinstance(label, str | int | float)
-        else label.item()
-        if isinstance(label, np.number | np.bool_)
-        else str(label)
-        for label in labels
-    ]
+    return list(map(_plain_label, labels))
+
+
+def _plain_label(label: Any) -> Any:
+    if isinstance(label, str | int | float):
+        return label
+    return label.item() if isinstance(label, np.number | np.bool_) else str(label)
