@@ -1,6 +1,7 @@
 """Fixtures, and the rule for tests whose prerequisite is absent: left out and counted, or in CI an error."""
 
 import os
+import re
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import port
-from parity_tests.support import REFERENCE
+from parity_tests.support import REFERENCE, ROOT
 from parity_tests.support.replay import Recorder, Replay
 from port.errors import MissingPrerequisite
 from port.parity.bridge import HOW_TO_GET_R, R
@@ -21,14 +22,14 @@ settings.register_profile("thorough", settings.get_profile("seeded"), derandomiz
 settings.load_profile(os.environ.get("NNPORT_HYPOTHESIS", "seeded"))
 
 REMEDIES = {
-    "live_r": f"need live R with caret, fastDummies, e1071, nnet and dplyr. {HOW_TO_GET_R} Or put micromamba, mamba or "
-    "conda on the PATH and run parity_tests/run again.",
+    "live_r": f"need live R with the packages that parity_tests/run lists. {HOW_TO_GET_R} Or put micromamba, mamba "
+    "or conda on the PATH and run parity_tests/run again.",
     "original": "need the course's own R file. Set NNPORT_ORIGINAL_R to its path (see docs/parity.md).",
     "real_tables": "need the course's tables. Set NNPORT_REAL_TABLES to their folder (see docs/architecture.md).",
     "course_texts": "need the course's two texts. Set NNPORT_COURSE_TEXTS to their folder (see docs/architecture.md).",
     "browser": "need Chromium on the PATH.",
 }
-R_PACKAGES = ["caret", "fastDummies", "e1071", "nnet", "dplyr"]
+R_PACKAGES = re.search(r"r_packages=\((.*)\)", (ROOT / "parity_tests" / "run").read_text())[1].split()
 LEFT_OUT = pytest.StashKey[dict]()
 
 

@@ -9,7 +9,8 @@ import pytest
 
 from parity_tests.support import ROOT
 from parity_tests.support.replay import FOLDER
-from port.parity import assert_parity, recording
+from port.parity import assert_parity
+from port.parity.course import recording
 
 ORIGINAL_RUNS = [
     {"seed": [42, 1, 2, 3, 123]},

@@ -6,14 +6,15 @@ import pytest
 
 from parity_tests.support import DEFAULT_CSV, ROOT, python
 
-SMALL = {"errors", "files", "lazy", "metrics", "progress", "workers"}
+SMALL = {"errors", "files", "lazy", "metrics", "progress", "text_table", "workers"}
 # What each part may import directly. It may also import whatever those may.
 BELOW = {
     "cli": {"report"},
     "__main__": {"cli"},
     "report": {"evaluation", "exchange", "parity"},
     "evaluation": {"tabular"},
-    "exchange": {"tabular", "course_checks"},
+    "exchange": {"rmodels", "course_checks"},
+    "rmodels": {"tabular"},
     "tabular": {"nn", "trees", "columns"},
     "nn": {"splits", "storage"},
     "trees": {"splits", "storage"},
@@ -23,6 +24,7 @@ BELOW = {
     "default": {"course_types", "r"},
     "columns": {"r"},
     "splits": {"r"},
+    "r": {"delimited"},
 }
 EXTRAS = {"rpy2", "rdata", "sklearn", "xgboost", "scipy", "matplotlib", "jinja2", "tqdm"}
 
@@ -49,6 +51,13 @@ def test_imports_point_one_way():
             if upward or (top == "rpy2" and path.name != "bridge.py") or top in ("torch", "keras", "jax", "dask"):
                 wrong.append((path.name, name))
     assert wrong == []
+
+
+def test_the_parity_core_knows_nothing_of_the_course():
+    core = [path for path in (ROOT / "port" / "parity").rglob("*.py") if "course" not in path.parts[-2:]]
+    about_the_course = ("port.course", "port.default", "port.parity.course")
+    core.remove(ROOT / "port" / "parity" / "__init__.py")
+    assert [(path.name, name) for path in core for name in imports(path) if name.startswith(about_the_course)] == []
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,7 @@ def test_saving_again_keeps_a_files_permissions(tmp_path):
 
 def opens_or_is_refused(path, sample):
     try:
-        found = port.parity.recording.read(path) if sample == SAMPLES[-1] else port.load(path)
+        found = port.parity.course.recording.read(path) if sample == SAMPLES[-1] else port.load(path)
     except ValueError as error:
         return str(path) in str(error)
     return found is not None

@@ -1,6 +1,6 @@
 """The one file format for models and recordings: a zip of versioned JSON and plain arrays. It knows no model.
 
-`content.json` holds `{"format": "nnport", "version": 1, "kind": ..., "content": ...}`. Each array in the content is
+`content.json` holds `{"format": "nnport", "version": 2, "kind": ..., "content": ...}`. Each array in the content is
 replaced by `{"$array": n}` and stored as `n.npy`. Nothing is pickled, so opening a file runs no code.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from port.files import StrPath, open_input, write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_JSON_BYTES = 256 * 2**20
 
@@ -63,14 +63,23 @@ def write(path: StrPath, kind: str, content: Mapping[str, Any]) -> None:
                 np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
-def read(path: StrPath, builders: Mapping[str, Callable[[Content], T]]) -> T:
-    """Open a stored file, and hand its content to the builder of its kind."""
+def read(
+    path: StrPath,
+    builders: Mapping[str, Callable[[Content], T]],
+    from_version_1: Mapping[str, Callable[[Content], Content]] | None = None,
+) -> T:
+    """Open a stored file, and hand its content to the builder of its kind.
+
+    `from_version_1` has, for each kind whose content has changed since format version 1, the function that converts it.
+    """
     with open_input(path) as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                kind, content = _unpack(path, archive)
+                version, kind, content = _unpack(path, archive)
             if kind not in builders:
                 raise _Refusal(f"{path} holds a {kind}, but this needs a {' or a '.join(builders)}.")
+            if version == 1 and from_version_1 and kind in from_version_1:
+                content = from_version_1[kind](content)
             return builders[kind](content)
         except _Refusal:
             raise
@@ -89,7 +98,7 @@ def _check_size(path: StrPath, json_bytes: int, all_bytes: int) -> None:
         )
 
 
-def _unpack(path: StrPath, archive: zipfile.ZipFile) -> tuple[str, Content]:
+def _unpack(path: StrPath, archive: zipfile.ZipFile) -> tuple[int, str, Content]:
     _check_size(path, archive.getinfo("content.json").file_size, sum(entry.file_size for entry in archive.infolist()))
     text = archive.read("content.json")
     header = json.loads(text)
@@ -109,7 +118,7 @@ def _unpack(path: StrPath, archive: zipfile.ZipFile) -> tuple[str, Content]:
         unread.remove(name)  # once each, or the limit on size would not hold
         return _read_array(archive, name)
 
-    return header["kind"], json.loads(text, object_hook=decode)["content"]
+    return header["version"], header["kind"], json.loads(text, object_hook=decode)["content"]
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

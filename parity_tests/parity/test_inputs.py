@@ -6,8 +6,9 @@ import pytest
 import port
 from parity_tests.support import DEFAULT_CSV, edited, write
 from port.errors import MissingPrerequisite
-from port.parity import assert_parity, check, recording
-from port.parity.inputs import gather
+from port.parity import assert_parity, check
+from port.parity.course import recording
+from port.parity.course.inputs import gather
 
 TABLE = """size,"kind""); stop(""x",price,Sold
 3,oak,10.5,yes

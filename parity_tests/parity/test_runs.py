@@ -7,7 +7,8 @@ import pytest
 
 from parity_tests.support import REFERENCE, edited
 from port import course
-from port.parity import assert_parity, check, recording
+from port.parity import assert_parity, check
+from port.parity.course import recording
 
 CORRECTIONS = [
     {"corrected_derivative": True},

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import port
 from parity_tests.support import write
 from port import r
-from port.r import cells
+from port.delimited import cells
 
 READ = """function(path, options) {
   table <- do.call(read.csv, c(list(path, fileEncoding = "UTF-8-BOM"), options))

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from port.files import write_whole
-    from port.tabular.predictions import predictions, write_csv
+    from port.tabular.output_table import predictions, write_csv
 
     options.check_outputs(arguments, arguments.model, arguments.file)
     model = options.load_table_model(arguments.model)

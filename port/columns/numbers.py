@@ -9,7 +9,7 @@ import numpy as np
 from port.columns.levels import distinct_cells, level_key, missing_keys
 from port.columns.names import fold
 from port.columns.table import Column
-from port.r.layout import surely_marked_by
+from port.delimited.layout import surely_marked_by
 
 NO_NUMBER = frozenset({"none", "-", "--", "–", "—", "."})  # missing among numbers, though a real level among text
 _WORDS = {"true": 1.0, "false": 0.0}

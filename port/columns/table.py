@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from port.columns.margins import without_margins
 from port.columns.names import NameIndex, fold
+from port.delimited import layout
+from port.delimited.cells import open_table
+from port.delimited.units_and_totals import without_units_and_totals
 from port.errors import counted, listing, notify
 from port.files import StrPath
-from port.r import layout
-from port.r.cells import open_table
 from port.r.factor import as_vector, distinct
 
 # The spellings that the parser can take as missing on its own. Others go the slower way, with the same result.
@@ -164,7 +164,7 @@ def _read(path: StrPath, spelling: Spelling, as_text: list[Any], expected: Expec
         raise ValueError(f"{path} has a header of {counted(len(names), 'column')} but no rows. Pass a table with data.")
     return Table(
         names,
-        _coded(without_margins(frame, text)),
+        _coded(without_units_and_totals(frame, text)),
         str(path),
         "line",
         replace(spelling, dec=text.dec, header=text.has_header),

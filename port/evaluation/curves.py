@@ -7,7 +7,7 @@ import numpy as np
 
 from port import metrics
 from port.evaluation.trials import Candidate, Task, run_trials
-from port.tabular.study import Study
+from port.tabular.training_data import TrainingData
 
 _SHARES = (0.1, 0.25, 0.5, 1.0)
 _PENALTIES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
@@ -23,7 +23,7 @@ class LearningCurve:
 
 
 def learning_curves(
-    study: Study,
+    study: TrainingData,
     split: tuple[np.ndarray, np.ndarray],
     over_rows: Candidate,
     over_penalty: Candidate | None,

@@ -20,7 +20,7 @@ from port.evaluation.trials import Candidate, Task, Trial, candidates_from, run_
 from port.r.partition import create_folds
 from port.r.random import Random
 from port.tabular.model import TableModel
-from port.tabular.study import Study, open_study
+from port.tabular.training_data import TrainingData, read_training_data
 from port.workers import MAX_JOBS, process_pool
 
 MAX_FOLDS = 100
@@ -91,7 +91,7 @@ def compare(
     """
     own_pool = executor is None and whole_number("jobs", jobs, most=MAX_JOBS) > 1
     with process_pool(jobs, preload=run_trials.__module__) if own_pool else nullcontext(executor) as pool:
-        (study, unknown), seed = open_study(table, target, options, [group] if group else []), Random(seed).seed
+        (study, unknown), seed = read_training_data(table, target, options, [group] if group else []), Random(seed).seed
         entrants = candidates_from(candidates)
         _check(study, unknown, threshold, group)
         training, validation, test = study.split((0.6, 0.2, 0.2), seed)
@@ -125,7 +125,7 @@ def compare(
     return Comparison(model, standings, folds, on_validation, on_test, lines, study.positions[test])
 
 
-def _check(study: Study, unknown: dict[str, Any], threshold: str | float | None, group: str | None) -> None:
+def _check(study: TrainingData, unknown: dict[str, Any], threshold: str | float | None, group: str | None) -> None:
     """Refuse now what would otherwise fail after all the training."""
     if unknown:
         raise ValueError(f"compare has no option {next(iter(unknown))!r}. A model's own options go in its Candidate.")
@@ -140,7 +140,7 @@ def _check(study: Study, unknown: dict[str, Any], threshold: str | float | None,
         study.table.find(group)
 
 
-def _folds(study: Study, rows: np.ndarray, count: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+def _folds(study: TrainingData, rows: np.ndarray, count: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     truth = study.truth[rows]
     held = create_folds(
         pd.Categorical(truth) if study.target.labels else truth,

@@ -13,7 +13,7 @@ from port.errors import MissingPrerequisite, holding_notices, notify
 from port.nn.arguments import one_of
 from port.progress import progress
 from port.tabular.model import TableModel
-from port.tabular.study import Study
+from port.tabular.training_data import TrainingData
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Trial(NamedTuple):
     model: TableModel | None = None
 
 
-def run_trial(study: Study, task: Task, seed: int) -> Trial:
+def run_trial(study: TrainingData, task: Task, seed: int) -> Trial:
     start, (candidate, training, validation, keep_model) = time.perf_counter(), task
     with holding_notices() as notices:
         try:
@@ -90,7 +90,9 @@ def run_trial(study: Study, task: Task, seed: int) -> Trial:
     )
 
 
-def run_trials(study: Study, tasks: Sequence[Task], seed: int, executor: Executor | None, label: str) -> list[Trial]:
+def run_trials(
+    study: TrainingData, tasks: Sequence[Task], seed: int, executor: Executor | None, label: str
+) -> list[Trial]:
     # Forests take longest, so they start first.
     order = sorted(range(len(tasks)), key=lambda at: (tasks[at].candidate.kind != "forest", -len(tasks[at].training)))
     futures = {at: executor.submit(run_trial, study, tasks[at], seed) for at in order} if executor else {}

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from port.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from port.parity.checking import assert_parity as assert_parity
-    from port.parity.checking import check as check
-    from port.parity.results import Report as Report
+    from port.parity.course import Report as Report
+    from port.parity.course import assert_parity as assert_parity
+    from port.parity.course import check as check
 
-__all__, __getattr__, __dir__ = lazy_names(__name__, checking=["check", "assert_parity"], results=["Report"])
+__all__, __getattr__, __dir__ = lazy_names(__name__, course=["check", "assert_parity", "Report"])

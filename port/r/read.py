@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from port.delimited.cells import open_table
 from port.files import StrPath
-from port.r.cells import open_table
 from port.r.names import make_names
 
 _LOGICAL = {"T": True, "F": False, "TRUE": True, "FALSE": False}

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from port.files import StrPath
-from port.parity.distance import aligned
-from port.parity.results import Report, Result
-from port.parity.text import findings, r_description, row_cells, verdict
+from port.parity.course.distance import aligned
+from port.parity.course.results import Report, Result
+from port.parity.course.text import findings, r_description, row_cells, verdict
 from port.report.document import Document, Grid, Plot, Section
 from port.report.figures import BLUE, GREY, ORANGE, peaks, thinned
 from port.report.page import write_page

@@ -8,8 +8,8 @@ from port.files import StrPath
 from port.report.document import Plot
 from port.report.figures import GREY, save
 from port.report.scores import short
+from port.tabular.kinds.rules import Rule
 from port.tabular.model import TableModel
-from port.tabular.rules import Rule
 
 
 def plot_tree(model: TableModel, path: StrPath, depth: int = 5) -> None:

@@ -7,9 +7,9 @@ from port import metrics
 from port.columns.table import TableLike
 from port.errors import holding_notices
 from port.r.random import Random
-from port.tabular.kinds import kind_and_settings
+from port.tabular.kinds.options import kind_and_settings
 from port.tabular.model import TableModel
-from port.tabular.study import open_study
+from port.tabular.training_data import read_training_data
 
 _HELD_OUT = 0.2
 _MOST_HELD_OUT = 3_000  # rows, which give an accuracy to within two points
@@ -23,7 +23,7 @@ def fit(table: TableLike, target: str, *, kind: str = "network", seed: int = 1, 
     positive, class_weight, drop, categorical, numeric; or the kind: hidden, penalty, degree, max_depth, min_gain,
     min_leaf, trees, features, learning_rate.
     """
-    study, settings = open_study(table, target, options)
+    study, settings = read_training_data(table, target, options)
     return study.fit(kind, Random(seed).seed, settings)
 
 
@@ -58,7 +58,7 @@ def train(
 
     With `refit`, the default for all but large tables, the model returned is then fitted again on every row.
     """
-    (study, settings), seed = open_study(table, target, options), Random(seed).seed
+    (study, settings), seed = read_training_data(table, target, options), Random(seed).seed
     kind_and_settings(kind, settings)
     rows = len(study.truth)
     share = min(_HELD_OUT, _MOST_HELD_OUT / rows)

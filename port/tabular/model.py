@@ -11,12 +11,12 @@ from port import metrics, storage
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
 from port.errors import counted, notify
 from port.files import StrPath
-from port.tabular.blueprint import Blueprint, Values
-from port.tabular.features import Category, Number
-from port.tabular.predictors import Predictor, Trees, predictor_from
-from port.tabular.rules import Rule, rules_of
-from port.tabular.sketch import Sketch
-from port.tabular.target import Target
+from port.tabular.inputs.blueprint import Blueprint, Values
+from port.tabular.inputs.features import Category, Number
+from port.tabular.inputs.target import Target
+from port.tabular.kinds.predictors import Predictor, Trees, predictor_from
+from port.tabular.kinds.rules import Rule, rules_of
+from port.tabular.row_fingerprints import RowFingerprints
 
 KIND = "table model"
 
@@ -30,7 +30,7 @@ class Training:
     na: list[str]  # the user's own markers of a missing value
     guess: list[float]  # the classes' shares, or the target's mean
     scores: metrics.Scores  # on those same rows, or a sample of them
-    sketch: Sketch
+    sketch: RowFingerprints
 
     def guesses(self, count: int) -> np.ndarray:
         """The outputs of a model that ignores its inputs."""
@@ -80,7 +80,7 @@ class TableModel:
     @classmethod
     def from_content(cls, content: storage.Content) -> "TableModel":
         blueprint, target = Blueprint.from_content(content["blueprint"]), Target(**content["target"])
-        training = Training(**content["training"] | {"sketch": Sketch(**content["training"]["sketch"])})
+        training = Training(**content["training"] | {"sketch": RowFingerprints(**content["training"]["sketch"])})
         predictor = predictor_from(content["predictor"], len(blueprint.headings))
         model = cls(content["kind"], content["settings"], target, blueprint, predictor, training, content["threshold"])
         # One trial row shows now, and not at some later prediction, whether the parts fit each other.

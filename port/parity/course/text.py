@@ -1,6 +1,6 @@
 """A parity report in words, for the terminal, a failed assertion and the page."""
 
-from port.parity.results import Divergence, Report, Result, Row
+from port.parity.course.results import Divergence, Report, Result, Row
 
 
 def report_text(report: Report) -> str:

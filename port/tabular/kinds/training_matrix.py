@@ -17,7 +17,7 @@ _MOST_HELD_OUT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class TrainingMatrix:
     x: np.ndarray
     y: np.ndarray  # class numbers, or values
     weights: np.ndarray | None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from port.parity.terms import Step
+from port.parity.course.terms import Step
 
 # Whole runs. Rounding differs at every step and training carries it along, so these stand ten to thirty times above
 # the worst seen between two right implementations on settings that are not chaotic.

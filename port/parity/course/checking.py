@@ -9,13 +9,13 @@ from port.columns.table import Spelling, TableLike
 from port.course_checks import prepare_arguments
 from port.errors import MissingPrerequisite, whole_number
 from port.files import StrPath, check_output
-from port.parity import recording
 from port.parity.bridge import R
-from port.parity.inputs import Inputs, gather
-from port.parity.job import Job, run_all
-from port.parity.recording import Recorded
-from port.parity.results import Report
-from port.parity.terms import Settings
+from port.parity.course import recording
+from port.parity.course.inputs import Inputs, gather
+from port.parity.course.job import Job, run_all
+from port.parity.course.recording import Recorded
+from port.parity.course.results import Report
+from port.parity.course.terms import Settings
 from port.r.random import Random
 from port.workers import MAX_JOBS
 

@@ -4,9 +4,9 @@ import re
 
 import pandas as pd
 
+from port.delimited.cells import TextTable
+from port.delimited.layout import NUMBER
 from port.errors import notify
-from port.r.cells import TextTable
-from port.r.layout import NUMBER
 
 _SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|totales|suma?|合计|总计):?", re.IGNORECASE)
 _NOTE = re.compile(r": |\w \w+ \w|^\W+$")  # a colon, three words, or none
@@ -14,7 +14,7 @@ _UNKNOWN = ("", "na", "n/a", "?", "nan", "null")
 _MOST_AT_THE_FOOT = 10
 
 
-def without_margins(frame: pd.DataFrame, text: TextTable) -> pd.DataFrame:
+def without_units_and_totals(frame: pd.DataFrame, text: TextTable) -> pd.DataFrame:
     """`frame` holds the cells of `text`, by line. Each row that is left out gets a notice."""
     start, stop = int(_has_units(text)), len(frame)
     if start:

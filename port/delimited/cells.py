@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from port.delimited import layout
+from port.delimited.layout import Record
 from port.errors import counted, notify
 from port.files import StrPath, open_input
-from port.r import layout
-from port.r.layout import Record
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_COLUMNS = 50_000

@@ -10,8 +10,8 @@ from port.nn.objective import Examples
 from port.nn.optimizers import Adam
 from port.nn.training import Trainer
 from port.progress import progress
-from port.tabular.problem import ONE_HOLDOUT_ABOVE, Problem
-from port.tabular.ramps import Ramps
+from port.tabular.kinds.ramps import Ramps
+from port.tabular.kinds.training_matrix import ONE_HOLDOUT_ABOVE, TrainingMatrix
 
 _LEARNING_RATE = 0.005
 _STRENGTH = 0.4  # the ridge penalty times the number of rows
@@ -24,7 +24,7 @@ _MEMORY = 0.8  # of the running average of the weights
 
 
 def fit_networks(
-    problem: Problem, examples: Examples, ramps: Ramps, hidden: Sequence[int], penalty: float | None
+    problem: TrainingMatrix, examples: Examples, ramps: Ramps, hidden: Sequence[int], penalty: float | None
 ) -> tuple[list[Sequential], np.ndarray]:
     """The networks, and each one's outputs for the rows that it did not see."""
     small = len(examples.x) <= ONE_HOLDOUT_ABOVE

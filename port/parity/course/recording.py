@@ -8,10 +8,22 @@ import numpy as np
 
 from port import storage
 from port.files import StrPath, bundled
-from port.parity.distance import widest
-from port.parity.inputs import Inputs
-from port.parity.live import LiveR
-from port.parity.terms import CACHE, GRADS, PARAMS, Drift, Provenance, Run, Settings, Start, Step, entries, numbers
+from port.parity.course.distance import widest
+from port.parity.course.inputs import Inputs
+from port.parity.course.live import LiveR
+from port.parity.course.terms import (
+    CACHE,
+    GRADS,
+    PARAMS,
+    Drift,
+    Provenance,
+    Run,
+    Settings,
+    Start,
+    Step,
+    entries,
+    numbers,
+)
 from port.r.random import Random
 
 KIND = "parity recording"

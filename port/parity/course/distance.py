@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from port.parity.terms import PARAMS, Drift, Run
+from port.parity.course.terms import PARAMS, Drift, Run
 
 
 def aligned(values: np.ndarray, like: np.ndarray) -> np.ndarray | None:

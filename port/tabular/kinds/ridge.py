@@ -12,7 +12,7 @@ from port.nn.layers import Dense
 from port.nn.losses import Loss, MeanSquaredError
 from port.nn.model import Sequential
 from port.nn.objective import Examples
-from port.tabular.problem import Problem
+from port.tabular.kinds.training_matrix import TrainingMatrix
 
 # Penalties times the number of rows, from the strongest down.
 _STRENGTHS = np.geomspace(1e4, 1e-3, 15)
@@ -95,7 +95,7 @@ class _Tried(NamedTuple):
     weights: np.ndarray
 
 
-def fit_ridge(problem: Problem, examples: Examples, penalty: float | None) -> tuple[Sequential, np.ndarray]:
+def fit_ridge(problem: TrainingMatrix, examples: Examples, penalty: float | None) -> tuple[Sequential, np.ndarray]:
     """The model, and its outputs for the problem's held-out rows. With no `penalty`, those rows choose one."""
     with np.errstate(over="ignore"):  # in exp, harmlessly, where the classes are far apart
         chosen = _choose(problem, examples, penalty)
@@ -107,7 +107,7 @@ def fit_ridge(problem: Problem, examples: Examples, penalty: float | None) -> tu
     return model, chosen.outputs
 
 
-def _choose(problem: Problem, examples: Examples, penalty: float | None) -> _Tried:
+def _choose(problem: TrainingMatrix, examples: Examples, penalty: float | None) -> _Tried:
     solvers = [Solver(examples.take(problem.others(held)), problem.loss, problem.outputs) for held in problem.folds]
     tests, rows = [examples.take(held) for held in problem.folds], len(examples.x)
 

@@ -16,8 +16,8 @@ import numpy as np
 
 from port import course
 from port.files import StrPath, read_bytes
-from port.parity.inputs import Inputs
-from port.parity.terms import FUNCTIONS, PARAMS, Matrices, Run, Settings, Start, Step, as_run, entries, numbers
+from port.parity.course.inputs import Inputs
+from port.parity.course.terms import FUNCTIONS, PARAMS, Matrices, Run, Settings, Start, Step, as_run, entries, numbers
 from port.r.arithmetic import RArray
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from port.files import StrPath, bundled, read_bytes
 from port.parity.bridge import R, RError
+from port.parity.course.terms import FUNCTIONS, Provenance
 from port.parity.markdown import r_chunks
-from port.parity.terms import FUNCTIONS, Provenance
 
 
 class RCode:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from port.errors import counted
-from port.tabular.blueprint import Blueprint
-from port.tabular.features import Category, Feature
-from port.tabular.predictors import Trees
-from port.tabular.target import Target
+from port.tabular.inputs.blueprint import Blueprint
+from port.tabular.inputs.features import Category, Feature
+from port.tabular.inputs.target import Target
+from port.tabular.kinds.predictors import Trees
 from port.trees.ensemble import LARGEST
 
 

@@ -10,11 +10,11 @@ from port.metrics import lead_is_noise, row_costs
 from port.nn.model import Sequential
 from port.nn.objective import Examples
 from port.r.standardize import centre_and_spread
-from port.tabular.networks import fit_networks
-from port.tabular.predictors import Blend, Member, Units, finish
-from port.tabular.problem import Problem
-from port.tabular.ramps import Ramps
-from port.tabular.ridge import fit_ridge
+from port.tabular.kinds.networks import fit_networks
+from port.tabular.kinds.predictors import Blend, Member, Units, finish
+from port.tabular.kinds.ramps import Ramps
+from port.tabular.kinds.ridge import fit_ridge
+from port.tabular.kinds.training_matrix import TrainingMatrix
 
 _PORTIONS = 20
 _SKEWED_ABOVE = 0.75
@@ -27,12 +27,12 @@ class _Part(NamedTuple):
     held_out: np.ndarray  # its predictions for rows that it did not see
 
 
-def fit_linear(problem: Problem, *, penalty: float | None) -> Blend:
+def fit_linear(problem: TrainingMatrix, *, penalty: float | None) -> Blend:
     examples, units = next(_targets(problem))
     return Blend([Member(fit_ridge(problem, examples, penalty)[0], 1.0, False, units)])
 
 
-def fit_blend(problem: Problem, *, hidden: Sequence[int], penalty: float | None) -> Blend:
+def fit_blend(problem: TrainingMatrix, *, hidden: Sequence[int], penalty: float | None) -> Blend:
     ramps, held = Ramps.learn(problem.x, problem.number_columns), np.concatenate(problem.folds)
     parts = []
     for examples, units in _targets(problem):
@@ -55,7 +55,7 @@ def fit_blend(problem: Problem, *, hidden: Sequence[int], penalty: float | None)
     return Blend(members, ramps)
 
 
-def _targets(problem: Problem) -> Iterator[tuple[Examples, Units | None]]:
+def _targets(problem: TrainingMatrix) -> Iterator[tuple[Examples, Units | None]]:
     """The target as it is, scaled if it is a number; and then its logarithm, if it is positive and skewed."""
     if problem.classes:
         yield problem.examples(), None

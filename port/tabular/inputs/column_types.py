@@ -9,7 +9,7 @@ from port.columns.levels import distinct_cells, levels_of
 from port.columns.names import fold
 from port.columns.numbers import is_numeric, numbers_of, parse_numbers
 from port.columns.table import Column
-from port.tabular.features import Category, Feature, Number
+from port.tabular.inputs.features import Category, Feature, Number
 
 MAX_LEVELS = 50_000
 

@@ -6,14 +6,14 @@ from itertools import chain, product
 
 import numpy as np
 
-from port.parity import tolerances
-from port.parity.distance import aligned, differing_bits, drift, widest
-from port.parity.inputs import Inputs
-from port.parity.python_code import PythonCode
-from port.parity.recording import Recorded
-from port.parity.results import Divergence, Result, Row
-from port.parity.stepping import ALWAYS_STEPPED, Stepper, difference, run_faults
-from port.parity.terms import PARAMS, Drift, Oracle, Run, Settings
+from port.parity.course import tolerances
+from port.parity.course.distance import aligned, differing_bits, drift, widest
+from port.parity.course.inputs import Inputs
+from port.parity.course.python_code import PythonCode
+from port.parity.course.recording import Recorded
+from port.parity.course.results import Divergence, Result, Row
+from port.parity.course.stepping import ALWAYS_STEPPED, Stepper, difference, run_faults
+from port.parity.course.terms import PARAMS, Drift, Oracle, Run, Settings
 
 Sides = Callable[[Settings], tuple[Oracle, PythonCode]]
 

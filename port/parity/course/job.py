@@ -5,16 +5,16 @@ from typing import Any
 
 from port.errors import MissingPrerequisite
 from port.files import StrPath
-from port.parity import recording
-from port.parity.comparison import compare
-from port.parity.exact import require_same_arithmetic, sample_matrix
-from port.parity.inputs import Inputs
-from port.parity.live import LiveR
-from port.parity.python_code import PythonCode
-from port.parity.r_code import RCode
-from port.parity.recording import Recorded
-from port.parity.results import Result
-from port.parity.terms import Oracle, Settings
+from port.parity.course import recording
+from port.parity.course.comparison import compare
+from port.parity.course.exact import require_same_arithmetic, sample_matrix
+from port.parity.course.inputs import Inputs
+from port.parity.course.live import LiveR
+from port.parity.course.python_code import PythonCode
+from port.parity.course.r_code import RCode
+from port.parity.course.recording import Recorded
+from port.parity.course.results import Result
+from port.parity.course.terms import Oracle, Settings
 from port.progress import progress
 from port.workers import process_pool
 

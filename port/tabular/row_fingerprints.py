@@ -4,20 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from port.tabular.blueprint import Values
+from port.tabular.inputs.blueprint import Values
 
 _KEPT = 128
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
-class Sketch:
+class RowFingerprints:
     smallest: list[int]  # the rows with the smallest hashes are a random sample that any table can repeat
     total: int
     repetitive: bool  # most rows have twins, so new rows will have them too
 
     @classmethod
-    def of(cls, values: Values, truth: np.ndarray) -> "Sketch":
+    def of(cls, values: Values, truth: np.ndarray) -> "RowFingerprints":
         hashes = np.sort(_hashes(values, truth))
         distinct = hashes[np.append(True, hashes[1:] != hashes[:-1])]
         return cls(distinct[:_KEPT].tolist(), int(hashes.sum()), bool(len(distinct) < 0.9 * len(hashes)))

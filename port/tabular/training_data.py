@@ -10,18 +10,18 @@ from port import metrics
 from port.columns.table import Spelling, Table, TableLike, as_table, names_in
 from port.nn.examples import class_weights
 from port.splits import split_rows
-from port.tabular.blueprint import learn_blueprint
-from port.tabular.kinds import kind_and_settings
+from port.tabular.inputs.blueprint import learn_blueprint
+from port.tabular.inputs.target import Target, learn_target
+from port.tabular.kinds.options import kind_and_settings
+from port.tabular.kinds.training_matrix import TrainingMatrix
 from port.tabular.model import TableModel, Training, labelled, outputs_of
-from port.tabular.problem import Problem
-from port.tabular.sketch import Sketch
-from port.tabular.target import Target, learn_target
+from port.tabular.row_fingerprints import RowFingerprints
 
 _SCORED_TRAINING_ROWS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
+class TrainingData:
     table: Table  # only the rows that have a target
     truth: np.ndarray
     positions: np.ndarray  # of those rows in the table as it was given
@@ -29,10 +29,10 @@ class Study:
     roles: dict[str, list[str]]  # the columns to drop, and those said to be categorical or numeric
     class_weight: Any
 
-    def take(self, rows: np.ndarray) -> "Study":
+    def take(self, rows: np.ndarray) -> "TrainingData":
         return replace(self, table=self.table.take(rows), truth=self.truth[rows], positions=self.positions[rows])
 
-    def with_columns_of(self, model: TableModel) -> "Study":
+    def with_columns_of(self, model: TableModel) -> "TrainingData":
         """The study, less the columns that `model` left out, so that its scores hold for the next model too."""
         used = {feature.name for feature in model.blueprint.features}
         return replace(self, roles=self.roles | {"drop": [name for name in self.table.names if name not in used]})
@@ -48,7 +48,9 @@ class Study:
         if settings.get("degree", 1) > 1:
             blueprint = blueprint.with_products(values, settings["degree"])
         weights = None if self.class_weight is None else class_weights(truth, self.class_weight)
-        problem = Problem(blueprint.matrix(values), truth, weights, classes, seed % 2**31, blueprint.number_columns)
+        problem = TrainingMatrix(
+            blueprint.matrix(values), truth, weights, classes, seed % 2**31, blueprint.number_columns
+        )
         predictor = kind.fit(problem, **{key: settings[key] for key in kind.defaults})
 
         sample = np.random.default_rng(0).choice(len(truth), min(len(truth), _SCORED_TRAINING_ROWS), replace=False)
@@ -56,14 +58,14 @@ class Study:
         guess = (np.bincount(truth, minlength=classes) / len(truth)).tolist() if classes else [float(truth.mean())]
         scores = metrics.scores(truth[sample], outputs, self.target.positive)
         training = Training(
-            len(truth), self.table.names, list(self.table.spelling.na), guess, scores, Sketch.of(values, truth)
+            len(truth), self.table.names, list(self.table.spelling.na), guess, scores, RowFingerprints.of(values, truth)
         )
         return TableModel(kind_name.lower(), settings | {"seed": seed}, self.target, blueprint, predictor, training)
 
 
-def open_study(
+def read_training_data(
     table: TableLike, target: str, options: Mapping[str, Any], as_text: Collection[str] = ()
-) -> tuple[Study, dict[str, Any]]:
+) -> tuple[TrainingData, dict[str, Any]]:
     """The study, and those of the options that are not about the table."""
     rest = dict(options)
     spelling = Spelling.of({field.name: rest.pop(field.name) for field in fields(Spelling) if field.name in rest})
@@ -72,4 +74,6 @@ def open_study(
     learnt = learn_target(opened.named(target), rest.pop("task", None), rest.pop("positive", None))
     roles["drop"].append(learnt.name)
     weight = rest.pop("class_weight", None)
-    return Study(*labelled(opened, learnt), learnt, roles, None if weight is None else learnt.by_position(weight)), rest
+    return TrainingData(
+        *labelled(opened, learnt), learnt, roles, None if weight is None else learnt.by_position(weight)
+    ), rest

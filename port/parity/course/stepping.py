@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from port.parity import tolerances
-from port.parity.distance import aligned, gaps
-from port.parity.inputs import Inputs
-from port.parity.python_code import PythonCode
-from port.parity.results import Divergence
-from port.parity.terms import CACHE, GRADS, PARAMS, SIZES, Matrices, Oracle, Run, Settings, Step
+from port.parity.course import tolerances
+from port.parity.course.distance import aligned, gaps
+from port.parity.course.inputs import Inputs
+from port.parity.course.python_code import PythonCode
+from port.parity.course.results import Divergence
+from port.parity.course.terms import CACHE, GRADS, PARAMS, SIZES, Matrices, Oracle, Run, Settings, Step
 
 ALWAYS_STEPPED = 100
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from port.errors import listing, whole_number
 from port.nn.arguments import number, one_of
-from port.tabular.blending import fit_blend, fit_linear
-from port.tabular.predictors import Predictor, Trees
-from port.tabular.problem import Problem
+from port.tabular.kinds.blending import fit_blend, fit_linear
+from port.tabular.kinds.predictors import Predictor, Trees
+from port.tabular.kinds.training_matrix import TrainingMatrix
 from port.trees.fitting import grow_boosted, grow_forest, grow_tree
 
 MAX_TREES = 10_000
@@ -23,17 +23,17 @@ class Kind(NamedTuple):
     scaled: bool  # it takes scaled and filled inputs, and can have polynomial features
 
 
-def _tree(p: Problem, *, min_leaf: int | None, **options: Any) -> Trees:
+def _tree(p: TrainingMatrix, *, min_leaf: int | None, **options: Any) -> Trees:
     min_leaf = min_leaf or min(max(len(p.y) // 100, 1), 20)
     tree, splits = grow_tree(p.x, p.y, p.weights, p.classes, p.seed, min_leaf=min_leaf, **options)
     return Trees(tree, p.classes, splits)
 
 
-def _forest(p: Problem, **options: Any) -> Trees:
+def _forest(p: TrainingMatrix, **options: Any) -> Trees:
     return Trees(grow_forest(p.x, p.y, p.weights, p.classes, p.seed, **options), p.classes)
 
 
-def _boosted(p: Problem, **options: Any) -> Trees:
+def _boosted(p: TrainingMatrix, **options: Any) -> Trees:
     return Trees(grow_boosted(p.x, p.y, p.weights, p.classes, p.seed, **options), p.classes)
 
 

@@ -12,8 +12,8 @@ from port.columns.table import Table
 from port.errors import listing, notify
 from port.r.standardize import centre_and_spread
 from port.storage import Content
-from port.tabular.features import Category, Feature, Number
-from port.tabular.inference import infer
+from port.tabular.inputs.column_types import infer
+from port.tabular.inputs.features import Category, Feature, Number
 
 MAX_POLYNOMIAL_TERMS = 2_000
 MAX_FEATURES = 10_000

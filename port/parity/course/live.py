@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from port.parity import tolerances
-from port.parity.distance import drift
-from port.parity.inputs import Inputs
-from port.parity.r_code import RCode
-from port.parity.terms import (
+from port.parity.course import tolerances
+from port.parity.course.distance import drift
+from port.parity.course.inputs import Inputs
+from port.parity.course.r_code import RCode
+from port.parity.course.terms import (
     CACHE,
     GRADS,
     PARAMS,

@@ -8,7 +8,7 @@ import numpy as np
 from port.nn.activations import probabilities
 from port.nn.model import Sequential
 from port.storage import Content
-from port.tabular.ramps import Ramps
+from port.tabular.kinds.ramps import Ramps
 from port.trees.ensemble import Ensemble
 from port.trees.fitting import Splits
 

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-from port.parity.terms import Drift, Provenance, Run, Settings
+from port.parity.course.terms import Drift, Provenance, Run, Settings
 
 
 @dataclass(frozen=True)
@@ -100,6 +100,6 @@ class Report:
         return {"passed": self.passed, "runs": [run.to_dict() for run in self.runs]}
 
     def __repr__(self) -> str:
-        from port.parity.text import report_text
+        from port.parity.course.text import report_text
 
         return report_text(self)

@@ -1,0 +1,1 @@
+"""From a table's typed columns to a design matrix and a target."""

@@ -1,0 +1,1 @@
+"""The kinds of model that `port.fit` offers: from a design matrix to predictions."""
