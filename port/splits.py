@@ -1,13 +1,34 @@
 """Stratified splits into any number of parts, on R's random numbers and caret's groups."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from port.r.factor import as_vector
-from port.r.partition import groups, rows_by_code
+from port.r.partition import create_folds, groups, rows_by_code
 from port.r.random import Seed, as_random
+
+
+@dataclass(frozen=True, eq=False)
+class Splitter:
+    """Makes every split of one set of rows."""
+
+    truth: np.ndarray  # class numbers, or values
+    classes: bool
+
+    def take(self, rows: np.ndarray) -> "Splitter":
+        return replace(self, truth=self.truth[rows])
+
+    def parts(self, shares: Sequence[float], seed: Seed) -> list[np.ndarray]:
+        """The row positions of each part."""
+        return split_rows(self.truth, shares, classes=self.classes, seed=seed)
+
+    def folds(self, count: int, seed: Seed) -> list[np.ndarray]:
+        """The rows that each fold holds out."""
+        return create_folds(pd.Categorical(self.truth) if self.classes else self.truth, count, seed=seed)
 
 
 def split_rows(y: Any, shares: Sequence[float], *, classes: bool, seed: Seed) -> list[np.ndarray]:

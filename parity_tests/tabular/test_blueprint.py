@@ -45,8 +45,8 @@ def test_a_missing_or_doubled_column_is_named(model):
 def test_the_matrix_is_learnt_from_the_training_rows_alone():
     train = pd.DataFrame({"n": [2, 4, 6, None], "c": ["a", "b", "b", "b"], "y": [0, 1, 0, 1]})
     model = linear(train)
-    new = model.blueprint.matrix(model.blueprint.read(model.open(pd.DataFrame({"n": [None, 104], "c": ["A", "b"]}))))
-    assert model.blueprint.headings == ["n", "n is missing", "c is 'a'", "c is 'b'"]
+    new = model.encoder.matrix(model.encoder.read(model.open(pd.DataFrame({"n": [None, 104], "c": ["A", "b"]}))))
+    assert model.encoder.headings == ["n", "n is missing", "c is 'a'", "c is 'b'"]
     assert_allclose(new, [[0, 0.75, 0.75, -0.75], [50, -0.25, -0.25, 0.25]])
 
 
@@ -55,7 +55,7 @@ def test_polynomial_features_match_scikit_learns():
     model = linear(table, "spend", degree=3)
     scaled = StandardScaler().fit_transform(table[["age", "income"]])
     expected = StandardScaler().fit_transform(PolynomialFeatures(3, include_bias=False).fit_transform(scaled))
-    found = model.blueprint.matrix(model.blueprint.read(model.open(table)))
+    found = model.encoder.matrix(model.encoder.read(model.open(table)))
     assert_allclose(found * np.sqrt(len(table) / (len(table) - 1)), expected, atol=1e-4)
 
 
@@ -80,18 +80,18 @@ def test_useless_columns_and_unlabelled_rows_are_left_out_with_a_notice():
         "Left out 'Id', 'CustomerID', 'patient' (identifiers); 'flat' (constant); 'void' (empty); "
         "'note' (identifiers or free text).",
     ]
-    assert {"amount_paid", "year", "since", "shop_id is '2'"} <= set(model.blueprint.headings)
+    assert {"amount_paid", "year", "since", "shop_id is '2'"} <= set(model.encoder.headings)
 
 
 def test_the_users_word_overrides_what_is_inferred():
     table = for_target("buys", 60).assign(id=range(60))
-    headings = linear(table, "buys", drop="SINCE", categorical=["age"], numeric=["id"]).blueprint.headings
+    headings = linear(table, "buys", drop="SINCE", categorical=["age"], numeric=["id"]).encoder.headings
     assert "id" in headings and "since" not in headings and headings[0].startswith("age is")
 
 
 def test_many_levels_share_a_dummy():
     table = pd.DataFrame({"town": [f"t{n % 150}" for n in range(600)], "y": np.arange(600) % 2})
-    headings = linear(table).blueprint.headings
+    headings = linear(table).encoder.headings
     assert len(headings) == 101 and headings[-1] == "town is a rare level"
 
 
@@ -192,7 +192,7 @@ def test_rare_text_durations_and_periods_are_inputs():
     table = pd.DataFrame(
         {"flag": [None, "A", None, "B"] * 2500, "wait": pd.to_timedelta([1, 2] * 5000, "D"), "y": [0, 1] * 5000}
     )
-    headings = linear(table.assign(month=pd.period_range("1900-01", periods=10_000, freq="D"))).blueprint.headings
+    headings = linear(table.assign(month=pd.period_range("1900-01", periods=10_000, freq="D"))).encoder.headings
     assert headings == ["flag is 'A'", "flag is 'B'", "flag is missing", "wait", "month"]
 
 

@@ -36,7 +36,7 @@ def test_each_kind_learns_each_task_and_survives_saving(kind, target, tmp_path):
 def test_the_linear_kind_matches_scikit_learn(target, rows):
     table = for_target(target, rows, seed=3)
     model = port.fit(table, target, kind="linear", penalty=0.01, categorical=["age"] if rows == 6 else [])
-    x = model.blueprint.matrix(model.blueprint.read(model.open(table))).astype(float)
+    x = model.encoder.matrix(model.encoder.read(model.open(table))).astype(float)
     if target == "spend":
         assert_allclose(model.predict(table), linear_model.Ridge(0.01 * rows).fit(x, table.spend).predict(x), rtol=1e-4)
     else:

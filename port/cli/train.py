@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 
 from port.cli import options
+from port.tabular.registry import KINDS
 
 _MODEL_OPTIONS: dict[str, tuple[Callable[[str], object], str]] = {
     "penalty": (float, "network, linear: the ridge penalty"),
@@ -22,8 +23,7 @@ _MODEL_OPTIONS: dict[str, tuple[Callable[[str], object], str]] = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_study_options(parser)
-    kinds = ("network", "linear", "tree", "forest", "boosted")
-    parser.add_argument("--model", choices=kinds, type=str.lower, dest="kind", help="default network")
+    parser.add_argument("--model", choices=KINDS, type=str.lower, dest="kind", help="default network")
     parser.add_argument("--out", required=True, metavar="MODEL", help="the file to save it in")
     parser.add_argument(
         "--refit", action=argparse.BooleanOptionalAction, help="after scoring, fit again on all the rows"

@@ -127,7 +127,7 @@ def assess(
         else diagnosis_of(model.training.scores, truth, outputs, guessing, baseline),
         by_class=[replace(own, label=shown(own.label), mistaken_for=shown(own.mistaken_for)) for own in by_class],
         slices=error_slices(
-            table, wrong, {own.name: getattr(own, "day_first", None) for own in model.blueprint.features}
+            table, wrong, {own.name: getattr(own, "day_first", None) for own in getattr(model.encoder, "features", ())}
         ),
         worst=[
             Miss(
@@ -170,5 +170,6 @@ def _apply(
     if not isinstance(model, TableModel):
         raise ValueError(f"This takes a model from port.fit or nnport train, not a {type(model).__name__}.")
     opened, truth, _ = labelled(model.open(table, as_text, **reading), model.target)
-    values = model.blueprint.read(opened)
-    return opened, truth, model.outputs(values), model.training.sketch.share_seen(values, truth)
+    values = model.encoder.read(opened)
+    share_seen = model.training.fingerprints.share_seen(values, truth) if model.training else 0.0
+    return opened, truth, model.answers(values, len(truth)).outputs, share_seen

@@ -119,7 +119,7 @@ def compare(
     on_validation = assess(model, study.table.take(validation), truth, best.outputs, group=None, baseline=None)
     test_table = study.table.take(test)
     with holding_notices():
-        outputs = model.outputs_for(test_table)
+        outputs = model.answers_for(test_table).outputs
     on_test = assess(model, test_table, study.truth[test], outputs, group=group, baseline=None)
     on_validation, on_test = replace(on_validation, diagnosis=standings[0].diagnosis), replace(on_test, diagnosis=None)
     return Comparison(model, standings, folds, on_validation, on_test, lines, study.positions[test])

@@ -82,7 +82,7 @@ def run_trial(study: TrainingData, task: Task, seed: int) -> Trial:
         try:
             model = study.take(training).fit(candidate.kind, seed, candidate.options)
             with holding_notices():  # a split is bound to leave a rare level on one side
-                outputs = model.outputs_for(study.table.take(validation))
+                outputs = model.answers_for(study.table.take(validation)).outputs
         except (ValueError, MissingPrerequisite, MemoryError) as error:
             return Trial(time.perf_counter() - start, notices, str(error) or "It ran out of memory.")
     return Trial(

@@ -42,7 +42,7 @@ class Trained:
             "task": target.task,
             "classes": target.labels,
             "positive": None if target.positive is None else target.labels[target.positive],
-            "inputs": [feature.name for feature in self.model.blueprint.features],
+            "inputs": self.model.encoder.columns,
             "rows": self.rows,
             "fitted_rows": self.model.training.rows,
             "held_out_rows": self.held_out,
@@ -67,7 +67,7 @@ def train(
         raise ValueError(f"{study.table.source} has {rows} rows with a target, too few to hold any out. Add more rows.")
     kept = scored = study.take(inside).fit(kind, seed, settings)
     with holding_notices():  # a split is bound to leave a rare level on one side
-        outputs = scored.outputs_for(study.table.take(outside))
+        outputs = scored.answers_for(study.table.take(outside)).outputs
         if rows <= _REFIT_UP_TO if refit is None else refit:
             kept = study.with_columns_of(scored).fit(kind, seed, settings)
     truth, positive = study.truth[outside], study.target.positive

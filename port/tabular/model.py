@@ -1,21 +1,19 @@
 """A fitted model of a table: it predicts from new tables, and it can be saved."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from port import metrics, storage
-from port.columns.table import Expected, Spelling, Table, TableLike, as_table
+from port.columns.table import Table, TableLike
 from port.errors import counted, notify
 from port.files import StrPath
-from port.tabular.inputs.blueprint import Blueprint, Values
-from port.tabular.inputs.features import Category, Number
 from port.tabular.inputs.target import Target
-from port.tabular.kinds.predictors import Predictor, Trees, predictor_from
-from port.tabular.kinds.rules import Rule, rules_of
+from port.tabular.interfaces import Encoder, Predictor, Values, restored, stored
+from port.tabular.registry import class_of
 from port.tabular.row_fingerprints import RowFingerprints
 
 KIND = "table model"
@@ -26,15 +24,20 @@ class Training:
     """What a model remembers of its training."""
 
     rows: int
-    columns: list[str]  # all of the table's, which name those of a file that has no header
-    na: list[str]  # the user's own markers of a missing value
     guess: list[float]  # the classes' shares, or the target's mean
     scores: metrics.Scores  # on those same rows, or a sample of them
-    sketch: RowFingerprints
+    fingerprints: RowFingerprints
 
     def guesses(self, count: int) -> np.ndarray:
         """The outputs of a model that ignores its inputs."""
         return np.tile(self.guess, (count, 1)) if len(self.guess) > 1 else np.full(count, self.guess[0])
+
+
+class Answers(NamedTuple):
+    """What a model says of some rows."""
+
+    outputs: np.ndarray  # probabilities (rows, classes), or numbers; NaN where it has no prediction
+    chosen: np.ndarray  # each row's class as a position, or -1 where it has none; for regression, the numbers again
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,98 +45,164 @@ class TableModel:
     """Its methods take a DataFrame or the path of a file, and the reading options of `port.fit`."""
 
     kind: str
-    settings: dict[str, Any]
     target: Target
-    blueprint: Blueprint
+    encoder: Encoder
     predictor: Predictor
-    training: Training
-    threshold: float | None = None  # of the positive class's probability; with none, the likelier class is chosen
+    settings: dict[str, Any] = field(default_factory=dict)
+    training: Training | None = None  # a model from R remembers nothing
+    threshold: float | None = None  # of the positive class's probability; with none, the predictor chooses
 
     @property
     def classes(self) -> list[Any]:
         """The labels, in the order of `predict_proba`'s columns. There are none for regression."""
         return self.target.labels
 
-    def predict(self, table: TableLike, **reading: Any) -> np.ndarray:
+    def predict(self, table: TableLike, **options: Any) -> np.ndarray:
         """For each row, a label as it was in the training table, or a number."""
-        return self.decide(self.outputs_for(self.open(table, **reading)))
+        model, reading = self.with_options(options)
+        return self.labels_of(model.answers_for(model.open(table, **reading)).chosen)
 
-    def predict_proba(self, table: TableLike, **reading: Any) -> pd.DataFrame:
+    def predict_proba(self, table: TableLike, **options: Any) -> pd.DataFrame:
         """A column of probabilities for each class."""
         if not self.classes:
             raise ValueError(f"This model is a {self.target}, so it has no probabilities. Call predict.")
-        outputs = self.outputs_for(self.open(table, **reading))
+        model, reading = self.with_options(options)
+        outputs = model.answers_for(model.open(table, **reading)).outputs
         return pd.DataFrame(outputs, table.index if isinstance(table, pd.DataFrame) else None, self.classes)
 
-    def rules(self) -> Rule:
+    def rules(self) -> Any:
         """A tree model's rules, which print as indented text."""
-        if not isinstance(self.predictor, Trees) or self.predictor.splits is None:
+        rules_of = getattr(self.predictor, "rules", None)
+        if rules_of is None:
             raise ValueError(f"Only a single tree has rules, and this is a {self.kind} model. Fit one of kind 'tree'.")
-        return rules_of(self.predictor, self.blueprint, self.target)
+        return rules_of(self)
 
     def save(self, path: StrPath) -> None:
         """Write the model for `port.load`."""
-        plain = {"kind": self.kind, "settings": self.settings, "threshold": self.threshold}
-        parts = {"blueprint": self.blueprint.to_content(), "predictor": self.predictor.to_content()}
-        storage.write(path, KIND, plain | parts | {"target": asdict(self.target), "training": asdict(self.training)})
+        content = {
+            "kind": self.kind,
+            "target": stored(self.target),
+            "encoder": stored(self.encoder),
+            "predictor": stored(self.predictor),
+            "settings": self.settings,
+            "training": None if self.training is None else asdict(self.training),
+            "threshold": self.threshold,
+        }
+        storage.write(path, KIND, content)
 
     @classmethod
     def from_content(cls, content: storage.Content) -> "TableModel":
-        blueprint, target = Blueprint.from_content(content["blueprint"]), Target(**content["target"])
-        training = Training(**content["training"] | {"sketch": RowFingerprints(**content["training"]["sketch"])})
-        predictor = predictor_from(content["predictor"], len(blueprint.headings))
-        model = cls(content["kind"], content["settings"], target, blueprint, predictor, training, content["threshold"])
+        if "blueprint" in content:
+            content = from_version_1(content)
+        parts = {
+            "target": restored(content["target"], Target),
+            "encoder": restored(content["encoder"], Encoder),  # type: ignore[type-abstract]
+            "predictor": restored(content["predictor"], Predictor),  # type: ignore[type-abstract]
+        }
+        training = content["training"]
+        if training is not None:
+            training = Training(**training | {"fingerprints": RowFingerprints(**training["fingerprints"])})
+        model = cls(**content | parts | {"training": training})
         # One trial row shows now, and not at some later prediction, whether the parts fit each other.
-        model.decide(model.outputs([np.zeros(1, int) for _ in blueprint.features]))
+        width = len(model.encoder.headings)
+        model.predictor.check(width)
+        with np.errstate(all="ignore"):
+            trial = model.predictor.predict(np.zeros((1, width), np.float32))
+        if trial.shape[1:] != model.target.shape:
+            raise ValueError("its outputs do not fit its target")
         return model
 
+    def __getattr__(self, name: str) -> Any:
+        """What is particular to one sort of model, such as `network`, lives in its predictor."""
+        if name != "predictor" and name in self.predictor.attributes():
+            return getattr(self.predictor, name)
+        raise AttributeError(f"This model has no attribute {name!r}.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.predictor.attributes()]
+
     def __repr__(self) -> str:
-        inputs = counted(len(self.blueprint.features), "input column")
-        lines = [
-            f"A {self.kind} model: {self.target}.",
-            f"Fitted on {counted(self.training.rows, 'row')} and {inputs}.",
-        ]
+        description = self.predictor.describe(self)
+        lines = []
+        if self.training or not description:
+            lines.append(f"A {self.kind} model: {self.target}.")
+        if self.training:
+            inputs = counted(len(self.encoder.columns), "input column")
+            lines.append(f"Fitted on {counted(self.training.rows, 'row')} and {inputs}.")
         if self.threshold is not None:
             lines.append(f"It calls a row positive from a probability of {self.threshold:.4g}.")
-        if self.kind == "tree":
-            lines.append(str(self.rules()))
-        return "\n".join(lines)
+        return "\n".join(filter(None, [*lines, description]))
+
+    def with_options(self, options: dict[str, Any]) -> tuple["TableModel", dict[str, Any]]:
+        """The model with those of the options that its parts take, and the remaining options."""
+        model, remaining = self, dict(options)
+        for name in ("encoder", "predictor"):
+            part = getattr(self, name)
+            given = {option: remaining.pop(option) for option in part.options if option in remaining}
+            if given:
+                model = replace(model, **{name: part.with_options(given)})
+        return model, remaining
 
     def open(self, table: TableLike, as_text: Iterable[str] = (), **reading: Any) -> Table:
         """A table, read as the training table was."""
-        text = [self.target.name, *as_text, *(own.name for own in self.blueprint.features if isinstance(own, Category))]
-        spelling = Spelling.of(reading | {"na": [*self.training.na, *Spelling.of(reading).na]})
-        commas = any(isinstance(own, Number) and own.decimal_comma for own in self.blueprint.features)
-        expected = Expected(self.training.columns, self.target.name, "," if commas else None)
-        return as_table(table, spelling, as_text=text, expected=expected)
+        return self.encoder.open(table, self.target.name, list(as_text), reading)
 
-    def outputs(self, values: Values) -> np.ndarray:
-        """Probabilities (rows, classes), or numbers (rows,), for what the blueprint read."""
-        return outputs_of(self.predictor, self.blueprint, values, len(self.classes))
+    def answers_for(self, table: Table) -> Answers:
+        return self.answers(self.encoder.read(table), len(table))
 
-    def outputs_for(self, table: Table) -> np.ndarray:
-        return self.outputs(self.blueprint.read(table))
-
-    def decide(self, outputs: np.ndarray) -> np.ndarray:
+    def answers(self, values: Values, rows: int) -> Answers:
+        """The outputs and the decisions for so many `rows`, given what the encoder read from them."""
+        outputs, chosen = np.empty((rows, *self.target.shape)), np.empty(rows, np.intp)
+        stop = 0
+        for x in self.encoder.blocks(values, rows, self.predictor.cells_at_once):
+            start, stop = stop, stop + len(x)
+            outputs[start:stop] = self.predictor.predict(x)
+            if self.classes:
+                chosen[start:stop] = self.predictor.choose(x, outputs[start:stop])
         if not self.classes:
-            return outputs
-        labels = pd.Series(self.classes).to_numpy()
-        return labels[metrics.decide(outputs, self.target.positive, self.threshold)]
+            return Answers(outputs, outputs)
+        if self.threshold is not None:
+            chosen = metrics.decide(outputs, self.target.positive, self.threshold)
+        chosen[np.isnan(outputs[:, 0])] = -1
+        return Answers(outputs, chosen)
+
+    def labels_of(self, chosen: np.ndarray) -> np.ndarray:
+        """Class positions as labels, with None where a row has no class. Numbers stay as they are."""
+        if not self.classes:
+            return chosen
+        if (chosen < 0).any():
+            return np.array([*self.classes, None], object)[chosen]
+        return pd.Series(self.classes).to_numpy()[chosen]
 
 
-def outputs_of(predictor: Predictor, blueprint: Blueprint, values: Values, classes: int) -> np.ndarray:
-    none = np.empty((0, classes) if classes else 0)
-    return np.concatenate([none, *map(predictor.predict, blueprint.blocks(values, predictor.cells_at_once))])
+def from_version_1(content: storage.Content) -> storage.Content:
+    """A table model of format version 1 had no tags, and kept the training table's header with its scores."""
+    training = dict(content["training"])
+    blueprint = content["blueprint"] | {"table_columns": training.pop("columns"), "na": training.pop("na")}
+    training["fingerprints"] = training.pop("sketch")
+
+    def tagged(tag: str, old: storage.Content) -> storage.Content:
+        registered: Any = class_of(tag)
+        return {"tag": tag, "content": registered.from_version_1(old)}
+
+    return {
+        "kind": content["kind"],
+        "target": tagged("target", content["target"]),
+        "encoder": tagged("blueprint", blueprint),
+        "predictor": tagged(content["kind"], content["predictor"]),
+        "settings": content["settings"],
+        "training": training,
+        "threshold": content["threshold"],
+    }
 
 
 def labelled(table: Table, target: Target) -> tuple[Table, np.ndarray, np.ndarray]:
     """The rows that have a target, its class number or value in each, and their positions in the table."""
-    column = table.named(target.name)
-    rows, truth = target.read(column)
+    rows, truth = target.truth_in(table)
     if not len(rows):
         raise ValueError(f"No row of {table.source} has a value for {target.name!r}. Pass rows whose answer is known.")
     if len(rows) == len(table):
         return table, truth, rows
-    first = column.place(int(np.setdiff1d(np.arange(len(table)), rows, assume_unique=True)[0]))
+    first = table.column(0).place(int(np.setdiff1d(np.arange(len(table)), rows, assume_unique=True)[0]))
     notify(f"Left out {counted(len(table) - len(rows), 'row')} with no {target.name!r}, the first on {first}.")
     return table.take(rows), truth, rows

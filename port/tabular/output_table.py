@@ -16,9 +16,11 @@ _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d*(?:[eE][-+]?\d+)?\s*$)|[\t\r]
 
 def predictions(model: TableModel, table: TableLike, id_column: str | None = None, **reading: Any) -> pd.DataFrame:
     """A row for each row of the table: its id as typed, `prediction`, and `probability_<class>` for each class."""
+    model, reading = model.with_options(reading)
     opened = model.open(table, [id_column] if id_column else [], **reading)
-    outputs = model.outputs_for(opened)
-    frame = pd.DataFrame({"prediction": model.decide(outputs)})
+    outputs, chosen = model.answers_for(opened)
+    headings = [f"prediction_{name}" for name in model.target.outputs] or ["prediction"]
+    frame = pd.DataFrame(model.labels_of(chosen), columns=headings)
     for position, label in enumerate(model.classes):
         frame[f"probability_{label}"] = outputs[:, position]
     if id_column:

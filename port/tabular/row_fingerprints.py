@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from port.tabular.inputs.blueprint import Values
+from port.tabular.interfaces import Values
 
 _KEPT = 128
 _MIXER = np.uint64(0x9E3779B97F4A7C15)

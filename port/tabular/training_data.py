@@ -9,12 +9,12 @@ import numpy as np
 from port import metrics
 from port.columns.table import Spelling, Table, TableLike, as_table, names_in
 from port.nn.examples import class_weights
-from port.splits import split_rows
+from port.splits import Splitter, split_rows
 from port.tabular.inputs.blueprint import learn_blueprint
 from port.tabular.inputs.target import Target, learn_target
 from port.tabular.kinds.options import kind_and_settings
 from port.tabular.kinds.training_matrix import TrainingMatrix
-from port.tabular.model import TableModel, Training, labelled, outputs_of
+from port.tabular.model import TableModel, Training, labelled
 from port.tabular.row_fingerprints import RowFingerprints
 
 _SCORED_TRAINING_ROWS = 2_000
@@ -34,7 +34,7 @@ class TrainingData:
 
     def with_columns_of(self, model: TableModel) -> "TrainingData":
         """The study, less the columns that `model` left out, so that its scores hold for the next model too."""
-        used = {feature.name for feature in model.blueprint.features}
+        used = set(model.encoder.columns)
         return replace(self, roles=self.roles | {"drop": [name for name in self.table.names if name not in used]})
 
     def split(self, shares: Collection[float], seed: int) -> list[np.ndarray]:
@@ -49,18 +49,23 @@ class TrainingData:
             blueprint = blueprint.with_products(values, settings["degree"])
         weights = None if self.class_weight is None else class_weights(truth, self.class_weight)
         problem = TrainingMatrix(
-            blueprint.matrix(values), truth, weights, classes, seed % 2**31, blueprint.number_columns
+            blueprint.matrix(values),
+            truth,
+            weights,
+            classes,
+            seed % 2**31,
+            blueprint.number_columns,
+            Splitter(truth, bool(classes)),
         )
         predictor = kind.fit(problem, **{key: settings[key] for key in kind.defaults})
 
+        model = TableModel(kind_name.lower(), self.target, blueprint, predictor, settings | {"seed": seed})
+
         sample = np.random.default_rng(0).choice(len(truth), min(len(truth), _SCORED_TRAINING_ROWS), replace=False)
-        outputs = outputs_of(predictor, blueprint, [own[sample] for own in values], classes)
+        outputs = model.answers([column[sample] for column in values], len(sample)).outputs
         guess = (np.bincount(truth, minlength=classes) / len(truth)).tolist() if classes else [float(truth.mean())]
         scores = metrics.scores(truth[sample], outputs, self.target.positive)
-        training = Training(
-            len(truth), self.table.names, list(self.table.spelling.na), guess, scores, RowFingerprints.of(values, truth)
-        )
-        return TableModel(kind_name.lower(), settings | {"seed": seed}, self.target, blueprint, predictor, training)
+        return replace(model, training=Training(len(truth), guess, scores, RowFingerprints.of(values, truth)))
 
 
 def read_training_data(

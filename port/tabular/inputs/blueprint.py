@@ -2,33 +2,39 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from itertools import combinations_with_replacement
+from typing import Any
 
 import numpy as np
 
-from port.columns.table import Table
+from port.columns.table import Expected, Spelling, Table, TableLike, as_table
 from port.errors import listing, notify
 from port.r.standardize import centre_and_spread
 from port.storage import Content
 from port.tabular.inputs.column_types import infer
 from port.tabular.inputs.features import Category, Feature, Number
+from port.tabular.interfaces import Encoder, Values
 
 MAX_POLYNOMIAL_TERMS = 2_000
 MAX_FEATURES = 10_000
 MAX_DESIGN_CELLS = 2_000_000_000
 _BLOCK_CELLS = 2**18
 
-Values = list[np.ndarray]  # what each feature read from a table
-
 
 @dataclass(frozen=True)
-class Blueprint:
+class Blueprint(Encoder):
     features: list[Feature]
     scaled: bool  # for networks and linear models; trees take the values as they are
+    table_columns: list[str]  # all of the training table's, which name those of a file that has no header
+    na: list[str]  # the user's own markers of a missing value
     # Polynomial features: the columns of the matrix that each multiplies, and its centre and scale.
     products: list[tuple[list[int], float, float]] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[str]:
+        return [feature.name for feature in self.features]
 
     @property
     def headings(self) -> list[str]:
@@ -46,6 +52,13 @@ class Blueprint:
         for feature in self.features:
             yield feature, slice(start, start := start + len(feature.headings(self.scaled)))
 
+    def open(self, table: TableLike, target: str, as_text: Collection[str], reading: Mapping[str, Any]) -> Table:
+        categories = [feature.name for feature in self.features if isinstance(feature, Category)]
+        spelling = Spelling.of({**reading, "na": [*self.na, *Spelling.of(reading).na]})
+        commas = any(isinstance(feature, Number) and feature.decimal_comma for feature in self.features)
+        expected = Expected(self.table_columns, target, "," if commas else None)
+        return as_table(table, spelling, as_text=[target, *as_text, *categories], expected=expected)
+
     def read(self, table: Table) -> Values:
         found = [(feature.name, table.index.matches(feature.name)[:1]) for feature in self.features]
         exact = {at for name, own in found for at in own if table.names[at] == name}
@@ -58,11 +71,11 @@ class Blueprint:
             )
         return [feature.read(table.named(feature.name)) for feature in self.features]
 
-    def blocks(self, values: Values, cells: int = _BLOCK_CELLS) -> Iterator[np.ndarray]:
+    def blocks(self, values: Values, rows: int, cells: int = _BLOCK_CELLS) -> Iterator[np.ndarray]:
         """The design matrix, a few rows at a time."""
         width, spans = len(self.headings), list(self.spans())
         size = max(cells // width, 1024)
-        for start in range(0, len(values[0]), size):
+        for start in range(0, rows, size):
             parts = [own[start : start + size] for own in values]
             block = np.empty((len(parts[0]), width), np.float32)
             for (feature, span), part in zip(spans, parts, strict=True):
@@ -80,7 +93,7 @@ class Blueprint:
                 f"{MAX_DESIGN_CELLS:,} cells. Drop some columns or rows."
             )
         matrix, start = np.empty((rows, width), np.float32), 0
-        for block in self.blocks(values):
+        for block in self.blocks(values, rows):
             matrix[start : (start := start + len(block))] = block
         return matrix
 
@@ -103,15 +116,14 @@ class Blueprint:
 
     def to_content(self) -> Content:
         features = [{"class": type(feature).__name__, **asdict(feature)} for feature in self.features]
-        return {"features": features, "scaled": self.scaled, "products": self.products}
+        return super().to_content() | {"features": features}
 
     @classmethod
     def from_content(cls, content: Content) -> "Blueprint":
         kinds: dict[str, type[Number] | type[Category]] = {"Number": Number, "Category": Category}
         features = [kinds[stored.pop("class")](**stored) for stored in content["features"]]
-        return cls(
-            features, content["scaled"], [(factors, centre, scale) for factors, centre, scale in content["products"]]
-        )
+        products = [(factors, centre, scale) for factors, centre, scale in content["products"]]
+        return cls(**content | {"features": features, "products": products})
 
 
 def learn_blueprint(
@@ -138,4 +150,4 @@ def learn_blueprint(
         )
     if left_out:
         notify(f"Left out {reasons}.")
-    return Blueprint(features, scaled)
+    return Blueprint(features, scaled, table.names, list(table.spelling.na))

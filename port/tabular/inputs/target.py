@@ -8,8 +8,9 @@ import numpy as np
 
 from port.columns.levels import Levels, codes_among, level_key, levels_of
 from port.columns.numbers import NO_NUMBER, is_numeric, numbers_of, parse_numbers
-from port.columns.table import Column
+from port.columns.table import Column, Table
 from port.errors import listing
+from port.tabular.interfaces import Part
 
 MAX_CLASSES = 200
 TASKS = ("classification", "regression")
@@ -18,10 +19,21 @@ _CODES_UP_TO = 10  # distinct whole numbers that may be class codes
 
 
 @dataclass(frozen=True)
-class Target:
+class Target(Part):
     name: str
     labels: list[Any]  # the classes as the table spelt them; none for regression
     positive: int | None  # a position in `labels`, when there are two
+
+    @property
+    def outputs(self) -> list[str]:
+        """The names of the numbers that are predicted together, if there are several."""
+        return []
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of a predictor's output for one row."""
+        count = len(self.labels or self.outputs)
+        return (count,) if count else ()
 
     @property
     def task(self) -> str:
@@ -33,8 +45,9 @@ class Target:
         positive = "" if self.positive is None else f", with {str(self.labels[self.positive])!r} as the positive class"
         return f"classification of {self.name!r} into {listing(self.labels, 6)}{positive}"
 
-    def read(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
+    def truth_in(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         """The rows that have a target, and its value or class number in each."""
+        column = table.named(self.name)
         if not self.labels:
             values = numbers_of(column)
             rows = np.flatnonzero(~np.isnan(values))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -27,12 +27,24 @@ class _Part(NamedTuple):
     held_out: np.ndarray  # its predictions for rows that it did not see
 
 
-def fit_linear(problem: TrainingMatrix, *, penalty: float | None) -> Blend:
-    examples, units = next(_targets(problem))
-    return Blend([Member(fit_ridge(problem, examples, penalty)[0], 1.0, False, units)])
+class Linear(Blend):
+    defaults = {"penalty": None}
+
+    @classmethod
+    def fit(cls, data: TrainingMatrix, **settings: Any) -> Self:
+        examples, units = next(_targets(data))
+        return cls([Member(fit_ridge(data, examples, settings["penalty"])[0], 1.0, False, units)])
 
 
-def fit_blend(problem: TrainingMatrix, *, hidden: Sequence[int], penalty: float | None) -> Blend:
+class Network(Blend):
+    defaults = {"hidden": [64], "penalty": None}
+
+    @classmethod
+    def fit(cls, data: TrainingMatrix, **settings: Any) -> Self:
+        return cls(*_blend(data, **settings))
+
+
+def _blend(problem: TrainingMatrix, *, hidden: Sequence[int], penalty: float | None) -> tuple[list[Member], Ramps]:
     ramps, held = Ramps.learn(problem.x, problem.number_columns), np.concatenate(problem.folds)
     parts = []
     for examples, units in _targets(problem):
@@ -52,7 +64,7 @@ def fit_blend(problem: TrainingMatrix, *, hidden: Sequence[int], penalty: float 
         for network in part.networks
         if share
     ]
-    return Blend(members, ramps)
+    return members, ramps
 
 
 def _targets(problem: TrainingMatrix) -> Iterator[tuple[Examples, Units | None]]:

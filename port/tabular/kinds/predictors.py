@@ -1,16 +1,15 @@
 """Fitted models of each kind. From a design matrix, each gives probabilities (rows, classes) or values (rows,)."""
 
 from dataclasses import asdict, dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from port.nn.activations import probabilities
 from port.nn.model import Sequential
 from port.storage import Content
+from port.tabular.kinds.options import Kind
 from port.tabular.kinds.ramps import Ramps
-from port.trees.ensemble import Ensemble
-from port.trees.fitting import Splits
 
 
 class Units(NamedTuple):
@@ -38,13 +37,13 @@ class Member(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class Blend(Kind):
     """A weighted mean of networks. A linear model is a blend of one."""
 
     members: list[Member]
     ramps: Ramps | None = None
 
-    cells_at_once = 2**17  # of the design matrix: they stay in the processor's cache
+    scaled = True
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         inputs = {False: x, True: self.ramps(x) if self.ramps else x}
@@ -57,45 +56,15 @@ class Blend:
         members = [member._asdict() | {"network": member.network.to_content()} for member in self.members]
         return {"members": members, "ramps": self.ramps and asdict(self.ramps)}
 
-
-@dataclass(frozen=True, eq=False)
-class Trees:
-    ensemble: Ensemble
-    classes: int  # 0 for regression
-    splits: Splits | None = None  # of a single tree
-
-    cells_at_once = 2**23  # each pass over the trees has a fixed cost
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        sums = self.ensemble.sums(x)
-        if not self.classes:
-            return sums[:, 0]
-        if self.ensemble.logits:
-            return probabilities(sums)
-        return np.hstack([1 - sums, sums]) if self.classes == 2 else sums
-
-    def to_content(self) -> Content:
-        return {
-            "trees": self.ensemble.to_content(),
-            "classes": self.classes,
-            "splits": self.splits and asdict(self.splits),
-        }
-
-
-Predictor = Blend | Trees
-
-
-def predictor_from(content: Content, features: int) -> Predictor:
-    if "trees" in content:
-        splits = content["splits"] and Splits(**content["splits"])
-        return Trees(Ensemble.from_content(content["trees"], features), content["classes"], splits)
-    members = [
-        Member(
-            Sequential.from_content(own["network"]),
-            own["share"],
-            own["on_ramps"],
-            own["units"] and Units(*own["units"]),
-        )
-        for own in content["members"]
-    ]
-    return Blend(members, content["ramps"] and Ramps(**content["ramps"]))
+    @classmethod
+    def from_content(cls, content: Content) -> Self:
+        members = [
+            Member(
+                Sequential.from_content(member["network"]),
+                member["share"],
+                member["on_ramps"],
+                member["units"] and Units(*member["units"]),
+            )
+            for member in content["members"]
+        ]
+        return cls(members, content["ramps"] and Ramps(**content["ramps"]))

@@ -8,8 +8,8 @@ from port.errors import counted
 from port.tabular.inputs.blueprint import Blueprint
 from port.tabular.inputs.features import Category, Feature
 from port.tabular.inputs.target import Target
-from port.tabular.kinds.predictors import Trees
-from port.trees.ensemble import LARGEST
+from port.trees.ensemble import LARGEST, Ensemble
+from port.trees.fitting import Splits
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,8 @@ class Rule:
         ]
 
 
-def rules_of(trees: Trees, blueprint: Blueprint, target: Target) -> Rule:
-    tree, splits, headings = trees.ensemble, trees.splits, blueprint.headings
-    assert splits is not None
+def rules_of(tree: Ensemble, splits: Splits, blueprint: Blueprint, target: Target) -> Rule:
+    headings = blueprint.headings
     owners = [feature for feature, span in blueprint.spans() for _ in range(span.start, span.stop)]
 
     def rule(node: int) -> Rule:

@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from port.nn.losses import BinaryCrossentropy, Loss, MeanSquaredError, SparseCategoricalCrossentropy
 from port.nn.objective import Examples
-from port.r.partition import create_folds
-from port.splits import split_rows
+from port.splits import Splitter
 
 FOLDS = 5
 ONE_HOLDOUT_ABOVE = 5_000  # rows
@@ -24,6 +22,7 @@ class TrainingMatrix:
     classes: int  # 0 for regression
     seed: int
     number_columns: list[int]
+    splitter: Splitter  # makes every split of these rows
 
     @property
     def outputs(self) -> int:
@@ -39,9 +38,9 @@ class TrainingMatrix:
     def folds(self) -> list[np.ndarray]:
         """The rows that each inner fit leaves out, on which penalties, stopping and blending are chosen."""
         if len(self.y) <= ONE_HOLDOUT_ABOVE:
-            return create_folds(pd.Categorical(self.y) if self.classes else self.y, FOLDS, seed=self.seed)
+            return self.splitter.folds(FOLDS, self.seed)
         share = min(0.12, _MOST_HELD_OUT / len(self.y))
-        return split_rows(self.y, (1 - share, share), classes=bool(self.classes), seed=self.seed)[1:]
+        return self.splitter.parts((1 - share, share), self.seed)[1:]
 
     def others(self, held: np.ndarray) -> np.ndarray:
         return np.delete(np.arange(len(self.y)), held)

@@ -1,0 +1,123 @@
+"""The two halves of a table model: an `Encoder` turns a table into a matrix, and a `Predictor` that into outputs."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
+
+import numpy as np
+
+from port.columns.table import Table, TableLike
+from port.storage import Content
+from port.tabular.registry import class_of, tag_of
+
+if TYPE_CHECKING:
+    from port.tabular.model import TableModel
+
+Values = list[np.ndarray]  # what an encoder read from a table: arrays with an entry for each row
+
+_LEAST_ROWS_IN_A_BLOCK = 1024
+
+
+class Part:
+    """A dataclass that a model file holds under its tag in the registry."""
+
+    # Fields that a user may set at prediction, as in `model.predict(table, levels=...)`.
+    options: ClassVar[tuple[str, ...]] = ()
+
+    def with_options(self, given: Mapping[str, Any]) -> Self:
+        """A copy with some of `options` set."""
+        return cast(Self, replace(cast(Any, self), **given))
+
+    def to_content(self) -> Content:
+        """JSON data and numeric arrays."""
+        return {field.name: getattr(self, field.name) for field in fields(cast(Any, self))}
+
+    @classmethod
+    def from_content(cls, content: Content) -> Self:
+        return cls(**content)
+
+    @classmethod
+    def from_version_1(cls, content: Content) -> Content:
+        """Today's content, given that of a file in format version 1."""
+        return content
+
+
+class Encoder(Part, ABC):
+    """From a table to a design matrix, in three steps: `open`, `read` and `matrix`."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """The names of the table's columns that it reads."""
+
+    @property
+    @abstractmethod
+    def headings(self) -> list[str]:
+        """The name of each column of the matrix."""
+
+    @abstractmethod
+    def open(self, table: TableLike, target: str, as_text: Collection[str], reading: Mapping[str, Any]) -> Table:
+        """The cells of a file or a DataFrame. The target, if it is there, and `as_text` stay exactly as typed.
+
+        `reading` holds those of the options of `Spelling` that the user gave. A `Table` is returned as it is.
+        """
+
+    @abstractmethod
+    def read(self, table: Table) -> Values:
+        """The typed values. Every error and notice about the cells comes from here."""
+
+    @abstractmethod
+    def matrix(self, values: Values) -> np.ndarray:
+        """The design matrix (rows, headings), of any float type. Each row depends on that row's values alone."""
+
+    def blocks(self, values: Values, rows: int, cells: int) -> Iterator[np.ndarray]:
+        """The design matrix of so many `rows`, about `cells` cells at a time."""
+        size = max(cells // max(len(self.headings), 1), _LEAST_ROWS_IN_A_BLOCK)
+        for start in range(0, rows, size):
+            yield self.matrix([column[start : start + size] for column in values])
+
+    def descriptions(self) -> dict[str, str]:
+        """For each of `columns`, how it is read, in a few words."""
+        return {}
+
+
+class Predictor(Part, ABC):
+    """From a design matrix to probabilities or numbers."""
+
+    cells_at_once: ClassVar[int] = 2**17  # of the design matrix: they stay in the processor's cache
+
+    @abstractmethod
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        """Probabilities (rows, classes), numbers (rows,), or several numbers (rows, outputs). NaN is no prediction."""
+
+    def choose(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's class, as a position. The answer for a row without probabilities is ignored."""
+        return probabilities.argmax(axis=1)
+
+    def check(self, width: int) -> None:
+        """Raise ValueError if what a file held is not safe to run on a matrix of this width."""
+
+    def attributes(self) -> tuple[str, ...]:
+        """The names of its attributes that the model offers too, such as `network`."""
+        return ()
+
+    def describe(self, model: "TableModel") -> str:
+        """What `print(model)` shows: after the summary for a model from `port.fit`, and alone for any other."""
+        return ""
+
+
+P = TypeVar("P", bound=Part)
+
+
+def stored(part: Part) -> Content:
+    """A part's content, with its tag. A part that holds another stores it this way too."""
+    return {"tag": tag_of(part), "content": part.to_content()}
+
+
+def restored(tagged: Content, expected: type[P]) -> P:
+    """The part that `stored` wrote."""
+    registered = class_of(tagged["tag"])
+    if not issubclass(registered, expected):
+        raise ValueError(f"its {tagged['tag']!r} is no {expected.__name__}")
+    return registered.from_content(tagged["content"])

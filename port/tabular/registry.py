@@ -1,0 +1,36 @@
+"""Every class that a model file may name. A class is imported only when it is needed.
+
+To add a kind of model, or a model from R, write its module and add one line here.
+"""
+
+from importlib import import_module
+
+CLASSES = {
+    "network": "port.tabular.kinds.blending.Network",
+    "linear": "port.tabular.kinds.blending.Linear",
+    "tree": "port.tabular.kinds.trees.Tree",
+    "forest": "port.tabular.kinds.trees.Forest",
+    "boosted": "port.tabular.kinds.trees.Boosted",
+    "blueprint": "port.tabular.inputs.blueprint.Blueprint",
+    "target": "port.tabular.inputs.target.Target",
+    "exact target": "port.tabular.exact_target.ExactTarget",
+}
+
+# What `port.fit` and `nnport train --model` offer.
+KINDS = tuple(tag for tag, path in CLASSES.items() if path.startswith("port.tabular.kinds."))
+
+
+def class_of(tag: str) -> type:
+    if tag not in CLASSES:
+        raise ValueError(f"it has a part called {tag!r}, which this version of nnport does not know")
+    module, _, name = CLASSES[tag].rpartition(".")
+    registered: type = getattr(import_module(module), name)
+    return registered
+
+
+def tag_of(part: object) -> str:
+    path = f"{type(part).__module__}.{type(part).__name__}"
+    tags = {registered: tag for tag, registered in CLASSES.items()}
+    if path not in tags:
+        raise TypeError(f"{path} cannot be saved until it has a line in port/tabular/registry.py.")
+    return tags[path]
