@@ -1,4 +1,4 @@
-"""The first stage of the table reader: a file's text cells, with their line numbers."""
+"""A delimited file's text cells, with their line numbers."""
 
 import csv
 import io
@@ -13,10 +13,11 @@ import pandas as pd
 
 from port.delimited import layout
 from port.delimited.layout import Record
-from port.errors import counted, notify
-from port.files import StrPath, open_input
+from port.delimited.text import read_as_utf8
+from port.errors import counted, holding_notices, notify
+from port.files import StrPath
 
-MAX_FILE_BYTES = 4 * 2**30
+MAX_FILE_BYTES = 4 * 2**30  # unpacked
 MAX_COLUMNS = 50_000
 MAX_CELLS = 500_000_000
 
@@ -34,7 +35,7 @@ class TextTable:
     dec: str
     skip_spaces: bool
     has_header: bool
-    names: list[str]  # as typed; V1, V2, ... with no header
+    names: list[str]  # without the spaces outside quotes; V1, V2, ... with no header
     has_row_names: bool  # the first column is R's row names, which the header leaves out; its name is ""
     sample: list[Record]  # the first rows
     lines_above: int
@@ -46,13 +47,13 @@ class TextTable:
         `missing` comes back as nullable numbers, and is never held as text.
         """
         absent = {"", *missing}
-        text = {
+        with_text = {
             position
             for row in self.sample[:20]
             for position, cell in enumerate(row.cells)
             if cell not in absent and not layout.NUMBER.fullmatch(cell)
         }
-        numeric = [position for position in numbers_in if position not in text]
+        numeric = [position for position in numbers_in if position not in with_text]
         try:
             frame = self._parse(numeric, absent, None)
             last = frame.iloc[:, -1]
@@ -63,11 +64,21 @@ class TextTable:
         lines: Any = slice(None) if regular else self._survey()
         if frame is None:  # the survey has shown that any further cells are empty
             frame = self._parse(numeric, absent, range(len(self.names)))
-        if retry := [position for position in numeric if frame[position].dtype.kind not in "if"]:
+        # Text can turn up below the first rows, and then the shortcut does not hold for that column.
+        retry = [position for position in numeric if frame[position].dtype.kind not in "if"]
+        if retry:
             frame[retry] = self._parse([], absent, retry)
         if regular:
             return frame.set_axis(pd.RangeIndex(self.lines_above + 1, self.lines_above + 1 + len(frame)))
         return frame.set_axis(lines)[lines > 0]
+
+    def text_cells(self, positions: Collection[int], lines: pd.Index) -> pd.DataFrame:
+        """Some columns as text after all, for the rows that `cells` gave."""
+        frame = self._parse([], set(), positions)
+        if len(frame) == len(lines):
+            return frame.set_axis(lines)
+        with holding_notices():  # `cells` has issued them
+            return frame.set_axis(self._survey()).loc[lines]
 
     def _parse(self, numeric: list[int], absent: set[str], only: Collection[int] | None) -> pd.DataFrame:
         positions, start = range(len(self.names)), 0
@@ -141,79 +152,53 @@ def open_table(
     encoding: str = "utf-8-sig",
     known_names: Collection[str] = (),
     dec_in_doubt: str | None = None,
+    r_in_doubt: bool = False,
 ) -> TextTable:
     """Read a delimited file and work out whatever part of its layout is not given.
 
-    With `header=None`, a first row of numbers is a header only if it has one of the `known_names`, in small letters.
+    The last three arguments settle what the file leaves in doubt. A first row is a header if it has one of the
+    `known_names`, which are in small letters. `dec_in_doubt` is the decimal mark of a number such as 1,234. With
+    `r_in_doubt`, a file that can be read in two ways is read as `read.csv` reads it.
     """
-    name, data = str(path), _utf8(path, encoding)
+    name, data = str(path), read_as_utf8(path, encoding, MAX_FILE_BYTES)
     if sep is not None and (len(sep.encode()) != 1 or sep in '"\r\n'):
         raise ValueError(f"sep is {sep!r}. Pass one character, such as ',' or ';'.")
     if dec not in (None, ".", ","):
         raise ValueError(f"dec is {dec!r}. Pass '.' or ','.")
-    sep = sep or layout.find_separator(name, data, header is not False)
+    first_line = data[: data.index(b"\n")].decode()
+    starts_with_header = bool(header and r_in_doubt) or first_line.strip('" ').casefold() in known_names
+    sep = sep or layout.find_separator(name, data, header is not False, starts_with_header)
     quote_after_space = re.compile(f'{re.escape(sep)} +"[^"\\n{re.escape(sep)}]'.encode())
     skip_spaces = sep == " " or bool(quote_after_space.search(data, 0, 100_000))
     sample = layout.head(data, sep, skip_spaces=skip_spaces)
+    if not sample and len(data.strip(b'\n\t ",;|')) > 1000:
+        raise _open_quote(name, 1)
     if not sample:
-        raise (
-            _open_quote(name, 1)
-            if len(data.strip(b'\n\t ",;|')) > 1000
-            else ValueError(f"{name} is empty. Pass a table.")
-        )
+        raise ValueError(f"{name} is empty. Pass a table.")
     if header is None:
         header = layout.has_header(sample, known_names)
-    if titles := layout.count_titles(sample, header):
+    titles = layout.count_titles(sample, header)
+    if titles:
         notify(f"Skipped {counted(titles, 'title line')} at the top of {name}, starting {sample[0].cells[0][:60]!r}.")
-    top, rows = sample[titles], sample[titles + header :]
-    if header and top.last_line > top.first_line and not rows:
-        raise _open_quote(name, top.first_line)
-    width = layout.usual_width(sample[titles + header :] or [top])[0]
-    has_row_names = header and width == len(top.cells) + 1 and _are_row_names(rows, width)
+    top, *rows = sample[titles:]
     if header:
-        names = [""] * has_row_names + top.cells
+        if top.last_line > top.first_line and not rows:
+            raise _open_quote(name, top.first_line)
+        names, lines_above = layout.header_names(data, top, sep), top.last_line
+        has_row_names = layout.has_row_names(data, top, rows, r_in_doubt)
     else:
-        names = [f"V{number + 1}" for number in range(max(width, *(len(row.cells) for row in rows[:5])))]
+        rows, lines_above, has_row_names = [top, *rows], top.first_line - 1, False
+        width = max(layout.usual_width(rows)[0], *(len(row.cells) for row in rows[:5]))
+        names = [f"V{number + 1}" for number in range(width)]
+    if has_row_names:
+        names = ["", *names]
     if len(names) > MAX_COLUMNS or len(names) * data.count(b"\n") > MAX_CELLS:
         raise ValueError(
             f"{name} has {len(names):,} columns; the limits are {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells. "
             "Use a part of the table."
         )
     dec = dec or layout.find_decimal_mark(name, data, sep, dec_in_doubt)
-    lines_above = top.last_line if header else top.first_line - 1
     return TextTable(name, data, sep, dec, skip_spaces, header, names, has_row_names, rows, lines_above)
-
-
-def _utf8(path: StrPath, encoding: str) -> bytes:
-    """The file's text as UTF-8, with one newline at the end of each line."""
-    with open_input(path) as file:
-        if file.seekable() and file.seek(0, io.SEEK_END) > MAX_FILE_BYTES:
-            raise ValueError(f"{path} is larger than the limit of {MAX_FILE_BYTES:,} bytes. Use a part of the table.")
-        if file.seekable():
-            file.seek(0)
-        try:
-            with io.TextIOWrapper(file, encoding) as reader:
-                text = reader.read()
-        except LookupError as error:
-            raise ValueError(f"encoding is {encoding!r}, which is unknown. Pass one such as 'cp1252'.") from error
-        except UnicodeError as error:
-            raise _not_text(path, encoding) from error
-    if "\0" in text:
-        raise _not_text(path, encoding)
-    return text.removeprefix("\ufeff").encode().rstrip(b"\n") + b"\n"
-
-
-def _are_row_names(rows: list[Record], width: int) -> bool:
-    """R's `write.table` leaves the row names out of the header. A separator at the end of each row only looks so."""
-    full = all(len(row.cells) == width for row in rows) and any(row.cells[-1].strip() for row in rows)
-    return full and len({row.cells[0] for row in rows}) == len(rows)
-
-
-def _not_text(path: StrPath, encoding: str) -> ValueError:
-    return ValueError(
-        f"{path} is not {encoding.removesuffix('-sig').upper()} text. Name its encoding with the encoding option "
-        "(--encoding on the command line), such as cp1252 or utf-16; or, if it is a workbook, save it as CSV."
-    )
 
 
 def _open_quote(name: str, line: int) -> ValueError:

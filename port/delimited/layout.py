@@ -41,10 +41,10 @@ def records(data: bytes, sep: str, *, skip_spaces: bool = False, strict: bool = 
 
 def head(data: bytes, sep: str, *, skip_spaces: bool = False) -> list[Record]:
     """The first records that hold anything."""
-    found: list[Record] = []
+    sample: list[Record] = []
     with suppress(csv.Error):  # an endless quoted cell, which reading the whole file will report
-        found.extend(islice((record for record in records(data, sep, skip_spaces=skip_spaces) if record.filled), 200))
-    return found
+        sample.extend(islice((record for record in records(data, sep, skip_spaces=skip_spaces) if record.filled), 200))
+    return sample
 
 
 def usual_width(sample: list[Record]) -> tuple[int, float]:
@@ -53,9 +53,14 @@ def usual_width(sample: list[Record]) -> tuple[int, float]:
     return width, count / max(len(sample), 1)
 
 
-def find_separator(name: str, data: bytes, header: bool) -> str:
+def find_separator(name: str, data: bytes, header: bool, starts_with_header: bool) -> str:
+    """The mark that splits the most records into the same number of cells."""
     samples = {sep: head(data, sep) for sep in SEPARATORS}
-    shares = {sep: share for sep, sample in samples.items() for width, share in [usual_width(sample)] if width > 1}
+    shares = {}
+    for sep, sample in samples.items():
+        width, share = usual_width(sample)
+        if width > 1 and (sep == "," or not starts_with_header or not _is_inside_cells(data, sample)):
+            shares[sep] = share
     first = samples[","][0].cells if samples[","] else []
     if header and set(shares) <= {","} and len(first) == 1:
         below = samples[","][1:]
@@ -74,6 +79,46 @@ def find_separator(name: str, data: bytes, header: bool) -> str:
             f"The cells of {name} seem to be separated by spaces. Pass sep=' ', or sep=',' for one column."
         )
     return next((sep for sep, sample in samples.items() if sample and len(sample[0].cells) > 1), ",")
+
+
+def _is_inside_cells(data: bytes, sample: list[Record]) -> bool:
+    """Whether the mark that split these records is part of the values of one column, as in Action|Comedy.
+
+    It is, if the first line lacks it, unless that line is a title above a header or the rows start with R's row names.
+    """
+    first, *rest = sample
+    if len(first.cells) > 1 or first.cells[0].startswith("sep=") or rest[0].first_line > first.last_line + 1:
+        return False
+    header_below = any(not above.numbers and len(above.cells) > 1 for above in rest[:10]) and rest[-1].numbers
+    return not header_below and not _raw_text(data, rest[0]).startswith('"')
+
+
+def _raw_text(data: bytes, record: Record) -> str:
+    return b"".join(islice(io.BytesIO(data), record.first_line - 1, record.last_line)).decode().removesuffix("\n")
+
+
+def header_names(data: bytes, header: Record, sep: str) -> list[str]:
+    """The header's cells without the spaces around them. As in R, spaces inside quotes stay."""
+    if sep == " ":
+        return header.cells
+    blanks = "[ ]*" if sep == "\t" else r"[ \t]*"
+    quoted_or_edge = rf'("[^"]*")|{blanks}({re.escape(sep)}|\A|\Z){blanks}'
+    trimmed = re.sub(quoted_or_edge, r"\1\2", _raw_text(data, header))
+    return next(records(trimmed.encode(), sep)).cells
+
+
+def has_row_names(data: bytes, header: Record, rows: list[Record], r_in_doubt: bool) -> bool:
+    """Whether each row starts with a name that the header has no cell for, as R's `write.table` writes them."""
+    row_names = [row.cells[0] for row in rows]
+    if {len(row.cells) for row in rows} != {len(header.cells) + 1} or len(set(row_names)) < len(rows):
+        return False
+    if any(row.cells[-1].strip() for row in rows):
+        return True
+    # Either the last column is empty, or each row ends in a separator. R quotes row names and never numbers.
+    first_row = _raw_text(data, rows[0])
+    quoted_numbers = [at for at in rows[0].numbers - {0} if f'"{rows[0].cells[at]}"' in first_row[1:]]
+    quoted_by_r = first_row.startswith('"') and _raw_text(data, header).startswith('"') and not quoted_numbers
+    return quoted_by_r or (r_in_doubt and row_names == [str(number + 1) for number in range(len(rows))])
 
 
 def has_header(sample: list[Record], known_names: Collection[str]) -> bool:
@@ -103,9 +148,9 @@ def count_titles(sample: list[Record], header: bool) -> int:
         numeric = set().union(*(later.numbers for later in following[1:]))
         if header:
             # A header is a row of names over numbers; one further down shows that this record is not it.
-            header_below = any(
-                numeric and not later.numbers and later.filled > max(record.filled - set_apart, fullest / 2)
-                for later in following[:10]
+            fewest_names = max(record.filled - 1 if set_apart else record.filled, fullest / 2)
+            header_below = bool(numeric) and any(
+                not later.numbers and later.filled > fewest_names for later in following[:10]
             )
             title = (alone and (fullest > 2 or len(record.cells) == 1 or not following[0].numbers)) or (
                 header_below and (set_apart or record.filled <= fullest / 2 or len(record.cells) < width - 1)
@@ -130,13 +175,14 @@ def find_decimal_mark(name: str, data: bytes, sep: str, in_doubt: str | None) ->
         cell = rf'{edge}"?{_DRESS}([-+]?(?:{number})){_DRESS}"?(?={edge})'
         return re.search(cell.encode(), data) if mark in data else None
 
-    # A point in "1.234" is in doubt only beside semicolons, which go with decimal commas.
     doubtful = first(r"[1-9]\d{0,2},\d{3}", b",")
     if first(surely_marked_by(","), b",") or (sep == ";" and first(r"\d{1,3}(?:\.\d{3}){2,}", b".")):
         return ","
     if (doubtful or sep == ";") and first(surely_marked_by("."), b"," if doubtful else b"."):
         return "."
-    if doubtful := doubtful or (first(r"[1-9]\d{0,2}\.\d{3}", b".") if sep == ";" else None):
+    if not doubtful and sep == ";":  # semicolons go with decimal commas, so only beside them is 1.234 in doubt
+        doubtful = first(r"[1-9]\d{0,2}\.\d{3}", b".")
+    if doubtful:
         if in_doubt:
             return in_doubt
         line = data.count(b"\n", 0, doubtful.start(1)) + 1

@@ -16,14 +16,16 @@ _MOST_AT_THE_FOOT = 10
 
 def without_units_and_totals(frame: pd.DataFrame, text: TextTable) -> pd.DataFrame:
     """`frame` holds the cells of `text`, by line. Each row that is left out gets a notice."""
-    start, stop = int(_has_units(text)), len(frame)
-    if start:
+    start, stop = 0, len(frame)
+    if _has_units(text):
         notify(f"Left out line {frame.index[0]} of {text.name}, which seems to give the columns' units.")
-    while stop > max(start + 2, len(frame) - _MOST_AT_THE_FOOT) and (cell := _foot(frame, stop - 1)):
-        notify(
-            f"Left out line {frame.index[stop - 1]} of {text.name}, {cell[:40]!r}, which seems to be a total or a note."
-        )
+        start = 1
+    while stop > max(start + 2, len(frame) - _MOST_AT_THE_FOOT):
+        cell = _foot(frame, stop - 1)
+        if cell is None:
+            break
         stop -= 1
+        notify(f"Left out line {frame.index[stop]} of {text.name}, {cell[:40]!r}, which seems to be a total or a note.")
     return frame.iloc[start:stop]
 
 

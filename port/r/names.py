@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 
 _RESERVED = re.compile(
@@ -12,14 +11,14 @@ _RESERVED = re.compile(
 
 def make_names(names: Sequence[str]) -> list[str]:
     """Valid and distinct names, as `read.csv` makes them. A name that was valid all along has first claim."""
-    valid = [_valid(name) for name in names]
+    valid = [valid_name(name) for name in names]
     return make_unique(valid, sorted(range(len(names)), key=lambda position: valid[position] != names[position]))
 
 
 def make_unique(names: Sequence[str], order: Iterable[int] | None = None) -> list[str]:
     """Number repeats as a, a.1, a.2, taking the names in `order`."""
     unique, taken = list(names), set(names)
-    repeats: Counter[str] = Counter()
+    repeats: dict[str, int] = {}
     for position in range(len(names)) if order is None else order:
         name = names[position]
         if name in repeats:
@@ -27,11 +26,12 @@ def make_unique(names: Sequence[str], order: Iterable[int] | None = None) -> lis
                 repeats[name] += 1
                 unique[position] = f"{name}.{repeats[name]}"
             taken.add(unique[position])
-        repeats[name] += 0
+        repeats.setdefault(name, 0)
     return unique
 
 
-def _valid(name: str) -> str:
+def valid_name(name: str) -> str:
+    """R's `make.names` for one name."""
     if not (name[:1].isalpha() or re.match(r"\.(?![0-9])", name)):
         name = "X" + name
     name = "".join(

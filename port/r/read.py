@@ -1,4 +1,4 @@
-"""The second stage of the table reader: the names and types that R's `read.csv` gives."""
+"""R's `read.csv`: the names and types that it gives to a file's text cells."""
 
 import re
 from collections.abc import Collection
@@ -32,36 +32,65 @@ def read_csv(
 
     The separator and the decimal mark are found from the file unless given. Integer and logical columns with missing
     cells are pandas' nullable `Int64` and `boolean`.
+
+    Parameters
+    ----------
+    path : str or path
+        A delimited text file, which may be compressed with gzip, bzip2 or xz.
+    check_names : bool, default True
+        Make the column names valid and distinct, as R's `make.names` does.
+    sep : str, optional
+        The character between cells.
+    dec : {".", ","}, optional
+        The decimal mark.
+    header : bool, default True
+        Whether the first row names the columns. If not, they are V1, V2 and so on.
+    encoding : str, default "utf-8-sig"
+        The file's text encoding.
+    na_strings : collection of str, default ("NA",)
+        The cells that are missing values. Among numbers, an empty cell is one too.
+
+    Returns
+    -------
+    pandas.DataFrame
+        If the header has one cell fewer than the rows, the first column is the index, as it is R's row names.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("houses.csv").write_text("1st floor,pool\\n85,None\\nNA,Yes\\n")
+    >>> read_csv("houses.csv").to_dict("list")
+    {'X1st.floor': [85, None], 'pool': ['None', 'Yes']}
     """
-    table = open_table(path, sep=sep, dec=dec, header=header, encoding=encoding)
+    table = open_table(path, sep=sep, dec=dec, header=header, encoding=encoding, r_in_doubt=True)
     markers = {na_strings} if isinstance(na_strings, str) else set(na_strings)
     positions = range(table.has_row_names, len(table.names))
     # pandas' parser parts from R's on spaces after a number, and on a marker that is itself a number.
     shortcut = not any(f" {end}".encode() in table.data for end in (table.sep, "\n", '"'))
     shortcut &= not any(_DECIMAL.fullmatch(marker) for marker in markers)
     cells = table.cells(numbers_in=positions if shortcut else (), missing=markers)
-    columns = {position: _typed(cells[position], markers, table.dec) for position in positions}
+    columns = {position: convert_column(cells[position], markers, table.dec) for position in positions}
     frame = pd.DataFrame(columns, copy=False)
-    names = [table.names[position].strip(" \t") for position in positions]
+    names = [table.names[position] for position in positions]
     frame.columns = make_names(names) if check_names else names
     if table.has_row_names:
         frame.index = cells[0].tolist()
     return frame
 
 
-def _typed(column: pd.Series, markers: set[str], dec: str) -> Any:
-    """The first of logical, integer, double and text that fits every cell."""
-    if column.dtype != object:
+def convert_column(column: pd.Series, markers: Collection[str], dec: str) -> Any:
+    """R's `type.convert`: an array of the first of logical, integer, double and text that fits every cell."""
+    if column.dtype.kind != "O":
         missing = column.isna().to_numpy()
         return _narrowest(column.to_numpy(column.dtype.numpy_dtype, na_value=0), missing)
-    codes, texts = pd.factorize(column.to_numpy())
+    codes, texts = pd.factorize(column.to_numpy(object))
     marked = np.fromiter((text in markers for text in texts), bool, len(texts))
     absent = marked | np.fromiter((not text.strip(" \t\n") for text in texts), bool, len(texts))
-    found = _values(texts[~absent].tolist(), dec)
-    if found is None:
+    converted = _values(texts[~absent].tolist(), dec)
+    if converted is None:
         return pd.Series(np.where(marked, np.nan, texts)).array.take(codes)
-    values = np.zeros(len(texts), found.dtype)
-    values[~absent] = found
+    values = np.zeros(len(texts), converted.dtype)
+    values[~absent] = converted
     return _narrowest(values[codes], absent[codes])
 
 
@@ -92,4 +121,5 @@ def _narrowest(values: np.ndarray, missing: np.ndarray) -> Any:
         return values.copy()
     if values.dtype.kind == "f":
         return np.where(missing, np.nan, values)
-    return (pd.arrays.BooleanArray if values.dtype == bool else pd.arrays.IntegerArray)(values.copy(), missing.copy())
+    nullable = pd.arrays.BooleanArray if values.dtype == bool else pd.arrays.IntegerArray
+    return nullable(values.copy(), missing.copy())

@@ -1,0 +1,85 @@
+"""A table's file as text: unpacked if it is compressed, and refused by name if it is another kind of file."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zlib
+from collections.abc import Callable
+from typing import Any, BinaryIO
+
+from port.files import StrPath, open_input
+
+_CHUNK = 2**24
+
+# Both tables go by a file's first bytes.
+_COMPRESSED: dict[bytes, Callable[[BinaryIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    **{f"BZh{level}1AY&SY".encode(): bz2.open for level in range(1, 10)},
+    b"\xfd7zXZ\0": lzma.open,
+}
+_OTHER_KINDS = {
+    b"PK\x03\x04": "a zip archive, such as an Excel workbook (.xlsx) or a saved model",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls)",
+    b"PAR1\x15": "a Parquet file",
+    b"ARROW1\0": "a Feather file",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"$FL2@": "an SPSS file",
+    b"<stata_dta>": "a Stata file",
+    b"%PDF-": "a PDF document",
+    b"X\n\0\0\0": "a file from R's saveRDS",
+    b"RDX2\n": "a file from R's save",
+    b"RDX3\n": "a file from R's save",
+}
+
+
+def read_as_utf8(path: StrPath, encoding: str, most_bytes: int) -> bytes:
+    """The file's text as UTF-8, with one newline at the end of each line."""
+    data = _unpacked(path, most_bytes)
+    for signature, kind in _OTHER_KINDS.items():
+        if data.startswith(signature):
+            raise ValueError(f"{path} is {kind}, not a table in text. Save the table as a CSV file, and pass that.")
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except LookupError as error:
+        raise ValueError(f"encoding is {encoding!r}, which is unknown. Pass one such as 'cp1252'.") from error
+    except UnicodeError as error:
+        raise _not_text(path, encoding) from error
+    if "\0" in text:
+        raise _not_text(path, encoding)
+    return text.removeprefix("\ufeff").encode().rstrip(b"\n") + b"\n"
+
+
+def _unpacked(path: StrPath, most_bytes: int) -> bytes:
+    with open_input(path) as file:
+        if file.seekable():
+            _check_size(path, file.seek(0, io.SEEK_END), most_bytes)
+            file.seek(0)
+        data = _read_all(path, file, most_bytes)
+    for signature, unpack in _COMPRESSED.items():
+        if data.startswith(signature):
+            try:
+                return _read_all(path, unpack(io.BytesIO(data)), most_bytes)
+            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+                raise ValueError(f"{path} is compressed, but damaged or cut short ({error}). Copy it again.") from error
+    return data
+
+
+def _read_all(path: StrPath, file: BinaryIO, most_bytes: int) -> bytes:
+    content = io.BytesIO()
+    while chunk := file.read(_CHUNK):
+        content.write(chunk)
+        _check_size(path, content.tell(), most_bytes)
+    return content.getvalue()
+
+
+def _check_size(path: StrPath, size: int, most_bytes: int) -> None:
+    if size > most_bytes:
+        raise ValueError(f"{path} is larger than the limit of {most_bytes:,} bytes. Use a part of the table.")
+
+
+def _not_text(path: StrPath, encoding: str) -> ValueError:
+    return ValueError(
+        f"{path} is not {encoding.removesuffix('-sig').upper()} text. Name its encoding with the encoding option "
+        "(--encoding on the command line), such as cp1252 or utf-16; or, if it is a workbook, save it as CSV."
+    )
