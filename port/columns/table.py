@@ -31,12 +31,14 @@ class Spelling:
     encoding: str = "utf-8-sig"
     na: Collection[str] = ()  # further markers of a missing value
     day_first: bool | None = None
+    not_na: Collection[str] = ()  # usual markers that are real labels here
+    merge_spellings: bool | None = None  # whether labels such as Aa and AA, or 250.1 and 250.10, are one level
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Spelling":
         if unknown := options.keys() - (known := [field.name for field in fields(cls)]):
             raise ValueError(f"There is no option {listing(unknown)}. Those for reading a table are {listing(known)}.")
-        return cls(**{**options, "na": names_in(options.get("na"))})
+        return cls(**{**options, "na": names_in(options.get("na")), "not_na": names_in(options.get("not_na"))})
 
 
 def names_in(given: Any) -> list[str]:

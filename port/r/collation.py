@@ -25,18 +25,19 @@ _SPELLED_OUT = {
 # Letters of their own, each just after the one given.
 _FOLLOWS = {"ı": "i", "ŋ": "n", "ĸ": "q", "ŧ": "t", "þ": "z"}
 
-Key = tuple[list[tuple[int, float]], list[int], list[int]]
+Key = tuple[list[tuple[int, float]], list[int], list[tuple[bool, bool]]]
 
 
 def sort_key(text: str, *, numeric: bool = False) -> Key:
     """With `numeric`, a run of digits counts as a number, so that a2 comes before a10."""
     letters: list[tuple[int, float]] = []
     accents: list[int] = []
-    cases: list[int] = []
+    cases: list[tuple[bool, bool]] = []
     for piece in re.findall(r"[0-9]{1,250}|." if numeric else ".", text, re.DOTALL):
         plain = unicodedata.normalize("NFKD", piece) if piece not in _SIGNS else piece
-        case = 2 * piece.isupper() + (plain != unicodedata.normalize("NFD", piece))
-        for part in [plain] if plain.isascii() and plain.isdigit() else _SPELLED_OUT.get(plain.lower(), plain.lower()):
+        case = (piece.isupper(), plain != unicodedata.normalize("NFD", piece))  # the second marks a form such as ²
+        is_number = plain.isascii() and plain.isdigit()
+        for part in [plain] if is_number else _SPELLED_OUT.get(plain.lower(), plain.lower()):
             if len(part) == 1 and unicodedata.combining(part):
                 accents.append(2 + _ACCENTS.index(part) if part in _ACCENTS else ord(part))
             else:

@@ -29,6 +29,29 @@ def dummy_cols(
     """The table with a 0/1 column `<name>_<level>` added for each level of each text or Categorical column.
 
     A missing value is missing in each of those, and 1 in `<name>_NA`.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        The table, which is not changed.
+    select_columns : str or sequence of str, optional
+        The columns to make dummies of, whatever they hold. The default is every text or Categorical column.
+    remove_first_dummy : bool, default False
+        Leave out the dummy of each column's first level.
+    remove_selected_columns : bool, default False
+        Leave out the columns that the dummies were made from.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The table's columns and then the dummies, with fastDummies' names and order.
+
+    Examples
+    --------
+    >>> dummy_cols(pd.DataFrame({"size": ["a10", "a2"]}))
+      size  size_a2  size_a10
+    0  a10        0         1
+    1   a2        1         0
     """
     if not isinstance(frame, pd.DataFrame):
         raise ValueError(f"dummy_cols got a {type(frame).__name__}. Pass a pandas DataFrame.")
@@ -42,19 +65,26 @@ def dummy_cols(
 
 
 def _selected(frame: pd.DataFrame, names: str | Sequence[str] | None) -> list[Any]:
-    if names is None:
-        text = [
-            name
-            for name, column in frame.items()
-            if column.dtype.kind == "O" and pd.api.types.infer_dtype(column) != "boolean"
-        ]
-        names = text or list(frame.columns)  # with no text at all, fastDummies takes every column
+    if names is None and frame.shape[1] == 1:  # fastDummies takes a lone column, whatever it holds
+        names = list(frame.columns)
+    elif names is None:
+        names = [name for name, column in frame.items() if _is_text_or_factor(column)]
+        if not names:
+            raise ValueError("No character or factor columns found. Choose the columns with select_columns.")
     names = list(dict.fromkeys([names] if isinstance(names, str) else names))
-    if absent := [name for name in names if name not in frame.columns]:
+    absent = [name for name in names if name not in frame.columns]
+    if absent:
         raise ValueError(f"The table has no column {listing(absent)}. Its columns are {listing(frame.columns)}.")
-    if repeated := [name for name in names if isinstance(frame[name], pd.DataFrame)]:
+    repeated = [name for name in names if isinstance(frame[name], pd.DataFrame)]
+    if repeated:
         raise ValueError(f"The table has more than one column named {listing(repeated)}. Rename one.")
     return names
+
+
+def _is_text_or_factor(column: pd.Series) -> bool:
+    """A column of Python objects may also hold dates, numbers or logical values, which R keeps as such."""
+    text = ("string", "categorical", "mixed", "mixed-integer", "empty")
+    return column.dtype.kind == "O" and pd.api.types.infer_dtype(column) in text
 
 
 def _dummies(name: Any, column: pd.Series, remove_first: bool) -> list[tuple[str, Any]]:
@@ -74,4 +104,5 @@ def _dummies(name: Any, column: pd.Series, remove_first: bool) -> list[tuple[str
     if missing.any():
         marks = [pd.arrays.IntegerArray(values, missing.copy()) for values in marks] + [missing.astype(np.int32)]
         levels.append("NA")
-    return [(f"{name}_{level}", values) for level, values in zip(levels, marks, strict=True)][int(remove_first) :]
+    dummies = [(f"{name}_{level}", values) for level, values in zip(levels, marks, strict=True)]
+    return dummies[1:] if remove_first else dummies

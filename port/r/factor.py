@@ -63,3 +63,27 @@ def reordered(factor: Factor, order: list[int]) -> Factor:
 def as_factor(vector: Any) -> Factor:
     factor = distinct(vector)
     return factor if isinstance(vector, pd.Categorical) else reordered(factor, in_order(factor.levels))
+
+
+def to_factor(x: Any) -> pd.Categorical:
+    """R's `factor(x)`: a Categorical with its levels in R's order.
+
+    pandas' `astype("category")` puts capitals before small letters, which changes caret's splits and R's dummies.
+
+    Parameters
+    ----------
+    x : array-like
+        One value for each row. A Categorical keeps its order, and loses the levels that no row has.
+
+    Returns
+    -------
+    pandas.Categorical
+        Numbers are ordered by size, and text as in an English locale.
+
+    Examples
+    --------
+    >>> to_factor(["Yes", "no", "maybe"]).categories.tolist()
+    ['maybe', 'no', 'Yes']
+    """
+    codes, levels = as_factor(as_vector("x", x))
+    return pd.Categorical.from_codes(codes, levels).remove_unused_categories()

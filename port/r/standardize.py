@@ -20,7 +20,8 @@ class Scaling(NamedTuple):
 
 def centre_and_spread(values: np.ndarray, center: float | bool = True) -> tuple[float, float]:
     """One column's centre, and its root mean square about that centre over n - 1. Missing values are ignored."""
-    if (missing := np.isnan(values)).any():
+    missing = np.isnan(values)
+    if missing.any():
         values = values[~missing]
     if len(values) == 0:
         return math.nan, math.nan
@@ -32,21 +33,56 @@ def centre_and_spread(values: np.ndarray, center: float | bool = True) -> tuple[
 
 
 def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
-    """The centres and scales that `scale(x)` uses. To treat new data alike: `scale(new, *scaling(x))`."""
+    """The centres and scales that `scale(x)` uses. To treat new data alike: `scale(new, *scaling(x))`.
+
+    Parameters
+    ----------
+    x : DataFrame, Series or array
+        Numbers, shaped (rows, columns) or (rows,).
+    center, scale : bool or one value for each column, default True
+        As in `scale`.
+
+    Returns
+    -------
+    Scaling
+        `.center` and `.scale`, each a Series by column name.
+
+    Examples
+    --------
+    >>> scale([8], *scaling([2, 4, 6]))
+    array([2.])
+    """
     matrix, names = _matrix(x)
     centres, spreads = _statistics(matrix, names, center, scale)
     return Scaling(pd.Series(centres, names), pd.Series(spreads, names))
 
 
 def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
-    """Centre each column and divide it by its standard deviation; the result is shaped like `x` (rows, columns).
+    """Centre each column and divide it by its standard deviation over n - 1, ignoring missing values.
 
-    `center` and `scale` are True, False, or a value for each column, matched by name where both sides have names.
-    A DataFrame keeps the values used in `attrs["scaled:center"]` and `attrs["scaled:scale"]`.
+    Parameters
+    ----------
+    x : DataFrame, Series or array
+        Numbers, shaped (rows, columns) or (rows,).
+    center : bool or one value for each column, default True
+        What to subtract: the mean, nothing, or these values, matched by name where both sides have names.
+    scale : bool or one value for each column, default True
+        What to divide by: the root mean square after centring, nothing, or these values.
+
+    Returns
+    -------
+    DataFrame, Series or array
+        Shaped like `x`. A DataFrame keeps the values used in `attrs["scaled:center"]` and `attrs["scaled:scale"]`.
+
+    Examples
+    --------
+    >>> scale([2, 4, 6])
+    array([-1.,  0.,  1.])
     """
     matrix, names = _matrix(x)
     centres, spreads = _statistics(matrix, names, center, scale)
-    if (constant := spreads == 0).any():
+    constant = spreads == 0
+    if constant.any():
         notify(f"Column {listing(names[constant])} is constant, so it scales to NaN. Leave it out.")
     with np.errstate(all="ignore"):
         matrix -= centres
@@ -64,7 +100,8 @@ def _matrix(x: Any) -> tuple[np.ndarray, pd.Index]:
     if np.ndim(x) not in (1, 2):
         raise ValueError(f"x has {np.ndim(x)} dimensions. Pass a vector, or a table of rows and columns.")
     frame = (x if isinstance(x, pd.DataFrame) else pd.DataFrame(x, copy=False)).infer_objects()
-    if text := [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]:
+    text = [name for name, dtype in frame.dtypes.items() if dtype.kind not in "biuf"]
+    if text:
         raise ValueError(f"Column {listing(text)} does not hold numbers. Leave it out, or use dummy_cols first.")
     return np.asfortranarray(frame.to_numpy(np.float64, copy=True, na_value=np.nan)), frame.columns
 
@@ -75,8 +112,8 @@ def _statistics(matrix: np.ndarray, names: pd.Index, center: Any, scale: Any) ->
         return centres, spreads
     about = [True] * len(names) if centres is None else centres.tolist()
     with np.errstate(all="ignore"):
-        found = np.array(list(map(centre_and_spread, matrix.T, about))).reshape(-1, 2)
-    return found[:, 0], found[:, 1] if spreads is None else spreads
+        computed = np.array(list(map(centre_and_spread, matrix.T, about))).reshape(-1, 2)
+    return computed[:, 0], computed[:, 1] if spreads is None else spreads
 
 
 def _given(option: str, value: Any, names: pd.Index, neutral: float) -> np.ndarray | None:
@@ -86,7 +123,8 @@ def _given(option: str, value: Any, names: pd.Index, neutral: float) -> np.ndarr
     if isinstance(value, Mapping | pd.Series):
         value = dict(value.items())
         by_name = not isinstance(names, pd.RangeIndex) and list(value) != list(range(len(value)))
-        if by_name and (absent := [name for name in names if name not in value]):
+        absent = [name for name in names if name not in value]
+        if by_name and absent:
             raise ValueError(f"{option} has no value for column {listing(absent)}. Pass the columns that were scaled.")
         value = [value[name] for name in names] if by_name else list(value.values())
     values = np.asarray(value, np.float64).ravel()
