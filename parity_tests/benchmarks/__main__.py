@@ -5,10 +5,11 @@ It needs R, scikit-learn, xgboost, torch, keras and jax, and prints a Markdown t
 
 import sys
 from importlib import import_module
+from pathlib import Path
 
 from parity_tests.benchmarks.harness import measure
 
-MODULES = ("course", "conventions", "networks", "tables")
+MODULES = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if "\nCASES = " in path.read_text("utf-8"))
 
 
 def seconds(value):

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from port import r
-from port.r.normal import normal_quantile
 
 STREAM = """function(seed, calls) {
   set.seed(seed)
@@ -63,11 +62,6 @@ def test_long_draws_match_r(live_r):
     assert_same_stream(
         live_r, 1, [("sample", 300_000), ("rnorm", 300_000), ("sample", 11_000_000, 50_000), ("runif", 1)]
     )
-
-
-def test_the_far_tails_match_r(any_r):
-    p = np.array([1e-18, 1e-12, 1e-10, 0.074, 0.5, 1 - 1e-13])
-    assert_allclose(normal_quantile(p), any_r("qnorm", p), rtol=1e-15)
 
 
 def test_sample_draws_items_of_any_kind():

@@ -8,43 +8,158 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from port.errors import whole_number
-from port.r.normal import normal_quantile
+from port.r import weighted
 
 MAX_SEED = 2**31 - 1
 MAX_DRAWS = 1_000_000_000
 MAX_POPULATION = 4_500_000_000_000_000  # R's own limit
 
+_KEY_LENGTH = 624
+_KIND_CODES = {"Rejection": 10403, "Rounding": 403}  # the first number of .Random.seed, for each sample_kind
 _SMALLEST_UNIFORM = 0.5 / (2**32 - 1)
 _REDRAW_ABOVE = 10_000_000  # from a larger population, R draws again on a duplicate instead of keeping a pool
 
 
 class Random:
-    """The stream of random numbers that R gives after `set.seed(seed)`. With no seed, a fresh one."""
+    """The stream of random numbers that R gives after `set.seed(seed)`.
 
-    def __init__(self, seed: int | None = None) -> None:
-        if seed is None:
-            seed = int.from_bytes(os.urandom(4)) >> 1
-        self.seed = whole_number("seed", seed, least=-MAX_SEED, most=MAX_SEED)
+    Parameters
+    ----------
+    seed : int, optional
+        The number given to `set.seed`. By default the stream is a fresh one.
+    sample_kind : {"Rejection", "Rounding"}, default "Rejection"
+        How `sample` draws. "Rounding" repeats scripts that were run before R 3.6.
+
+    Examples
+    --------
+    >>> from port import r
+    >>> r.Random(42).sample(10).tolist()
+    [1, 5, 10, 8, 2, 4, 6, 9, 7, 3]
+    """
+
+    def __init__(self, seed: int | None = None, *, sample_kind: str = "Rejection") -> None:
+        if sample_kind not in _KIND_CODES:
+            raise ValueError(f"sample_kind is {sample_kind!r}. Pass 'Rejection', or 'Rounding' for R before 3.6.")
+        self.sample_kind = sample_kind
+        self.seed = seed_number(seed)
         scrambled = [self.seed % 2**32]
         for _ in range(675):
             scrambled.append((69069 * scrambled[-1] + 1) % 2**32)
-        key = np.array(scrambled[-624:], np.uint32)
         self._twister = np.random.MT19937(0)
-        self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
+        self._move_to(np.array(scrambled[-_KEY_LENGTH:], np.uint32), _KEY_LENGTH)
+
+    @classmethod
+    def from_state(cls, state: ArrayLike) -> "Random":
+        """The stream from the point that R has reached.
+
+        Parameters
+        ----------
+        state : array of int
+            R's `.Random.seed`, for its default generator.
+
+        Returns
+        -------
+        Random
+
+        Examples
+        --------
+        >>> from port import r
+        >>> rng = r.Random(1)
+        >>> copy = r.Random.from_state(rng.state)
+        >>> bool(copy.runif(1) == rng.runif(1))
+        True
+        """
+        numbers = np.asarray(state, np.int64)
+        kinds = {code: kind for kind, code in _KIND_CODES.items()}
+        if numbers.shape != (_KEY_LENGTH + 2,) or numbers[0] not in kinds or not 0 <= numbers[1] <= _KEY_LENGTH:
+            raise ValueError(
+                "This is not the state of R's default generator, the only one that nnport repeats. "
+                "Use RNGkind('Mersenne-Twister', 'Inversion') in R."
+            )
+        random = cls(0, sample_kind=kinds[numbers[0]])
+        random._move_to(numbers[2:].astype(np.uint32), int(numbers[1]))
+        return random
+
+    @property
+    def state(self) -> np.ndarray:
+        """What R's `.Random.seed` holds at this point of the stream."""
+        twister = self._twister.state["state"]
+        head = np.array([_KIND_CODES[self.sample_kind], twister["pos"]], np.int32)
+        return np.concatenate([head, twister["key"].view(np.int32)])
 
     def runif(self, n: int, min: ArrayLike = 0, max: ArrayLike = 1) -> np.ndarray:
-        """`n` uniform numbers between `min` and `max`."""
+        """Uniform numbers, as R's `runif` draws them.
+
+        Parameters
+        ----------
+        n : int
+            How many to draw.
+        min, max : float or array, default 0 and 1
+            The limits. An array is recycled.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> from port import r
+        >>> r.Random(42).runif(2).round(4).tolist()
+        [0.9148, 0.9371]
+        """
         n = _count("n", n)
         low = _recycled("min", min, n)
         return _spread(self._uniform, n, low, _recycled("max", max, n) - low, "max is below min")
 
     def rnorm(self, n: int, mean: ArrayLike = 0, sd: ArrayLike = 1) -> np.ndarray:
-        """`n` normal numbers."""
+        """Normal numbers, as R's `rnorm` draws them.
+
+        Parameters
+        ----------
+        n : int
+            How many to draw.
+        mean, sd : float or array, default 0 and 1
+            The mean and the standard deviation. An array is recycled.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> from port import r
+        >>> r.Random(42).rnorm(2).round(4).tolist()
+        [1.371, -0.5647]
+        """
         n = _count("n", n)
         return _spread(self._normal, n, _recycled("mean", mean, n), _recycled("sd", sd, n), "sd is negative")
 
-    def sample(self, x: Any, size: float | None = None, replace: bool = False) -> np.ndarray:
-        """`size` of the items in `x`, or of the numbers 1 to `x`. With no size, as many as there are."""
+    def sample(
+        self, x: Any, size: float | None = None, replace: bool = False, prob: ArrayLike | None = None
+    ) -> np.ndarray:
+        """A random sample, as R's `sample` draws it.
+
+        Parameters
+        ----------
+        x : int or sequence
+            The items to draw from. A number stands for 1 to `x`, as in R: subtract 1 to use the result as positions.
+        size : number, optional
+            How many to draw; a fraction is dropped. By default, as many as there are items.
+        replace : bool, default False
+            Whether an item can be drawn more than once.
+        prob : array, optional
+            A weight for each item. The weights need not add up to 1.
+
+        Returns
+        -------
+        ndarray
+
+        Examples
+        --------
+        >>> from port import r
+        >>> r.Random(1).sample(2, 10, replace=True, prob=[0.7, 0.3]).tolist()
+        [1, 1, 1, 2, 1, 2, 2, 1, 1, 1]
+        """
         items = None if isinstance(x, Real) else np.asarray(list(x) if isinstance(x, range | tuple) else x)
         if items is not None and items.ndim != 1:
             raise ValueError(f"x has {items.ndim} dimensions. Pass a count, or a flat list of the items to draw from.")
@@ -52,7 +167,9 @@ class Random:
         size = _count("size", n if size is None else size)
         if size > n and (n == 0 or not replace):
             raise ValueError(f"Cannot draw {size:,} from {n:,} items. Lower size, or pass replace=True.")
-        if size == 0:
+        if prob is not None:
+            positions = self._weighted(_shares(prob, n, 1 if replace else size), size, replace)
+        elif size == 0:
             positions = np.empty(0, np.int64)
         elif replace:
             positions = self._below(n, size)
@@ -62,13 +179,36 @@ class Random:
             positions = _empty_pool(n, self._below_shrinking(n, size))
         return positions + 1 if items is None else items[positions]
 
+    def _move_to(self, key: np.ndarray, position: int) -> None:
+        self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": position}}
+
     def _uniform(self, n: int) -> np.ndarray:
         unit = self._twister.random_raw(n).view(np.int64) * 2.0**-32
         return np.maximum(unit, _SMALLEST_UNIFORM, out=unit)
 
     def _normal(self, n: int) -> np.ndarray:
+        from statistics import NormalDist
+
+        quantiles = map(NormalDist().inv_cdf, self._fine_uniform(n, 27).tolist())
+        return np.fromiter(quantiles, np.float64, n)
+
+    def _fine_uniform(self, n: int, bits: int) -> np.ndarray:
+        """Each from two draws: the first gives the leading `bits`, and the second the rest."""
         unit = self._uniform(2 * n)
-        return normal_quantile((np.floor(2**27 * unit[::2]) + unit[1::2]) / 2**27)
+        return (np.floor(2**bits * unit[::2]) + unit[1::2]) / 2**bits
+
+    def _weighted(self, shares: np.ndarray, size: int, replace: bool) -> np.ndarray:
+        if not replace:
+            return weighted.without_replacement(shares, self._uniform(size))
+        if not weighted.takes_aliases(shares):
+            return weighted.with_replacement(shares, self._uniform(size))
+        n = len(shares)
+        if self.sample_kind == "Rounding":
+            slots, places = np.divmod(n * self._uniform(size), 1)
+        else:  # a slot may take several numbers from the stream, so the draws go one at a time
+            draws = [(self._below(n, 1)[0], self._uniform(1)[0]) for _ in range(size)]
+            slots, places = np.reshape(draws, (size, 2)).T
+        return weighted.by_alias(shares, slots.astype(np.int64), places)
 
     # Each method below draws only as many candidates as it still needs results, so it never takes from the stream
     # a number that R would have left.
@@ -83,22 +223,27 @@ class Random:
         return joined & (2**bits - 1)
 
     def _below(self, n: int, size: int) -> np.ndarray:
-        found = []
+        if self.sample_kind == "Rounding":
+            unit = self._fine_uniform(size, 25) if n > 2**31 - 1 else self._uniform(size)
+            return (n * unit).astype(np.int64)
+        drawn = []
         while size:
             candidates = self._candidates(n, size)
-            found.append(candidates[candidates < n])
-            size -= len(found[-1])
-        return np.concatenate(found)
+            drawn.append(candidates[candidates < n])
+            size -= len(drawn[-1])
+        return np.concatenate(drawn)
 
     def _distinct_below(self, n: int, size: int) -> np.ndarray:
-        found: dict[int, None] = {}
-        while len(found) < size:
-            found |= dict.fromkeys(self._below(n, size - len(found)).tolist())
-        return np.array(list(found))
+        drawn: dict[int, None] = {}
+        while len(drawn) < size:
+            drawn |= dict.fromkeys(self._below(n, size - len(drawn)).tolist())
+        return np.array(list(drawn))
 
     def _below_shrinking(self, n: int, size: int) -> np.ndarray:
         """A number below n, one below n - 1, and so on."""
-        found = []
+        if self.sample_kind == "Rounding":
+            return ((n - np.arange(size)) * self._uniform(size)).astype(np.int64)
+        drawn = []
         while size:
             with_same_bits = n - 2 ** (n - 1).bit_length() // 2
             candidates = self._candidates(n, min(size, with_same_bits, 2**15))
@@ -111,9 +256,9 @@ class Random:
                 if margin > len(accepted):
                     accepted.append(position)
             sure[accepted] = True
-            found.append(candidates[sure])
-            n, size = n - len(found[-1]), size - len(found[-1])
-        return np.concatenate(found)
+            drawn.append(candidates[sure])
+            n, size = n - len(drawn[-1]), size - len(drawn[-1])
+        return np.concatenate(drawn)
 
 
 Seed = int | Random | None
@@ -122,6 +267,26 @@ Seed = int | Random | None
 def as_random(seed: Seed) -> Random:
     """A `Random` carries on its stream, as consecutive calls in R do; a number starts one."""
     return seed if isinstance(seed, Random) else Random(seed)
+
+
+def seed_number(seed: Seed) -> int:
+    """A seed for work that starts streams of its own: the number itself, one drawn from a `Random`, or a fresh one."""
+    if isinstance(seed, Random):
+        return int(seed.sample(MAX_SEED, 1)[0])
+    if seed is None:
+        return int.from_bytes(os.urandom(4)) >> 1
+    return whole_number("seed", seed, least=-MAX_SEED, most=MAX_SEED)
+
+
+def _shares(prob: ArrayLike, n: int, least_positive: int) -> np.ndarray:
+    weights = np.asarray(prob)
+    if weights.shape != (n,):
+        raise ValueError(f"prob has shape {weights.shape}, for {n:,} items. Pass one weight for each item.")
+    if weights.dtype.kind not in "biuf" or not np.isfinite(weights).all() or (weights < 0).any():
+        raise ValueError("prob has a weight that is negative, missing or not a number. Pass finite weights from 0 up.")
+    if np.count_nonzero(weights) < max(least_positive, 1):
+        raise ValueError("prob has too few weights above zero. Lower size, or give more items a weight.")
+    return weights / np.cumsum(weights, dtype=np.float64)[-1]  # cumsum adds strictly in order, as R does
 
 
 def _count(name: str, value: Any) -> int:
