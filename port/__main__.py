@@ -1,6 +1,4 @@
-"""`python -m port` is the `nnport` command."""
-
-from port.cli.main import main
+from port.cli.main import console_script
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    console_script()

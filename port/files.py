@@ -1,13 +1,17 @@
 """Reading and writing files: clear errors, and output that is whole or absent."""
 
+import io
 import os
-import shutil
+import stat
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 StrPath = str | os.PathLike[str]
+
+_MOST_LINKS = 40  # in a chain, as in Linux
 
 
 def bundled(*parts: str) -> Path:
@@ -16,10 +20,15 @@ def bundled(*parts: str) -> Path:
     return (package / "_bundled" if (package / "_bundled").is_dir() else package.parent).joinpath(*parts)
 
 
+def expanded(path: StrPath) -> Path:
+    """The path with `~` as the home folder. A name such as `~new.csv` stays as it is, where `Path` would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def open_input(path: StrPath) -> BinaryIO:
     """Open a file of the user's for reading."""
     try:
-        return Path(path).expanduser().open("rb")
+        return expanded(path).open("rb")
     except OSError as error:
         raise ValueError(f"Cannot read {path}: {error.strerror}. Give the path of a readable file.") from error
 
@@ -29,45 +38,141 @@ def read_bytes(path: StrPath) -> bytes:
         return file.read()
 
 
+def is_standard_output(path: StrPath | None) -> bool:
+    """Whether output to this path would be mixed with whatever else is printed."""
+    return path is not None and _descriptor(path) == 1
+
+
 def check_output(path: StrPath | None, *others: StrPath | None) -> None:
     """Refuse, before any work is done, an output that cannot be written or is one of the job's other files."""
     if path is None:
         return
-    target = Path(path).expanduser().resolve()
-    if target.is_dir():
-        raise ValueError(f"Cannot write {path}: it is a folder. Give the name of a file.")
-    if not target.parent.is_dir():
-        raise ValueError(f"Cannot write {path}: its folder does not exist. Create it, or choose another.")
-    for other in (Path(other).expanduser().resolve() for other in others if other is not None):
-        if other == target or (other.exists() and target.exists() and other.samefile(target)):
+    with _explaining(path):
+        descriptor = _descriptor(path)
+        if descriptor is not None:
+            os.write(descriptor, b"")  # fails unless it is open for writing
+        elif obstacle := _obstacle(path):
+            raise ValueError(f"Cannot write {path}: {obstacle}.")
+        if any(_collide(path, other) for other in others if other is not None):
             raise ValueError(f"Writing {path} would overwrite a file that this job also uses. Choose another name.")
 
 
 @contextmanager
 def write_whole(path: StrPath) -> Iterator[BinaryIO]:
-    """Yield a file that takes the place of `path` only once it is complete and on disk."""
+    """Yield a file that takes the place of `path` only once it is complete and on disk.
+
+    An open descriptor (`-`, /dev/stdout, /dev/fd/3), a device or a pipe is written straight through instead, since
+    replacing it would destroy it.
+    """
     check_output(path)
-    given = Path(path).expanduser()
-    target = given.resolve()
+    descriptor, target = _descriptor(path), expanded(path)
+    with _explaining(path):
+        if descriptor is not None:
+            sys.stdout.flush()
+            writing: Any = io.BufferedWriter(_Stream(descriptor, "wb", closefd=False))
+        elif target.exists() and not target.is_file():
+            writing = io.BufferedWriter(_Stream(target, "wb"))
+        else:
+            writing = _replacing(target.resolve())
+        with writing as file:
+            yield file
+
+
+class _Stream(io.FileIO):
+    """Output that only goes forward. A zip writer would otherwise go back to mend its headers, and fail in a log."""
+
+    def seekable(self) -> bool:
+        return False
+
+    def tell(self) -> int:
+        raise io.UnsupportedOperation("a stream has no position")
+
+
+@contextmanager
+def _replacing(target: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".nnport-{os.urandom(6).hex()}.part")
+    nameless = _nameless_file(target.parent)
     try:
-        if given.exists() and not given.is_file():  # a device or a pipe: replacing it would destroy it
-            with given.open("wb") as stream:
-                yield stream
-            return
-        try:
-            with draft.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, draft)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with nameless or draft.open("xb") as file:
+            if target.exists():
+                os.chmod(file.fileno() if nameless else draft, stat.S_IMODE(target.stat().st_mode))  # noqa: PTH101
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+            if nameless:  # only with a src_dir_fd does Python follow the link; an absolute path ignores its value
+                os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _nameless_file(folder: Path) -> BinaryIO | None:
+    """A file that vanishes if the process is killed, where the system has such files."""
+    if hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
+        with suppress(OSError):
+            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+    return None
+
+
+def _descriptor(path: StrPath) -> int | None:
+    """The descriptor that a path names, directly or through links."""
+    if os.fspath(path) == "-":
+        return 1
+    link = expanded(path)
+    for _ in range(_MOST_LINKS):
+        if link.name.isdecimal() and os.path.realpath(link.parent) == os.path.realpath("/dev/fd"):
+            return int(link.name)
+        if not os.path.islink(link):  # noqa: PTH114
+            break
+        link = link.parent / link.readlink()
+    return None
+
+
+def _status(path: StrPath) -> os.stat_result | None:
+    descriptor = _descriptor(path)
+    try:
+        return expanded(path).stat() if descriptor is None else os.fstat(descriptor)
+    except FileNotFoundError:
+        return None
+
+
+def _obstacle(path: StrPath) -> str | None:
+    """Why a path cannot be written, with the remedy."""
+    status, folder = _status(path), Path(os.path.realpath(expanded(path))).parent
+    if os.fspath(path).endswith(("/", os.sep)) or (status and stat.S_ISDIR(status.st_mode)):
+        return "that is the name of a folder. Give the name of a file"
+    # The system lets an administrator write to any file, but one that is marked read-only is meant to be kept.
+    if status and not (status.st_mode & 0o222 and os.access(expanded(path), os.W_OK)):
+        return "it is read-only. Make it writable, or choose another name"
+    if status and not stat.S_ISREG(status.st_mode):
+        return None
+    if not folder.is_dir():
+        return "its folder does not exist. Create it, or choose another"
+    if not os.access(folder, os.W_OK | os.X_OK):
+        return "its folder is read-only. Choose another"
+    return None
+
+
+def _collide(output: StrPath, other: StrPath) -> bool:
+    """Whether two paths lead to the same stored file, or to the same descriptor."""
+    if _descriptor(output) is not None and _descriptor(output) == _descriptor(other):
+        return True
+    status = _status(output)
+    if status is None:
+        return os.path.realpath(expanded(output)) == os.path.realpath(expanded(other))
+    with suppress(OSError):  # an input that cannot be read gets its own message, when it is read
+        other_status = _status(other)
+        return stat.S_ISREG(status.st_mode) and other_status is not None and os.path.samestat(status, other_status)
+    return False
+
+
+@contextmanager
+def _explaining(path: StrPath) -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:
         raise ValueError(
-            f"Cannot write {path}: {error.strerror}. Nothing was changed; check the folder's space and permissions."
+            f"Cannot write {path}: {error.strerror}. Check the path, its space and permissions."
         ) from error

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -31,9 +32,7 @@ def process_pool(jobs: int, preload: str = "port") -> Iterator[Executor]:
     others = set(multiprocessing.active_children())
     unset = [name for name in _THREAD_SETTINGS if name not in os.environ]
     os.environ.update(dict.fromkeys(unset, str(max(cores() // jobs, 1))))
-    pool = ProcessPoolExecutor(
-        jobs, multiprocessing.get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    )
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _follow_parent)
     try:
         for _ in range(jobs):
             pool.submit(_load, preload)
@@ -51,6 +50,18 @@ def process_pool(jobs: int, preload: str = "port") -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
         for name in unset:
             del os.environ[name]
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end when the parent does, however it is stopped."""
+    import multiprocessing
+
+    def end_with(parent: multiprocessing.process.BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
 
 
 def _load(module: str) -> None:

@@ -87,6 +87,7 @@ def test_a_kill_in_the_middle_of_a_save_leaves_the_old_file(tmp_path):
     out = write(tmp_path / "m", "precious")
     done = run_main("os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)", [*TRAIN, str(out)])
     assert done.returncode == -signal.SIGKILL and out.read_text() == "precious"
+    assert list(tmp_path.iterdir()) == [out]
 
 
 def test_a_job_too_large_for_the_memory_gets_a_message():

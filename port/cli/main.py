@@ -1,12 +1,15 @@
 """Parse the command line, run one command, and turn whatever stops it into a message and an exit status."""
 
 import argparse
+import io
+import json
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 from port.errors import MissingPrerequisite, Notice
 
@@ -18,39 +21,62 @@ COMMANDS = {
     "evaluate": "judge a saved model: scores, errors, thresholds and groups",
     "compare": "choose the best kind of model for a table",
 }
-BAD_INPUT, INTERRUPTED, CLOSED_PIPE = 2, 130, 141
+CHECKS = ("parity", "verify")  # the commands whose JSON has a verdict
+BAD_INPUT, INTERRUPTED, CLOSED_PIPE, TERMINATED = 2, 130, 141, 143
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    if sys.stderr is None:  # closed, in which case print would send messages to standard output
+        sys.stderr = io.StringIO()
+    if sys.stdout is None:
+        return _stop("Standard output is closed. Send it to /dev/null instead.", [])
     try:
-        arguments = build_parser().parse_args(argv)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            warnings.simplefilter("always", Notice)
-            warnings.showwarning = _show_notice
-            status: int = arguments.run(arguments)
-        sys.stdout.flush()
-        return status
+        return _run(words)
     except BrokenPipeError:
         _discard_output()
         return CLOSED_PIPE
     except KeyboardInterrupt:
-        return _stop("Interrupted.", INTERRUPTED)
+        return _stop("Interrupted.", [], INTERRUPTED)
     except MemoryError:
-        return _stop("There is not enough memory for this job. Use fewer rows or a smaller model.")
+        return _stop("There is not enough memory for this job. Use fewer rows or a smaller model.", words)
     except UnicodeEncodeError as error:
-        return _stop(f"The output has text that {error.encoding} cannot show. Set PYTHONUTF8=1, or write to a file.")
+        remedy = "Set PYTHONUTF8=1, or write to a file."
+        return _stop(f"The output has text that {error.encoding} cannot show. {remedy}", words)
     except (ValueError, MissingPrerequisite) as error:
-        return _stop(str(error))
+        return _stop(str(error), words)
     except OSError as error:
-        _discard_output()
-        return _stop(
-            f"{error.strerror or error}: {error.filename or 'standard output'}. Check its space and permissions."
-        )
+        if error.filename is None:
+            _discard_output()
+        place = error.filename or "standard output"
+        return _stop(f"{error.strerror or error}: {place}. Check its space and permissions.", words)
+
+
+def console_script() -> NoReturn:
+    """`main` as a process of its own, which stops its workers and removes its drafts when it is told to end."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
+    sys.exit(main())
+
+
+def _run(words: list[str]) -> int:
+    arguments = build_parser().parse_args(words)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        warnings.simplefilter("always", Notice)
+        warnings.showwarning = _show_notice
+        status: int = arguments.run(arguments)
+    sys.stdout.flush()
+    return status
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """A mistake in the options is bad input like any other."""
+        raise ValueError(f"{message}. See `{self.prog} --help`.")
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="nnport",
         description="A statistics course's R neural network in Python, checked against R.",
         epilog="Exit status: 0 success, 1 a failed parity check, 2 bad input or a missing prerequisite.",
@@ -69,8 +95,12 @@ def _show_notice(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"Note: {message}", file=sys.stderr)
 
 
-def _stop(message: str, status: int = BAD_INPUT) -> int:
+def _stop(message: str, words: list[str], status: int = BAD_INPUT) -> int:
+    """`words` is the command line. One that asks for JSON gets the message as JSON too."""
     print(f"nnport: {message}", file=sys.stderr)
+    if "--json" in words:
+        verdict = {"passed": False} if words[0] in CHECKS else {}
+        print(json.dumps(verdict | {"error": message}, indent=2))
     return status
 
 

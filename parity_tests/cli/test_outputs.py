@@ -1,0 +1,151 @@
+"""Outputs that are not plain files, and jobs that are stopped from outside."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+import port
+from parity_tests.support import DEFAULT_CSV, python, write
+from parity_tests.support.tables import for_target
+from port.files import write_whole
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """The working folder, with a model and a table."""
+    monkeypatch.chdir(tmp_path)
+    port.fit(for_target("buys"), "buys", kind="linear").save("model")
+    for_target("buys", 5).to_csv("rows.csv", index=False)
+    return tmp_path
+
+
+def shell(line):
+    script = f'nnport() {{ "$0" -m port "$@"; }}; {line}'
+    return subprocess.run(["bash", "-c", script, sys.executable], capture_output=True, text=True, timeout=120)
+
+
+@pytest.mark.parametrize("out", ["/dev/stdout >>log", "- >>log", "/dev/fd/7 7>>log", "link >>log"])
+def test_an_open_descriptor_is_appended_to(nnport, folder, out):
+    write(folder / "log", "earlier\n")
+    (folder / "link").symlink_to("/dev/stdout")
+    assert shell(f"nnport predict model rows.csv --out {out}").returncode == 0
+    assert (folder / "log").read_text() == "earlier\n" + nnport("predict", "model", "rows.csv")[1]
+    assert not (folder / "-").exists()
+
+
+def test_a_model_can_be_written_to_a_descriptor_a_pipe_or_a_device(folder):
+    model = port.load("model")
+    with (folder / "appended").open("ab") as file:
+        model.save(f"/dev/fd/{file.fileno()}")
+    os.mkfifo("pipe")
+    with subprocess.Popen(["cp", "pipe", "piped"]):
+        model.save("pipe")
+    model.save(os.devnull)
+    for copy in ("appended", "piped"):
+        assert port.load(copy).predict_proba("rows.csv").equals(model.predict_proba("rows.csv"))
+    assert Path("pipe").is_fifo() and Path(os.devnull).is_char_device()
+
+
+@pytest.mark.parametrize(
+    ("out", "cause"),
+    [("kept", "read-only"), ("new/", "a folder"), ("loop", "symbolic links"), ("/dev/fd/987", "descriptor")],
+)
+def test_an_unusable_output_is_refused_before_the_table_is_read(nnport, folder, out, cause):
+    write(folder / "kept", "precious").chmod(0o444)
+    (folder / "loop").symlink_to("loop")
+    before = set(folder.iterdir())
+    status, _, error = nnport("train", "absent.csv", "--target", "y", "--out", out)
+    assert status == 2 and f"Cannot write {out}" in error and cause in error
+    assert set(folder.iterdir()) == before and (folder / "kept").read_text() == "precious"
+
+
+def test_a_read_only_folder_is_refused_before_any_work():
+    with tempfile.TemporaryDirectory() as locked:
+        Path(locked).chmod(0o555)
+        # An administrator may write anywhere, so the check runs as an ordinary user.
+        code = f"import os, port.files; os.geteuid() or os.setuid(65534); port.files.check_output('{locked}/model')"
+        assert "its folder is read-only" in python("-c", code).stderr
+
+
+def test_a_name_that_starts_with_a_tilde_is_a_file(nnport, folder):
+    (folder / "rows.csv").rename("~rows.csv")
+    assert nnport("predict", "model", "~rows.csv", "--out", "~new.csv")[0] == 0
+    assert len((folder / "~new.csv").read_text().splitlines()) == 6
+
+
+def test_an_input_is_not_appended_to_through_a_descriptor(folder):
+    before = (folder / "rows.csv").read_text()
+    assert shell("nnport predict model rows.csv --out - >>rows.csv").returncode == 2
+    assert (folder / "rows.csv").read_text() == before
+
+
+def test_closed_standard_streams_give_no_traceback(folder):
+    done = shell("nnport predict model rows.csv >&-")
+    assert done.returncode == 2 and done.stderr.startswith("nnport: Standard output is closed")
+    done = shell("nnport predict model absent.csv 2>&-")
+    assert (done.returncode, done.stdout) == (2, "")
+
+
+def test_a_failed_write_leaves_nothing_where_drafts_have_names(tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    out = write(tmp_path / "out", "precious")
+    with pytest.raises(SystemExit), write_whole(out) as file:
+        file.write(b"half")
+        assert len(list(tmp_path.iterdir())) == 2
+        sys.exit(143)
+    assert list(tmp_path.iterdir()) == [out] and out.read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [
+        (["parity", "--py-file", "absent.py"], {"passed": False}),
+        (["parity", "--iters", "many"], {"passed": False}),
+        (["predict", "absent", "absent.csv"], {}),
+    ],
+)
+def test_bad_input_is_json_when_json_is_asked_for(nnport, arguments, verdict):
+    status, output, error = nnport(*arguments, "--json")
+    assert status == 2 and json.loads(output) == verdict | {"error": error.removeprefix("nnport: ").strip()}
+
+
+def members(group):
+    listed = subprocess.run(["ps", "-A", "-o", "pgid=,stat="], capture_output=True, text=True).stdout
+    return [line for line in map(str.split, listed.splitlines()) if int(line[0]) == group and "Z" not in line[1]]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+
+
+@pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_no_worker_outlives_a_stopped_job(stop, status):
+    command = [
+        sys.executable,
+        "-m",
+        "port",
+        "compare",
+        DEFAULT_CSV,
+        "--target",
+        "default",
+        "--folds",
+        "100",
+        "--jobs",
+        "2",
+    ]
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as job:
+        wait_until(lambda: len(members(job.pid)) >= 4)  # the job, its two workers and Python's resource tracker
+        time.sleep(1)
+        job.send_signal(stop)
+        assert job.wait(90) == status
+    wait_until(lambda: not members(job.pid))
