@@ -125,10 +125,11 @@ def default_xy():
 def no_r(monkeypatch):
     """A machine without R, as far as the library can tell."""
 
-    def refuse():
+    def refuse(*_):
         raise MissingPrerequisite(f"Found no R and no rpy2. {HOW_TO_GET_R}")
 
     monkeypatch.setattr("port.parity.bridge._start", refuse)
+    monkeypatch.setattr("port.parity.worker.find_spec", refuse)
 
 
 @pytest.fixture

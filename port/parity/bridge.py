@@ -1,4 +1,7 @@
-"""The one door to R, and the only importer of rpy2. Values cross as plain vectors and lists, never as source text."""
+"""The one door to R, and the only importer of rpy2. Values cross as plain vectors and lists, never as source text.
+
+R is embedded in the process that uses this module, so nnport uses it only inside a `Worker`.
+"""
 
 import contextlib
 import io
@@ -11,13 +14,13 @@ import subprocess
 import threading
 import warnings
 from collections.abc import Callable, Mapping
-from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from port.errors import MissingPrerequisite
+from port.parity.worker_process import stop
 
 HOW_TO_GET_R = (
     "To get R and rpy2, run: micromamba create -n nnport -c conda-forge python pip r-base rpy2 "
@@ -33,6 +36,24 @@ _GUARD = """function(f, arguments) {
 }"""
 
 
+# In a worker, R's ways to quit or to wait for the keyboard stop the check, with the line of the user's file.
+_NO_EXITS_OR_PROMPTS = """function(stop_worker) {
+  refuse <- function(name, what, remedy) {
+    unlockBinding(name, baseenv())
+    assign(name, envir = baseenv(), function(...) {
+      lines <- unlist(lapply(sys.calls(), function(call) attr(call, "srcref")[1]))
+      place <- if (length(lines)) paste(" on line", lines[length(lines)])
+      stop_worker(paste0("it ", what, place, ", with ", name, "(). ", remedy))
+    })
+  }
+  for (name in c("q", "quit")) refuse(name, "quits R", "Remove the call that exits")
+  for (name in c("readline", "browser", "file.choose")) refuse(name, "waits for input", "Remove the prompt")
+  options(keep.source = FALSE, device = function(...) grDevices::pdf(NULL))
+}"""
+
+_callbacks: list[Any] = []  # R's reference to a Python function does not keep it alive
+
+
 class RError(ValueError):
     """R stopped with an error."""
 
@@ -44,6 +65,7 @@ class R:
     |---|---|---|
     | a number, a bool, a numeric array | a vector or matrix | an array, at least 1-D; NA as NaN |
     | a str, an array of text with None for NA | character | a list of str and None |
+    | bytes | raw | bytes |
     | a dict; a list or tuple; None | a named list; a list; NULL | a dict; a list; None |
 
     Functions and environments come back as handles that can be passed in again, or called.
@@ -51,8 +73,20 @@ class R:
 
     def __init__(self) -> None:
         self._api = _start()
-        self._guard = self._evaluate(_GUARD)
+        self._guard = self._api.baseenv["eval"](self._api.parse(_GUARD), self._api.baseenv)
         self._interrupt = threading.Event()
+        self._tickers: list[Any] = []  # R's reference to a Python function does not keep it alive
+
+    def load(self, *paths: Path) -> dict[str, Any]:
+        """Run nnport's own R files, out of reach of a user's definitions, and return their functions by name."""
+        return self(
+            """function(paths) {
+              helpers <- new.env(parent = parent.env(globalenv()))
+              for (path in paths) sys.source(path, helpers, keep.source = FALSE)
+              Filter(is.function, as.list(helpers))
+            }""",
+            [str(path) for path in paths],
+        )
 
     def ticker(self, advance: Callable[[int], object]) -> Any:
         """An R function that reports steps done, and returns FALSE once the user has pressed Ctrl-C."""
@@ -64,7 +98,8 @@ class R:
             advance(int(steps[0]))
             return api.BoolSexpVector([not interrupt.is_set()])
 
-        return self._api.rternalize(tick)
+        self._tickers.append(self._api.rternalize(tick))
+        return self._tickers[-1]
 
     def __call__(self, function: Any, *args: Any) -> Any:
         if isinstance(function, str):
@@ -91,6 +126,8 @@ class R:
             return api.NULL
         if isinstance(value, api.Sexp):
             return value
+        if isinstance(value, bytes):
+            return api.ByteSexpVector.from_memoryview(memoryview(value))
         if isinstance(value, Mapping):
             return api.baseenv["names<-"](self._to_r(list(value.values())), api.StrSexpVector(list(value)))
         if isinstance(value, list | tuple):
@@ -116,6 +153,8 @@ class R:
             return None
         if kind == api.RTYPES.STRSXP:
             return [None if text is api.NA_Character else text for text in value]
+        if kind == api.RTYPES.RAWSXP:
+            return np.asarray(value).tobytes() if len(value) else b""
         if kind == api.RTYPES.VECSXP:
             items = [self._from_r(item) for item in value]
             named = "names" in value.list_attrs()
@@ -131,6 +170,25 @@ class R:
         return array
 
 
+def start_for_users_code() -> None:
+    """Start a worker's R, with no profile and no saved workspace, and with nobody at the keyboard."""
+    os.environ.pop("R_SESSION_INITIALIZED", None)  # rpy2's mark, if the caller has an R of its own
+    os.environ.update(R_PROFILE=os.devnull, R_PROFILE_USER=os.devnull)  # for the Rscript that rpy2 runs, too
+    api = _start()
+    from rpy2.rinterface_lib import callbacks
+
+    def quits(*_: Any) -> NoReturn:
+        stop("it quits R. Remove the call that exits")
+
+    def waits(*_: Any) -> NoReturn:
+        stop("it waits for input. Remove the prompt or the breakpoint")
+
+    callbacks.cleanup, callbacks.consoleread = quits, waits
+    callbacks.consolewrite_print = callbacks.consolewrite_warnerror = lambda _: None
+    _callbacks.append(api.rternalize(lambda cause: stop(cause[0])))
+    R()(_NO_EXITS_OR_PROMPTS, _callbacks[-1])
+
+
 def _start() -> Any:
     if threading.current_thread() is not threading.main_thread():
         raise MissingPrerequisite("Embedded R runs only in a process's main thread. Use processes in place of threads.")
@@ -142,9 +200,11 @@ def _start() -> Any:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
             import rpy2.rinterface as api
 
-            api.initr()
+            if not api.embedded.isinitialized():
+                api.embedded.set_initoptions(("nnport", "--quiet", "--no-save", "--no-restore", "--no-init-file"))
+                api.initr(interactive=False)
     except Exception as error:  # a misfit between rpy2 and R surfaces as any of several types
-        raise MissingPrerequisite(diagnosis(_r_version(), _rpy2_version(), error)) from error
+        raise missing_r(error) from error
     finally:
         logger.setLevel(level)
         if on_interrupt is not None:
@@ -152,20 +212,25 @@ def _start() -> Any:
     return api
 
 
+def missing_r(error: Exception) -> MissingPrerequisite:
+    """The exception for an R that `error` kept from starting."""
+    return MissingPrerequisite(diagnosis(_r_version(), _rpy2_version(), error))
+
+
 def diagnosis(r_version: str | None, rpy2_version: str | None, error: Exception) -> str:
     """Why R cannot be used, with the versions found and the command that mends it."""
-    found = "Found " + " and ".join(
+    versions = "Found " + " and ".join(
         f"{name} {version}" if version else f"no {name}" for name, version in (("R", r_version), ("rpy2", rpy2_version))
     )
     if r_version is None:
-        return f"{found}. {HOW_TO_GET_R}"
+        return f"{versions}. {HOW_TO_GET_R}"
     old_r = tuple(int(part) for part in r_version.split(".")[:2]) < (4, 5)
     install = f"pip install --no-cache-dir {'rpy2==3.5.17' if old_r else 'rpy2'}"
     if rpy2_version is None:
-        return f"{found}. Install rpy2, which is the 'r' extra: {install}"
+        return f"{versions}. Install rpy2, which is the 'r' extra: {install}"
     # Newer versions come in three parts, and a part that is left behind breaks an older one.
     remove, cause = "pip uninstall -y rpy2 rpy2-rinterface rpy2-robjects", str(error).strip().partition("\n")[0][:200]
-    return f"{found}, which do not work together ({cause}). Run: {remove} && {install}"
+    return f"{versions}, which do not work together ({cause}). Run: {remove} && {install}"
 
 
 def _r_version() -> str | None:
@@ -179,6 +244,8 @@ def _r_version() -> str | None:
 
 
 def _rpy2_version() -> str | None:
+    from importlib import metadata
+
     try:
         return metadata.version("rpy2")
     except metadata.PackageNotFoundError:

@@ -1,0 +1,120 @@
+"""A user's file of code: a script, an R Markdown or Quarto document, or a Jupyter notebook."""
+
+import ast
+import hashlib
+import io
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from port.files import StrPath, read_bytes
+from port.parity.markdown import r_chunks
+
+_CELL_SOURCE = re.compile(r'\s*"source":')
+_TIMING_MAGIC = re.compile(r"^(\s*)%time\s+")
+_OTHER_MAGIC = re.compile(r"^(\s*)(?:[%!?].*|[\w.]+\?\??|\w+\s*=\s*[%!].*)$")
+_CELL_MAGICS_AROUND_PYTHON = ("%%time", "%%capture", "%%prun")
+
+
+@dataclass(frozen=True)
+class Line:
+    """One line of a user's file."""
+
+    file: str
+    number: int | None  # counted from 1; None in a notebook that is not saved with one line of code to a line
+    text: str
+    place: str  # "line 7", or in a notebook "cell 3, line 2"
+
+    def __str__(self) -> str:
+        return f"{self.file}, {self.place}: {self.text}"
+
+
+@dataclass(frozen=True)
+class Source:
+    """The code in a file. A script's or a document's `code` has the file's own line numbers."""
+
+    name: str
+    code: str
+    sha256: str  # of the whole file
+    notebook_lines: tuple[Line, ...] = ()  # one for each line of `code`
+
+    def line(self, number: int | None) -> Line | None:
+        """The line of the user's file that is line `number` of `code`."""
+        if number is None or not 1 <= number <= len(self.lines):
+            return None
+        if self.notebook_lines:
+            return self.notebook_lines[number - 1]
+        return Line(self.name, number, self.lines[number - 1].strip(), f"line {number}")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.code.split("\n")
+
+
+def read_r(path: StrPath, *, unevaluated: bool = False) -> Source:
+    """Read an R script, .Rmd or .qmd file. With `unevaluated`, chunks marked `eval = FALSE` count too."""
+    content = read_bytes(path)
+    code = _text(path, content, "an R script")
+    if Path(path).suffix.lower() in (".rmd", ".qmd"):
+        code = r_chunks(code, unevaluated=unevaluated)
+    return Source(str(path), code, hashlib.sha256(content).hexdigest())
+
+
+def read_python(path: StrPath) -> Source:
+    """Read a Python file, or the code cells of a Jupyter notebook."""
+    content = read_bytes(path)
+    text, sha256 = _text(path, content, "a Python file or a notebook"), hashlib.sha256(content).hexdigest()
+    if Path(path).suffix.lower() != ".ipynb":
+        return Source(str(path), text, sha256)
+    try:
+        code, lines = _notebook_code(str(path), text)
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"{path} is not a Jupyter notebook, or it is damaged. Save it again from Jupyter.") from error
+    return Source(str(path), "\n".join(code), sha256, tuple(lines))
+
+
+def _text(path: StrPath, content: bytes, wanted: str) -> str:
+    # Bytes that are not UTF-8 can stand only in comments and text.
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
+    if "\0" in text:
+        raise ValueError(f"{path} is not a text file. Pass {wanted}, saved as UTF-8.")
+    return text
+
+
+def _notebook_code(name: str, text: str) -> tuple[list[str], list[Line]]:
+    cells, file_lines = json.loads(text)["cells"], text.split("\n")
+    # Jupyter saves a cell's lines one to a line, below the key "source".
+    starts = [number for number, line in enumerate(file_lines, 1) if _CELL_SOURCE.match(line)]
+    code: list[str] = []
+    lines: list[Line] = []
+    for position, cell in enumerate(cells):
+        if cell["cell_type"] != "code":
+            continue
+        cell_lines = re.split(r"\r\n?|\n", "".join(cell["source"]))
+        code += _without_magics(cell_lines)
+        for offset, line in enumerate(cell_lines, 1):
+            number = None
+            if len(starts) == len(cells):
+                start = starts[position]
+                number = start + offset if file_lines[start - 1].rstrip().endswith("[") else start
+            lines.append(Line(name, number, line.strip(), f"cell {position + 1}, line {offset}"))
+    return code, lines
+
+
+def _without_magics(lines: list[str]) -> list[str]:
+    """A cell as plain Python, with as many lines."""
+    first = next((line.strip() for line in lines if line.strip()), "")
+    if first.startswith("%%") and not first.startswith(_CELL_MAGICS_AROUND_PYTHON):
+        return [""] * len(lines)
+    lines = list(lines)
+    # Only a line that Python refuses is a magic: a line of a formula may also start with %.
+    for _ in lines:
+        try:
+            ast.parse("\n".join(lines))
+            break
+        except SyntaxError as error:
+            at = min(error.lineno or 1, len(lines)) - 1
+            lines[at] = _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub(r"\1", lines[at]))
+    return lines
