@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from port.r.formatting import pad, text_width
+from port.text_table import printable, table_lines
 
 _WIDTH = 110
 
@@ -43,30 +43,19 @@ class Document:
     tone: str = "neutral"  # or "good", or "bad"
 
     def __str__(self) -> str:
-        lines = [line for sentence in self.conclusion for line in _wrapped(sentence, "")]
+        lines = [line for sentence in self.conclusion for line in _lines(sentence, "")]
         for section in self.sections:
             shown = [block for block in section.blocks if not isinstance(block, Plot)]
-            lines += ["", _printable(section.heading)] * bool(shown)
+            if shown:
+                lines += ["", printable(section.heading)]
             for block in shown:
-                lines += _grid_lines(block) if isinstance(block, Grid) else _wrapped(block, "  ")
+                lines += _lines(block, "  ")
         return "\n".join(lines)
 
 
-def _printable(text: str) -> str:
-    """A cell's control characters must not reach the terminal as commands."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
-
-
-def _wrapped(text: str, indent: str) -> list[str]:
+def _lines(block: str | Grid, indent: str) -> list[str]:
+    if isinstance(block, Grid):
+        return table_lines([block.headings, *block.rows], left=range(block.labels), indent=indent)
     return textwrap.wrap(
-        _printable(text), _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
+        printable(block), _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
     )
-
-
-def _grid_lines(grid: Grid) -> list[str]:
-    rows = [list(map(_printable, row)) for row in (grid.headings, *grid.rows)]
-    widths = [max(map(text_width, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  " + "  ".join(pad(cell, widths[at], left=at < grid.labels) for at, cell in enumerate(row)).rstrip()
-        for row in rows
-    ]
