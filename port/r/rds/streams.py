@@ -1,0 +1,118 @@
+"""Integers, arrays and text out of serialized bytes, in R's binary and ASCII forms."""
+
+import re
+import struct
+from typing import Any
+
+import numpy as np
+
+from port.r.rds import codes
+from port.r.rds.objects import NA_INTEGER
+
+_ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.DOTALL)
+_ESCAPED_LETTERS = dict(zip(b"abtnvfr", b"\a\b\t\n\v\f\r", strict=True))
+
+
+class BinaryStream:
+    """The usual form. `order` is ">" for XDR, and "<" for what `serialize(xdr = FALSE)` writes."""
+
+    def __init__(self, content: bytes, start: int, order: str) -> None:
+        self.content, self.position, self.order = content, start, order
+        self._one_integer = struct.Struct(f"{order}i").unpack_from
+        self._two_integers = struct.Struct(f"{order}ii").unpack_from
+
+    def integer(self) -> int:
+        (number,) = self._one_integer(self.content, self.position)
+        self.position += 4
+        return number
+
+    def array(self, dtype: str, count: int) -> np.ndarray:
+        stored = np.frombuffer(self.content, self.order + dtype, count, self.position)
+        self.position += stored.nbytes
+        return stored.astype(dtype)
+
+    def characters(self, count: int) -> bytes:
+        start, self.position = self.position, self.position + count
+        if not start <= self.position <= len(self.content):
+            raise ValueError("a text runs past the end")
+        return self.content[start : self.position]
+
+    def texts(self, count: int, native_encoding: str) -> list[str | None]:
+        """The elements of a character vector. This loop is the cost of a table of text, so it calls no method."""
+        content, position, read_header = self.content, self.position, self._two_integers
+        texts: list[str | None] = []
+        encodings: dict[int, str] = {}
+        for _ in range(count):
+            flags, size = read_header(content, position)
+            position += 8
+            if flags not in encodings:
+                encodings[flags] = encoding_of(flags, native_encoding)
+            if size < 0:
+                texts.append(None)
+            else:
+                texts.append(content[position : position + size].decode(encodings[flags], "replace"))
+                position += size
+        self.characters(position - self.position)
+        return texts
+
+
+class AsciiStream:
+    """What `ascii = TRUE` writes: one value on each line, with blanks and other bytes in text escaped."""
+
+    def __init__(self, content: bytes, start: int) -> None:
+        self._words = (match[0] for match in re.compile(rb"\S+").finditer(content, start))
+
+    def _word(self) -> bytes:
+        word = next(self._words, None)
+        if word is None:
+            raise ValueError("it ends too soon")
+        return word
+
+    def integer(self) -> int:
+        word = self._word()
+        return NA_INTEGER if word == b"NA" else int(word)
+
+    def _double(self) -> float:
+        word = self._word().decode()
+        if word == "NA":
+            return np.nan
+        return float.fromhex(word) if "x" in word else float(word)
+
+    def array(self, dtype: str, count: int) -> np.ndarray:
+        if dtype == "c16":
+            return self.array("f8", 2 * count).view(dtype)
+        readers: dict[str, Any] = {"i4": self.integer, "f8": self._double, "u1": lambda: int(self._word(), 16)}
+        return np.array([readers[dtype]() for _ in range(count)], dtype)
+
+    def characters(self, count: int) -> bytes:
+        return _ESCAPE.sub(_unescaped, self._word()) if count else b""
+
+    def texts(self, count: int, native_encoding: str) -> list[str | None]:
+        texts: list[str | None] = []
+        for _ in range(count):
+            encoding, size = encoding_of(self.integer(), native_encoding), self.integer()
+            texts.append(None if size < 0 else self.characters(size).decode(encoding, "replace"))
+        return texts
+
+
+def open_stream(content: bytes, start: int) -> BinaryStream | AsciiStream:
+    form = content[start : start + 2]
+    if form in (b"A\n", b"A\r"):
+        return AsciiStream(content, start + 2)
+    if form not in (b"X\n", b"B\n"):
+        raise ValueError("it does not start as R's serialized data do")
+    return BinaryStream(content, start + 2, ">" if form == b"X\n" else "<")
+
+
+def encoding_of(flags: int, native_encoding: str) -> str:
+    """The encoding of one text. R reads text that is marked as Latin-1 as Windows-1252."""
+    if flags & 0xFF != codes.TEXT:
+        raise ValueError("a character vector holds something other than text")
+    if flags & (codes.IS_ASCII | codes.IS_UTF_8):
+        return "utf-8"
+    return "cp1252" if flags & codes.IS_LATIN_1 else native_encoding
+
+
+def _unescaped(match: re.Match[bytes]) -> bytes:
+    escape = match[1]
+    return bytes([int(escape, 8) if len(escape) == 3 else _ESCAPED_LETTERS.get(escape[0], escape[0])])
