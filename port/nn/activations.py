@@ -34,7 +34,8 @@ class _Relu(Function):
     name = "relu"
 
     def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
-        return np.maximum(x, filled(0, x.shape, x.dtype), out=x), x
+        zero = filled(0, x.shape, x.dtype) if x.flags.c_contiguous else 0
+        return np.maximum(x, zero, out=x), x
 
     def backward(self, kept: Array, gradient: Array, onward: bool) -> Array:
         gradient *= kept > 0

@@ -8,7 +8,7 @@ import numpy as np
 from port.errors import whole_number
 from port.nn.layers import Weighted
 from port.nn.operation import Array, Rng, Shape
-from port.nn.windows import Windows, is_padded, per_axis
+from port.nn.windows import Windows, as_examples, as_planes, is_padded, per_axis
 
 
 @dataclass(eq=False)
@@ -33,25 +33,34 @@ class _Convolution(Weighted):
         return (*self._windows.counts, self.filters)
 
     def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
-        windows = self._windows
-        rows = windows.as_rows(windows.pad(x, 0))
-        sums = rows.dot(self.weights[0].reshape(-1, self.filters))
-        if self.use_bias:  # a whole example at a time, since NumPy is slow along short rows
-            examples = sums.reshape(len(x), -1)
-            examples += np.tile(self.weights[1], examples.shape[1] // self.filters)
-        return sums.reshape(len(x), *windows.counts, self.filters), rows
+        windows, kernel = self._windows, self._kernel()
+        planes = windows.padded_planes(x, 0)
+        # A column for each window of each example, holding its cells' channels and then a 1 for the bias.
+        columns = np.empty((len(kernel) + self.use_bias, *windows.counts, len(x)), x.dtype)
+        np.concatenate([planes[cell] for cell in windows.cells], out=columns[: len(kernel)])
+        columns[len(kernel) :] = 1
+        columns = columns.reshape(len(columns), -1)
+        sums = np.vstack([kernel, *self.weights[1:]]).T @ columns
+        return as_examples(sums.reshape(self.filters, *windows.counts, len(x))), columns
 
     def backward(self, kept: Array, gradient: Array, onward: bool) -> Array | None:
-        windows, flat = self._windows, gradient.reshape(-1, self.filters)
-        self._store_gradients(kept, flat)
+        windows, kernel, examples = self._windows, self._kernel(), len(gradient)
+        gradient = as_planes(gradient).reshape(self.filters, -1)
+        if self.gradients:
+            both = kept @ gradient.T
+            self.gradients[0][...] = both[: len(kernel)].reshape(self.weights[0].shape)
+            if self.use_bias:
+                self.gradients[1][...] = both[-1]
         if not onward:
             return None
-        padded = np.zeros((len(gradient), *windows.padded), gradient.dtype)
-        for cell, weights in zip(
-            windows.cells, self.weights[0].reshape(len(windows.cells), -1, self.filters), strict=True
-        ):
-            padded[cell] += flat.dot(weights.T).reshape(*gradient.shape[:-1], -1)
-        return padded[windows.inside]
+        planes = np.zeros((*windows.padded, examples), gradient.dtype)
+        shares = (kernel @ gradient).reshape(len(windows.cells), -1, *windows.counts, examples)
+        for cell, share in zip(windows.cells, shares, strict=True):
+            planes[cell] += share
+        return as_examples(planes[windows.inside])
+
+    def _kernel(self) -> Array:
+        return self.weights[0].reshape(-1, self.filters)
 
 
 class Conv1D(_Convolution):

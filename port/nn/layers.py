@@ -99,12 +99,6 @@ class Weighted(Layer):
             )
         self.weights = [np.ascontiguousarray(weights, dtype) for weights in self.weights]
 
-    def _store_gradients(self, inputs: Array, gradient: Array) -> None:
-        """`inputs` and `gradient` have a row for each use of the weights."""
-        if self.gradients:
-            inputs.T.dot(gradient, self.gradients[0].reshape(inputs.shape[1], -1))
-            if self.use_bias:
-                filled(1, gradient.shape[:1], gradient.dtype).dot(gradient, self.gradients[1])
 
 
 @dataclass(eq=False)
@@ -132,7 +126,10 @@ class Dense(Weighted):
         return sums, x
 
     def backward(self, kept: Array, gradient: Array, onward: bool) -> Array | None:
-        self._store_gradients(kept, gradient)
+        if self.gradients:
+            kept.T.dot(gradient, self.gradients[0])
+            if self.use_bias:
+                filled(1, gradient.shape[:1], gradient.dtype).dot(gradient, self.gradients[1])
         return gradient.dot(self.weights[0].T) if onward else None
 
 

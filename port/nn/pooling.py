@@ -7,7 +7,7 @@ import numpy as np
 
 from port.nn.layers import Layer
 from port.nn.operation import Array, Rng, Shape
-from port.nn.windows import Windows, is_padded, per_axis
+from port.nn.windows import Windows, as_examples, as_planes, is_padded, per_axis
 
 
 @dataclass(eq=False)
@@ -30,19 +30,19 @@ class _MaxPooling(Layer):
         return (*self._windows.counts, shape[-1])
 
     def forward(self, x: Array, rng: Rng) -> tuple[Array, Any]:
-        padded = self._windows.pad(x, -np.inf)
-        cells = np.stack([padded[cell] for cell in self._windows.cells])
+        planes = self._windows.padded_planes(x, -np.inf)
+        cells = np.stack([planes[cell] for cell in self._windows.cells])
         largest = cells.max(axis=0)
-        return largest, None if rng is None else cells == largest
+        return as_examples(largest), None if rng is None else cells == largest
 
     def backward(self, kept: Array, gradient: Array, onward: bool) -> Array:
-        windows = self._windows
-        padded = np.zeros((len(gradient), *windows.padded), gradient.dtype)
+        windows, unclaimed = self._windows, as_planes(gradient)
+        planes = np.zeros((*windows.padded, len(gradient)), gradient.dtype)
         for cell, is_largest in zip(windows.cells, kept, strict=True):
-            share = gradient * is_largest
-            gradient = gradient - share  # so that, of equal cells, only the first gets it
-            padded[cell] = padded[cell] + share if windows.overlap else share
-        return padded[windows.inside]
+            share = unclaimed * is_largest
+            unclaimed -= share  # so that, of equal cells, only the first gets it
+            planes[cell] = planes[cell] + share if windows.overlap else share
+        return as_examples(planes[windows.inside])
 
 
 class MaxPooling1D(_MaxPooling):

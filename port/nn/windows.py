@@ -1,4 +1,9 @@
-"""The geometry of a window that slides over examples of one or two dimensions, with channels last."""
+"""The geometry of a window that slides over examples of one or two dimensions.
+
+Users' examples have the shape (examples, ..., channels). Convolution and pooling work on *planes*, of the shape
+(channels, ..., examples), where one place in all the examples lies together in memory. NumPy is several times as fast
+along those runs as along a few channels. Between such layers an array keeps that order in memory, so nothing is copied.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,6 +26,14 @@ def is_padded(padding: str) -> bool:
     return one_of("padding", padding, {"valid": False, "same": True})
 
 
+def as_planes(examples: Array) -> Array:
+    return np.ascontiguousarray(examples.swapaxes(0, -1))
+
+
+def as_examples(planes: Array) -> Array:
+    return planes.swapaxes(0, -1)
+
+
 class Windows:
     def __init__(self, layer: str, shape: Shape, size: Shape, strides: Shape, padding: str) -> None:
         if len(shape) != len(size) + 1:
@@ -37,38 +50,21 @@ class Windows:
         # As in Keras, an odd amount of padding puts the extra cell at the end.
         extra = np.maximum((counts - 1) * strides + size - lengths, 0)
         self.counts: Shape = tuple(counts.tolist())
-        self.padded: Shape = (*(lengths + extra).tolist(), shape[-1])
-        self.inside: Any = (
-            slice(None),
-            *(slice(pad // 2, pad // 2 + n) for pad, n in zip(extra, lengths, strict=True)),
-        )
-        # For each cell of the window, in the kernel's order: that cell of every window.
-        self.cells: list[Any] = [
-            (
-                slice(None),
-                *(slice(at, at + (n - 1) * step + 1, step) for at, n, step in zip(cell, counts, strides, strict=True)),
-            )
-            for cell in np.ndindex(size)
-        ]
+        self.padded: Shape = (shape[-1], *(lengths + extra).tolist())  # the planes' shape, less the examples
+        self.inside = _index(extra // 2, lengths, (1,) * len(size))
+        # For each cell of the window, in the kernel's order: the index of that cell of every window.
+        self.cells = [_index(cell, counts, strides) for cell in np.ndindex(size)]
         self.overlap = any(step < length for step, length in zip(strides, size, strict=True))
-        self._size, self._strides = size, strides
 
-    def pad(self, x: Array, value: float) -> Array:
-        if x.shape[1:] == self.padded:
-            return x
-        padded = np.full((len(x), *self.padded), value, x.dtype)
-        padded[self.inside] = x
-        return padded
+    def padded_planes(self, x: Array, value: float) -> Array:
+        if x.swapaxes(0, -1).shape[:-1] == self.padded:
+            return as_planes(x)
+        planes = np.full((*self.padded, len(x)), value, x.dtype)
+        planes[self.inside] = x.swapaxes(0, -1)
+        return planes
 
-    def as_rows(self, padded: Array) -> Array:
-        """A row for each window of each example, holding its cells and their channels."""
-        batch, *spatial, channel = padded.strides
-        steps = [step * stride for step, stride in zip(self._strides, spatial, strict=True)]
-        shape = (len(padded), *self.counts, *self._size, padded.shape[-1])
-        view = np.lib.stride_tricks.as_strided(padded, shape, (batch, *steps, *spatial, channel), writeable=False)
-        width = len(self.cells) * padded.shape[-1]
-        if padded.shape[-1] > 1:
-            return view.reshape(-1, width)
-        # With one channel, a copy runs much faster along the image than along a window.
-        places = len(self.counts) + 1
-        return view.transpose(*range(places, view.ndim), *range(places)).reshape(width, -1).T
+
+def _index(starts: Any, counts: Any, steps: Shape) -> tuple[slice, ...]:
+    """Evenly spaced places along each axis of the planes, in every channel."""
+    places = zip(map(int, starts), map(int, counts), steps, strict=True)
+    return (slice(None), *(slice(start, start + (count - 1) * step + 1, step) for start, count, step in places))
