@@ -1,93 +1,122 @@
 """Any number of trees as flat arrays, and the one predictor that runs them."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 
 from port.storage import Content
+from port.trees.busy_nodes import BusyNodes
+from port.trees.leaves import SparseLeaves
+from port.trees.walking import Block, Nodes
 from port.workers import cores
 
 LARGEST = float(np.finfo(np.float32).max)
+_MANY_ROWS = 3_000  # from here on, threads and `BusyNodes` repay what they cost to set up
+_SAMPLE_ROWS = 400
 _ROWS_AT_ONCE = 16_384
-_ROWS_FOR_THREADS = 4_000
-_WALKS_AT_ONCE = 65_536  # pairs of a row and a tree
-_STEPS_BETWEEN_SWEEPS = 7  # xgboost's usual depth, and one to see that nothing moves
+_TREES_AT_ONCE = 50
+_WALKS_AT_ONCE = 131_072
 
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
-    """A row goes to a node's second child if its feature exceeds the threshold. A leaf is both its own children."""
+    """Trees whose nodes are numbered together. Children come after their parent, and a leaf is both its own children.
+
+    A row goes to a node's second child, the right one, if its feature exceeds the threshold. At a node with a level
+    set, the feature is a level's number, counted from 0, and the row goes right if that level is in the set.
+    """
 
     roots: np.ndarray  # (trees,)
     children: np.ndarray  # (nodes, 2)
     feature: np.ndarray
-    threshold: np.ndarray  # float32
+    threshold: np.ndarray  # float32 or float64, like the features
     missing_right: np.ndarray  # where a missing value goes
-    value: np.ndarray  # (nodes, outputs), summed over the trees
+    value: np.ndarray | SparseLeaves  # (nodes, outputs), summed over the trees
     start: np.ndarray  # (outputs,), added to that sum
     logits: bool = False  # the sums are log odds
+    level_set: np.ndarray | None = None  # (nodes,) a row of `level_sets`, or -1 where the threshold applies
+    level_sets: np.ndarray | None = None  # (sets, levels) of bool
 
     def sums(self, x: np.ndarray) -> np.ndarray:
-        """The summed leaf values (rows, outputs) for float32 x (rows, features), in which NaN is missing."""
-        gaps = np.flatnonzero(np.isnan(x).any(axis=0))
-        # A column with gaps comes twice: filled with -inf, and with +inf for the nodes that send them right.
-        second_copy = np.arange(x.shape[1])
-        second_copy[gaps] = x.shape[1] + np.arange(len(gaps))
-        feature = np.where(self.missing_right, second_copy[self.feature], self.feature) if len(gaps) else self.feature
-        threads = cores() if len(x) >= _ROWS_FOR_THREADS else 1
-        parts = np.array_split(x, -(-len(x) // (_ROWS_AT_ONCE * threads)) * threads or 1)
-        rows = len(parts[0])
-        offsets, children = feature.astype(np.intp) * rows, self.children.astype(np.intp).ravel()
+        """The summed leaf values (rows, outputs) for x (rows, features), in which NaN is missing."""
+        totals = np.tile(self.start.astype(np.float64), (len(x), 1))
+        if len(x) >= _MANY_ROWS:
+            sample = Block.of(x[:: len(x) // _SAMPLE_ROWS])
+            groups = np.array_split(self.roots.astype(np.intp), -(-len(self.roots) // _TREES_AT_ONCE))
+            threads = cores()
+            blocks = -(-len(x) // (_ROWS_AT_ONCE * threads)) * threads
+            with ThreadPoolExecutor(threads) as pool:
+                tops = list(pool.map(partial(BusyNodes.find, self._nodes, sample=sample), groups))
+                add = partial(self._add_leaves, tops=tops)
+                list(pool.map(add, np.array_split(totals, blocks), np.array_split(x, blocks)))
+        elif len(x):
+            self._add_leaves(totals, x, [])
+        return totals
 
-        def total(part: np.ndarray) -> np.ndarray:
-            count, width = part.shape
-            columns, gappy = np.empty((width + len(gaps), rows), np.float32), part.T[gaps]
-            columns[:width, :count] = part.T
-            columns[gaps, :count] = np.where(np.isnan(gappy), -np.inf, gappy)
-            columns[width:, :count] = np.where(np.isnan(gappy), np.inf, gappy)
-            totals, trees = np.tile(self.start, (count, 1)), max(_WALKS_AT_ONCE // max(count, 1), 1)
-            for at in range(0, len(self.roots) if count else 0, trees):
-                leaves = self._walk(self.roots[at : at + trees], count, columns.ravel(), offsets, children)
-                totals += self.value.take(leaves, 0).reshape(-1, *totals.shape).sum(axis=0, dtype=np.float64)
-            return totals
+    def leaves(self, x: np.ndarray) -> np.ndarray:
+        """The leaf that each row of x reaches in each tree, as (trees, rows)."""
+        return self._nodes.walk(Block.of(x), np.repeat(self.roots.astype(np.intp)[:, None], len(x), axis=1))
 
-        with ThreadPoolExecutor(threads) as pool:
-            return np.concatenate(list((pool.map if threads > 1 else map)(total, parts)))
+    def _add_leaves(self, totals: np.ndarray, x: np.ndarray, tops: list[BusyNodes]) -> None:
+        block = Block.of(x)
+        for starts in self._starts(block, tops):
+            leaves = self._nodes.walk(block, starts)
+            if isinstance(self.value, SparseLeaves):
+                self.value.add_to(totals, leaves)
+            else:
+                totals += self.value.take(leaves, axis=0, mode="clip").sum(axis=0, dtype=np.float64)
 
-    def _walk(
-        self, roots: np.ndarray, count: int, cells: np.ndarray, offsets: np.ndarray, children: np.ndarray
-    ) -> np.ndarray:
-        """The leaf of each row in each tree. All take a step together, and those that have arrived are swept out."""
-        node, row = np.repeat(roots.astype(np.intp), count), np.tile(np.arange(count), len(roots))
-        leaves, walk = np.empty_like(node), np.arange(len(node))
-        while True:
-            for _ in range(_STEPS_BETWEEN_SWEEPS):
-                cell = offsets.take(node, mode="clip")
-                cell += row
-                right = cells.take(cell, mode="clip") > self.threshold.take(node, mode="clip")
-                np.add(node, node, cell)
-                cell += right
-                before, node = node, children.take(cell, mode="clip")
-            leaves[walk] = node
-            moving = np.flatnonzero(node != before)
-            if not len(moving):
-                return leaves
-            node, row, walk = node.take(moving), row.take(moving), walk.take(moving)
+    def _starts(self, block: Block, tops: list[BusyNodes]) -> Iterator[np.ndarray]:
+        """Where the walks start, as (trees, rows) for a few trees at a time: below the `tops`, or else at the roots."""
+        trees = max(_WALKS_AT_ONCE // len(block), 1)
+        if not tops:
+            for at in range(0, len(self.roots), trees):
+                yield np.repeat(self.roots[at : at + trees, None].astype(np.intp), len(block), axis=1)
+        for top in tops:
+            exits = top.exits(block)
+            first_exits = np.arange(0, top.exit_nodes.size, top.exit_nodes.shape[1])[:, None]
+            for at in range(0, len(exits), trees):
+                yield top.exit_nodes.take(exits[at : at + trees] + first_exits[at : at + trees], mode="clip")
+
+    @cached_property
+    def _nodes(self) -> Nodes:
+        children, feature = self.children.astype(np.intp, order="C"), self.feature.astype(np.intp)
+        is_split = children[:, 0] != np.arange(len(children))
+        level_set = None if self.level_set is None else self.level_set.astype(np.intp)
+        return Nodes(children, is_split, feature, self.threshold, self.missing_right, level_set, self.level_sets)
 
     def to_content(self) -> Content:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        content = {field.name: getattr(self, field.name) for field in fields(self)}
+        if isinstance(self.value, SparseLeaves):
+            content["value"] = {field.name: getattr(self.value, field.name) for field in fields(self.value)}
+        return content
 
     @classmethod
     def from_content(cls, content: Content, features: int) -> "Ensemble":
-        """Children must come after their parent, or a damaged file could make a walk endless."""
-        found = cls(**content)
-        nodes = np.arange(len(found.children))
-        leaf = (found.children == nodes[:, None]).all(axis=1)
-        onward = ((found.children > nodes[:, None]) & (found.children < len(nodes))).all(axis=1)
-        sizes: list[Any] = [len(part) for part in (found.feature, found.threshold, found.missing_right, found.value)]
-        in_range = 0 <= found.feature.min() <= found.feature.max() < features and found.roots.max() < len(nodes)
-        if not ((leaf | onward).all() and in_range and set(sizes) == {len(nodes)}):
+        value = content["value"]
+        trees = cls(**content | {"value": SparseLeaves(**value) if isinstance(value, dict) else value})
+        if not trees._is_well_formed(features):
             raise ValueError("its trees are not well formed")
-        return found
+        return trees
+
+    def _is_well_formed(self, features: int) -> bool:
+        """Every index is in range, and children come after their parent, without which a walk could be endless."""
+        count = len(self.children)
+        own_number = np.arange(count)
+        left, right = self.children.T
+        is_leaf = (left == own_number) & (right == own_number)
+        checks = [
+            (is_leaf | ((left > own_number) & (right > own_number))).all() and self.children.max() < count,
+            self.feature.shape == self.threshold.shape == self.missing_right.shape == (count,),
+            self.value.shape == (count, len(self.start)),
+            0 <= self.feature.min() <= self.feature.max() < features,
+            0 <= self.roots.min() <= self.roots.max() < count,
+        ]
+        if isinstance(self.value, SparseLeaves):
+            checks.append(self.value.is_well_formed())
+        if self.level_set is not None and self.level_sets is not None:
+            checks.append(self.level_set.shape == (count,) and self.level_set.max() < len(self.level_sets))
+        return all(checks)
