@@ -1,36 +1,61 @@
 """The libraries' fitted trees as an `Ensemble` that predicts the same."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from port.trees.ensemble import LARGEST, Ensemble
+from port.trees.leaves import SparseLeaves
 
 
-def from_sklearn(estimators: Sequence[Any], seen: Any = (), classes: int = 0) -> Ensemble:
-    """The mean of fitted decision trees, which have `seen` some of the `classes`. Of two, only the second is kept."""
-    trees = [estimator.tree_ for estimator in estimators]
+def join_trees(sizes: Sequence[int] | np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An `Ensemble`'s roots and children, from trees that each number their nodes from 0 and give a leaf -1."""
+    roots = (np.cumsum(sizes) - sizes).astype(np.int32)
+    children = np.column_stack([left, right]).astype(np.int32) + np.repeat(roots, sizes)[:, None]
+    leaves = np.flatnonzero(left < 0)
+    children[leaves] = leaves[:, None]
+    return roots, children
 
-    def joined(name: str) -> np.ndarray:
-        return np.concatenate([getattr(tree, name) for tree in trees])
 
-    exact = np.minimum(joined("threshold"), LARGEST)
-    threshold = exact.astype(np.float32)
+def from_sklearn(estimators: Iterable[Any], seen: np.ndarray | None = None, classes: int = 0) -> Ensemble:
+    """The mean of fitted decision trees, which may have `seen` only some of the `classes`.
+
+    Of two classes, only the second is an output. No estimator is held on to, so they can be grown as they are needed.
+    """
+    nodes, values = [], []
+    for estimator in estimators:
+        tree = estimator.tree_
+        arrays = tree.children_left, tree.children_right, tree.feature, tree.threshold, tree.missing_go_to_left
+        nodes.append([array.copy() for array in arrays])
+        value = node_outcomes(tree, seen, classes)
+        if value.shape[1] > 2:
+            values.append(SparseLeaves.from_dense(value, tree.children_left < 0))
+        else:
+            values.append(value[:, -1:].copy())
+    left, right, feature, exact, missing_left = map(np.concatenate, zip(*nodes, strict=True))
+    roots, children = join_trees([value.shape[0] for value in values], left, right)
     # Features are float32, so the largest float32 that is not above the threshold parts them in the same way.
-    threshold = np.where(threshold > exact, np.nextafter(threshold, np.float32(-np.inf)), threshold)
-    value = joined("value")[:, 0]
-    if len(seen) < classes:
-        value = value @ np.eye(classes)[seen]
-    value = (value[:, 1:] if value.shape[1] == 2 else value) / len(trees)
-    sides = joined("children_left"), joined("children_right")
-    sizes = [tree.node_count for tree in trees]
-    nodes = _nodes(sizes, sides, joined("feature"), threshold, joined("missing_go_to_left"))
-    return Ensemble(**nodes, value=value, start=np.zeros(value.shape[1]))
+    threshold = np.minimum(exact, LARGEST).astype(np.float32)
+    threshold = np.where(threshold > exact, _float_before(threshold), threshold)
+    joined = SparseLeaves.concatenate(values) if isinstance(values[0], SparseLeaves) else np.concatenate(values)
+    start = np.zeros(joined.shape[1])
+    trees = Ensemble(roots, children, feature.clip(0).astype(np.int32), threshold, missing_left == 0, joined, start)
+    return trees.rescaled(1 / len(roots))
 
 
-def from_xgboost(booster: Any, example: Any) -> Ensemble:
+def node_outcomes(tree: Any, seen: np.ndarray | None, classes: int) -> Any:
+    """For each node of scikit-learn's tree, the share of each of the classes, or the mean."""
+    if seen is None or len(seen) == classes:
+        return tree.value[:, 0]
+    shares = np.zeros((tree.node_count, classes))
+    shares[:, seen] = tree.value[:, 0]
+    return shares
+
+
+def from_xgboost(booster: Any, example: np.ndarray) -> Ensemble:
     """`example` is one row of features, from which the model's starting value is found."""
     learner = json.loads(booster.save_raw("json"))["learner"]
     model = learner["gradient_booster"]["model"]
@@ -39,34 +64,26 @@ def from_xgboost(booster: Any, example: Any) -> Ensemble:
         return np.concatenate([np.array(tree[name], dtype) for tree in model["trees"]])
 
     sizes = [len(tree["left_children"]) for tree in model["trees"]]
-    conditions = joined("split_conditions", np.float32)  # at a leaf, its value
-    sides = joined("left_children", np.int32), joined("right_children", np.int32)
-    value = np.zeros((len(conditions), max(model["tree_info"]) + 1), np.float32)
-    value[np.arange(len(value)), np.repeat(model["tree_info"], sizes)] = np.where(sides[0] < 0, conditions, 0)
-    # xgboost goes left when a feature is below the condition, which is to say not above the float before it.
-    threshold = np.nextafter(conditions, np.float32(-np.inf))
-    nodes = _nodes(sizes, sides, joined("split_indices", np.int32), threshold, joined("default_left", bool))
+    left, conditions = joined("left_children", np.int32), joined("split_conditions", np.float32)
+    is_leaf, outputs = left < 0, max(model["tree_info"]) + 1
+    # A leaf's condition is its value, and with several classes each tree serves one of them.
+    value: np.ndarray | SparseLeaves = np.where(is_leaf, conditions, 0)[:, None]
+    if outputs > 1:
+        output = np.repeat(model["tree_info"], sizes).astype(np.min_scalar_type(outputs))
+        value = SparseLeaves(is_leaf.astype(np.uint8), output[is_leaf], conditions[is_leaf], outputs)
+    trees = Ensemble(
+        *join_trees(sizes, left, joined("right_children", np.int32)),
+        feature=np.where(is_leaf, 0, joined("split_indices", np.int32)),
+        threshold=_float_before(conditions),  # xgboost goes left when a feature is strictly below the condition
+        missing_right=~joined("default_left", bool),
+        value=value,
+        start=np.zeros(outputs),
+        logits=not learner["objective"]["name"].startswith("reg:"),
+    )
     # How the file states the starting value differs between versions and objectives; a prediction does not.
-    unstarted = Ensemble(**nodes, value=value, start=np.zeros(value.shape[1]))
-    start = np.ravel(booster.inplace_predict(example, predict_type="margin")) - unstarted.sums(example)[0]
-    return Ensemble(**nodes, value=value, start=start, logits=not learner["objective"]["name"].startswith("reg:"))
+    margin = np.ravel(booster.inplace_predict(example, predict_type="margin"))
+    return replace(trees, start=margin - trees.sums(example)[0])
 
 
-def _nodes(
-    sizes: list[int],
-    sides: tuple[np.ndarray, np.ndarray],
-    feature: np.ndarray,
-    threshold: np.ndarray,
-    missing_left: np.ndarray,
-) -> dict[str, Any]:
-    """Both libraries number each tree's nodes from 0, and give a leaf the child -1."""
-    roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
-    leaf, first = sides[0] < 0, np.repeat(roots, sizes)
-    children = np.column_stack([np.where(leaf, np.arange(len(leaf)), side + first).astype(np.int32) for side in sides])
-    return {
-        "roots": roots,
-        "children": children,
-        "feature": np.where(leaf, 0, feature).astype(np.int32),
-        "threshold": threshold,
-        "missing_right": ~missing_left.astype(bool),
-    }
+def _float_before(values: np.ndarray) -> np.ndarray:
+    return np.nextafter(values, np.float32(-np.inf))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -60,6 +60,13 @@ class Ensemble:
         """The leaf that each row of x reaches in each tree, as (trees, rows)."""
         return self._nodes.walk(Block.of(x), np.repeat(self.roots.astype(np.intp)[:, None], len(x), axis=1))
 
+    def rescaled(self, factor: float, shift: float = 0.0) -> "Ensemble":
+        """The trees whose sums are `factor` times these, plus `shift`."""
+        start = self.start * factor + shift
+        if isinstance(self.value, SparseLeaves):
+            return replace(self, value=replace(self.value, amount=self.value.amount * np.float64(factor)), start=start)
+        return replace(self, value=self.value * np.float64(factor), start=start)
+
     def _add_leaves(self, totals: np.ndarray, x: np.ndarray, tops: list[BusyNodes]) -> None:
         block = Block.of(x)
         for starts in self._starts(block, tops):
@@ -95,21 +102,19 @@ class Ensemble:
         return content
 
     @classmethod
-    def from_content(cls, content: Content, features: int) -> "Ensemble":
-        value = content["value"]
-        trees = cls(**content | {"value": SparseLeaves(**value) if isinstance(value, dict) else value})
-        if not trees._is_well_formed(features):
-            raise ValueError("its trees are not well formed")
-        return trees
+    def from_content(cls, content: Content) -> "Ensemble":
+        if isinstance(content["value"], dict):
+            return replace(cls(**content), value=SparseLeaves(**content["value"]))
+        return cls(**content)
 
-    def _is_well_formed(self, features: int) -> bool:
-        """Every index is in range, and children come after their parent, without which a walk could be endless."""
+    def check(self, features: int) -> None:
+        """Refuse an index that is out of range, or a child before its parent, which could make a walk endless."""
         count = len(self.children)
-        own_number = np.arange(count)
+        number = np.arange(count)
         left, right = self.children.T
-        is_leaf = (left == own_number) & (right == own_number)
+        is_leaf = (left == number) & (right == number)
         checks = [
-            (is_leaf | ((left > own_number) & (right > own_number))).all() and self.children.max() < count,
+            (is_leaf | ((left > number) & (right > number))).all() and self.children.max() < count,
             self.feature.shape == self.threshold.shape == self.missing_right.shape == (count,),
             self.value.shape == (count, len(self.start)),
             0 <= self.feature.min() <= self.feature.max() < features,
@@ -119,4 +124,5 @@ class Ensemble:
             checks.append(self.value.is_well_formed())
         if self.level_set is not None and self.level_sets is not None:
             checks.append(self.level_set.shape == (count,) and self.level_set.max() < len(self.level_sets))
-        return all(checks)
+        if not all(checks):
+            raise ValueError("its trees are not well formed")

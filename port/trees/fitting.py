@@ -1,20 +1,54 @@
-"""Have the libraries grow trees. `classes` is their number, or 0 for regression; y holds class numbers or values."""
+"""Have the libraries grow trees."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from port.errors import require
-from port.splits import split_rows
-from port.trees.conversion import from_sklearn, from_xgboost
+from port.splits import Splitter
+from port.trees.conversion import from_sklearn, from_xgboost, node_outcomes
 from port.trees.ensemble import Ensemble
 from port.workers import cores
 
-# A probability of exactly 0 makes one mistake infinitely costly, so every class gets a little for nothing.
-_FREE_ROWS = 0.5  # in a leaf of a single tree
-_FREE_VOTES = 0.1  # in a forest
-_LIBRARY_DEFAULTS_ABOVE = 10_000  # rows; on fewer, xgboost's defaults overfit
+# A probability of exactly 0 makes one mistake infinitely costly, so these counts are spread evenly over the classes.
+_SMOOTHING_ROWS = 0.5  # in each leaf of a single tree
+_SMOOTHING_VOTES = 0.1  # in a forest
+_FOREST_BYTES_AT_ONCE = 2**29  # scikit-learn keeps every class at every node, until the trees are converted
+_GENTLE_BOOSTING_ROWS = range(50, 10_001)  # on so few rows, xgboost's defaults overfit
+_GENTLE_BOOSTING = {"eta": 0.1, "max_depth": 4, "subsample": 0.8, "colsample_bynode": 0.5}
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    x: np.ndarray  # float32, with NaN where a value is missing
+    y: np.ndarray  # class numbers, or values
+    weights: np.ndarray | None
+    classes: int  # 0 for regression
+    seed: int
+
+    @cached_property
+    def units(self) -> tuple[float, float]:
+        """A numeric target's typical distance from its median, and that median. A few extreme rows move neither."""
+        centre = float(np.median(self.y))
+        distances = np.abs(self.y[self.y != centre] - centre)
+        if not len(distances):
+            return 1.0, centre
+        return max(float(np.median(distances)), float(distances.max()) / 1e12), centre  # squares must fit in float32
+
+    @cached_property
+    def unitless_y(self) -> np.ndarray:
+        """The target for the libraries, whose cut-offs are absolute. Rounding makes ties fall alike in any units."""
+        if self.classes:
+            return self.y
+        spread, centre = self.units
+        return ((self.y - centre) / spread).astype(np.float32)
+
+    @cached_property
+    def classes_seen(self) -> np.ndarray | None:
+        return np.unique(self.y) if self.classes else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,102 +60,93 @@ class Splits:
     outcome: np.ndarray  # (nodes, classes) shares, or (nodes, 1) means
 
 
-def grow_tree(
-    x: np.ndarray,
-    y: np.ndarray,
-    weights: Any,
-    classes: int,
-    seed: int,
-    *,
-    max_depth: int,
-    min_gain: float,
-    min_leaf: int,
-) -> tuple[Ensemble, Splits]:
+def grow_tree(data: TrainingRows, *, max_depth: int, min_gain: float, min_leaf: int) -> tuple[Ensemble, Splits]:
     """One tree, by information gain or variance reduction. It stops at purity, at a depth, or at a least gain."""
     library = require("sklearn.tree", "trees")
-    options = {"max_depth": max_depth, "min_samples_leaf": min_leaf, "random_state": seed}
-    model = (
-        library.DecisionTreeClassifier(criterion="entropy", **options)
-        if classes
-        else library.DecisionTreeRegressor(**options)
-    )
-    tree, grown = from_sklearn([model.fit(x, y, weights)], seen := getattr(model, "classes_", ()), classes), model.tree_
-    size = grown.weighted_n_node_samples
+    options = {"max_depth": max_depth, "min_samples_leaf": min_leaf, "random_state": data.seed}
+    if data.classes:
+        model = library.DecisionTreeClassifier(criterion="entropy", **options)
+    else:
+        model = library.DecisionTreeRegressor(**options)
+    grown = model.fit(data.x, data.unitless_y, data.weights).tree_
+    tree = from_sklearn([model], data.classes_seen, data.classes)
+    rows, size = grown.n_node_samples.copy(), grown.weighted_n_node_samples
     gain = grown.impurity - (grown.impurity * size)[tree.children].sum(axis=1) / size
-    # scikit-learn's own least gain is weighted by the node's share of the rows, which the notes' is not.
+    if data.classes:
+        outcome = node_outcomes(grown, data.classes_seen, data.classes).copy()
+        smoothed = (outcome * rows[:, None] + _SMOOTHING_ROWS / data.classes) / (rows[:, None] + _SMOOTHING_ROWS)
+        value = smoothed[:, 1:] if data.classes == 2 else smoothed
+    else:
+        gain *= data.units[0] ** 2
+        value = outcome = _node_means(data, tree, grown.apply(data.x))[:, None]
+    # scikit-learn's own least gain is weighted by the node's share of the rows, and this one is not.
     stopped = (grown.children_left < 0) | (gain < min_gain)
     children = np.where(stopped[:, None], np.arange(len(gain), dtype=np.int32)[:, None], tree.children)
-    rows = grown.n_node_samples.copy()
-    value = (
-        (tree.value * rows[:, None] + _FREE_ROWS / classes) / (rows[:, None] + _FREE_ROWS) if classes else tree.value
-    )
-    return replace(tree, children=children, value=value), Splits(
-        rows, np.where(stopped, 0, gain), grown.value[:, 0] @ (np.eye(classes)[seen] if classes else np.eye(1))
-    )
+    return replace(tree, children=children, value=value), Splits(rows, np.where(stopped, 0, gain), outcome)
+
+
+def _node_means(data: TrainingRows, tree: Ensemble, leaves: np.ndarray) -> np.ndarray:
+    """The mean at each node, from the target itself, since the library saw it rounded."""
+    weights = np.ones(len(leaves)) if data.weights is None else data.weights
+    totals = np.column_stack([np.bincount(leaves, part, len(tree.children)) for part in (weights * data.y, weights)])
+    for node, (left, right) in reversed(list(enumerate(tree.children.tolist()))):
+        if left != node:
+            totals[node] = totals[left] + totals[right]
+    return totals[:, 0] / totals[:, 1]
 
 
 def grow_forest(
-    x: np.ndarray,
-    y: np.ndarray,
-    weights: Any,
-    classes: int,
-    seed: int,
-    *,
-    trees: int,
-    features: Any,
-    max_depth: int | None,
-    min_leaf: int,
+    data: TrainingRows, *, trees: int, features: int | str | None, max_depth: int | None, min_leaf: int
 ) -> Ensemble:
     """Trees on samples drawn with replacement, each split choosing among `features` of the features."""
     library = require("sklearn.ensemble", "trees")
-    features = features or ("sqrt" if classes else "all")
-    options: dict[str, Any] = {
-        "max_depth": max_depth,
-        "min_samples_leaf": min_leaf,
-        "random_state": seed,
-        "n_jobs": cores(),
-    }
-    options["max_features"] = (
-        {"all": None, "sqrt": "sqrt"}[features] if isinstance(features, str) else min(features, x.shape[1])
-    )
-    model = (library.RandomForestClassifier if classes else library.RandomForestRegressor)(trees, **options)
-    forest = from_sklearn(model.fit(x, y, weights).estimators_, getattr(model, "classes_", ()), classes)
-    if not classes:
-        return forest
-    free = _FREE_VOTES / (trees + _FREE_VOTES)
-    return replace(forest, value=forest.value * (1 - free), start=forest.start + free / classes)
+    forest_class = library.RandomForestClassifier if data.classes else library.RandomForestRegressor
+    if features is None:
+        features = "sqrt" if data.classes else "all"
+    if features != "sqrt":
+        features = data.x.shape[1] if features == "all" else min(int(features), data.x.shape[1])
+    options = {"max_features": features, "max_depth": max_depth, "min_samples_leaf": min_leaf, "n_jobs": cores()}
+    most_bytes_in_a_tree = 2 * len(data.y) * (8 * data.classes + 72)
+    at_once = max(_FOREST_BYTES_AT_ONCE // most_bytes_in_a_tree // cores(), 1) * cores()
+
+    def estimators() -> Iterator[Any]:
+        random = np.random.RandomState(data.seed)  # shared, so the trees are the same however many are grown at once
+        for done in range(0, trees, at_once):
+            batch = forest_class(min(at_once, trees - done), random_state=random, **options)
+            yield from batch.fit(data.x, data.unitless_y, data.weights).estimators_
+
+    forest = from_sklearn(estimators(), data.classes_seen, data.classes)
+    if not data.classes:
+        return forest.rescaled(*data.units)
+    smoothing = _SMOOTHING_VOTES / (trees + _SMOOTHING_VOTES)
+    return forest.rescaled(1 - smoothing, smoothing / data.classes)
 
 
 def grow_boosted(
-    x: np.ndarray,
-    y: np.ndarray,
-    weights: Any,
-    classes: int,
-    seed: int,
-    *,
-    trees: int | None,
-    max_depth: int | None,
-    learning_rate: float | None,
+    data: TrainingRows, splitter: Splitter, *, trees: int | None, max_depth: int | None, learning_rate: float | None
 ) -> Ensemble:
     """XGBoost. On a small table it learns more gently, for a number of rounds found on a part of the rows."""
     xgboost = require("xgboost", "trees")
-    objective = "reg:squarederror" if not classes else "binary:logistic" if classes == 2 else "multi:softprob"
-    options: dict[str, Any] = {"objective": objective, "seed": seed, "nthread": cores(), "verbosity": 0}
-    options |= {"num_class": classes} if classes > 2 else {}
-    gentle = trees is None and 50 <= len(x) <= _LIBRARY_DEFAULTS_ABOVE
-    options |= {"eta": 0.1, "max_depth": 4, "subsample": 0.8, "colsample_bynode": 0.5} if gentle else {}
+    options: dict[str, Any] = {"objective": "reg:squarederror", "seed": data.seed, "nthread": cores(), "verbosity": 0}
+    if data.classes == 2:
+        options |= {"objective": "binary:logistic"}
+    elif data.classes:
+        options |= {"objective": "multi:softprob", "num_class": data.classes}
+    gentle = trees is None and len(data.y) in _GENTLE_BOOSTING_ROWS
+    if gentle:
+        options |= _GENTLE_BOOSTING
     options |= {name: value for name, value in (("eta", learning_rate), ("max_depth", max_depth)) if value is not None}
 
-    def matrix(rows: Any, like: Any = None) -> Any:
-        return xgboost.QuantileDMatrix(
-            x[rows], y[rows], weight=None if weights is None else weights[rows], ref=like, nthread=cores()
-        )
+    def matrix(rows: np.ndarray | slice, like: Any = None) -> Any:
+        weights = None if data.weights is None else data.weights[rows]
+        return xgboost.QuantileDMatrix(data.x[rows], data.unitless_y[rows], weight=weights, ref=like, nthread=cores())
 
     if gentle:
-        inner, held = split_rows(y, (0.75, 0.25), classes=bool(classes), seed=seed)
+        inner, held = splitter.parts((0.75, 0.25), data.seed)
         train = matrix(inner)
         trial = xgboost.train(
             options, train, 1000, evals=[(matrix(held, train), "held")], early_stopping_rounds=30, verbose_eval=False
         )
-        trees = round(1.2 * (trial.best_iteration + 1))
-    return from_xgboost(xgboost.train(options, matrix(slice(None)), trees or 100), x[:1])
+        trees = round(1.2 * (trial.best_iteration + 1))  # more rows bear more rounds
+    boosted = from_xgboost(xgboost.train(options, matrix(slice(None)), trees or 100), data.x[:1])
+    return boosted if data.classes else boosted.rescaled(*data.units)

@@ -17,8 +17,8 @@ class SparseLeaves:
     outputs: int
 
     @classmethod
-    def from_dense(cls, value: np.ndarray) -> "SparseLeaves":
-        node, output = np.nonzero(value)
+    def from_dense(cls, value: np.ndarray, is_leaf: np.ndarray | bool = True) -> "SparseLeaves":
+        node, output = np.divmod(np.flatnonzero((value != 0) & np.reshape(is_leaf, (-1, 1))), value.shape[1])
         small = np.min_scalar_type(value.shape[1])
         counts = np.bincount(node, minlength=len(value))
         return cls(counts.astype(small), output.astype(small), value[node, output], value.shape[1])

@@ -8,6 +8,7 @@ import numpy as np
 from port.nn.losses import BinaryCrossentropy, Loss, MeanSquaredError, SparseCategoricalCrossentropy
 from port.nn.objective import Examples
 from port.splits import Splitter
+from port.trees.fitting import TrainingRows
 
 FOLDS = 5
 ONE_HOLDOUT_ABOVE = 5_000  # rows
@@ -15,12 +16,7 @@ _MOST_HELD_OUT = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class TrainingMatrix:
-    x: np.ndarray
-    y: np.ndarray  # class numbers, or values
-    weights: np.ndarray | None
-    classes: int  # 0 for regression
-    seed: int
+class TrainingMatrix(TrainingRows):
     number_columns: list[int]
     splitter: Splitter  # makes every split of these rows
 

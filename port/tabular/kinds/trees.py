@@ -37,7 +37,7 @@ class Trees(Kind):
         return np.hstack([1 - sums, sums]) if self.classes == 2 else sums
 
     def check(self, width: int) -> None:
-        Ensemble.from_content(self.ensemble.to_content(), width)
+        self.ensemble.check(width)
 
     def to_content(self) -> Content:
         splits = None if self.splits is None else asdict(self.splits)
@@ -46,7 +46,7 @@ class Trees(Kind):
     @classmethod
     def from_content(cls, content: Content) -> Self:
         splits = None if content["splits"] is None else Splits(**content["splits"])
-        return cls(Ensemble(**content["trees"]), content["classes"], splits)
+        return cls(Ensemble.from_content(content["trees"]), content["classes"], splits)
 
 
 class Tree(Trees):
@@ -55,7 +55,7 @@ class Tree(Trees):
     @classmethod
     def fit(cls, data: TrainingMatrix, **settings: Any) -> Self:
         settings["min_leaf"] = settings["min_leaf"] or min(max(len(data.y) // 100, 1), 20)
-        tree, splits = grow_tree(data.x, data.y, data.weights, data.classes, data.seed, **settings)
+        tree, splits = grow_tree(data, **settings)
         return cls(tree, data.classes, splits)
 
     def rules(self, model: "TableModel") -> Rule:
@@ -70,7 +70,7 @@ class Forest(Trees):
 
     @classmethod
     def fit(cls, data: TrainingMatrix, **settings: Any) -> Self:
-        return cls(grow_forest(data.x, data.y, data.weights, data.classes, data.seed, **settings), data.classes)
+        return cls(grow_forest(data, **settings), data.classes)
 
 
 class Boosted(Trees):
@@ -79,4 +79,4 @@ class Boosted(Trees):
 
     @classmethod
     def fit(cls, data: TrainingMatrix, **settings: Any) -> Self:
-        return cls(grow_boosted(data.x, data.y, data.weights, data.classes, data.seed, **settings), data.classes)
+        return cls(grow_boosted(data, data.splitter, **settings), data.classes)
