@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from port.r.confusion import ConfusionMatrix as ConfusionMatrix
     from port.r.confusion import confusion_matrix as confusion_matrix
     from port.r.dummies import dummy_cols as dummy_cols
+    from port.r.factor import to_factor as to_factor
+    from port.r.formula.frame import model_matrix as model_matrix
     from port.r.partition import create_data_partition as create_data_partition
     from port.r.partition import create_folds as create_folds
     from port.r.random import Random as Random
@@ -20,6 +22,8 @@ __all__, __getattr__, __dir__ = lazy_names(
     random=["Random"],
     read=["read_csv"],
     dummies=["dummy_cols"],
+    factor=["to_factor"],
+    formula=["model_matrix"],
     standardize=["scale", "scaling"],
     confusion=["confusion_matrix", "ConfusionMatrix"],
     partition=["create_data_partition", "create_folds"],

@@ -1,0 +1,217 @@
+"""The calls that a formula may make, each computed row by row as R computes it. Any other is refused by name."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from port.r.factor import label
+from port.r.formula.polynomials import orthogonal_polynomials
+from port.r.formula.syntax import Call, Expression, Name, deparse
+from port.r.formula.vectors import Vector, level_numbers, levels_needed, vector_of
+
+# A table's column by name. The flag says that it may be absent, and then the result is None.
+Columns: TypeAlias = Callable[[str, bool], Vector | None]
+
+CONSTANTS: dict[str, float | bool] = {"pi": math.pi, "T": True, "F": False}
+LEVEL_CODE = ".level_code"  # as.numeric of a factor whose levels are known, which are its second argument
+
+_FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "log1p": np.log1p,
+    "log2": np.log2,
+    "log10": np.log10,
+    "sqrt": np.sqrt,
+    "exp": np.exp,
+    "abs": np.abs,
+}
+_ARITHMETIC: dict[str, Callable[..., np.ndarray]] = {
+    "+": np.add,
+    "-": np.subtract,
+    "*": np.multiply,
+    "/": np.divide,
+    "^": np.power,
+    "%%": np.mod,
+    "%/%": np.floor_divide,
+}
+_COMPARISONS: dict[str, Callable[..., np.ndarray]] = {
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    ">": np.greater,
+    "<=": np.less_equal,
+    ">=": np.greater_equal,
+}
+OPERATORS = (*_ARITHMETIC, *_COMPARISONS, "&", "|", "!", "(", "cbind")  # their arguments are taken as they come
+PARAMETERS = dict.fromkeys((*_FUNCTIONS, "I", "offset", "as.numeric", "as.factor"), ("x",)) | {
+    "log": ("x", "base"),
+    "factor": ("x", "levels", "labels", "ordered"),
+    "scale": ("x", "center", "scale"),
+    "poly": ("x", "degree", "coefs", "raw"),
+    "%in%": ("x", "table"),
+    LEVEL_CODE: ("x", "levels"),
+}
+
+
+def unsupported(what: str) -> ValueError:
+    return ValueError(
+        f"The formula uses {what}, which is not supported. Compute it as a column of the table, and fit the model on "
+        "that column. A formula may call I, log, log1p, log2, log10, sqrt, exp, abs, factor, as.factor, as.numeric, "
+        "scale, poly and offset."
+    )
+
+
+def arguments_of(call: Call) -> dict[str, Expression]:
+    """A call's arguments by their parameters' names, matched as R does: by name or its start, then by position."""
+    parameters, matched = PARAMETERS[call.function], {}
+    for name, argument in zip(call.names, call.arguments, strict=True):
+        if name:
+            candidates = [parameter for parameter in parameters if parameter.startswith(name)]
+            if len(candidates) != 1:
+                raise unsupported(f"the argument {name!r} of {call.function}()")
+            matched[candidates[0]] = argument
+    unnamed = [argument for name, argument in zip(call.names, call.arguments, strict=True) if not name]
+    free = [parameter for parameter in parameters if parameter not in matched]
+    matched |= dict(zip(free, unnamed, strict=False))
+    if len(unnamed) > len(free) or "x" not in matched:
+        raise unsupported(f"{deparse(call)}, with those arguments")
+    return matched
+
+
+def constants(expression: Expression) -> list[Any]:
+    """The values of an argument that is written out in full, such as c("a", "b"), 1:3 or -0.5."""
+    if isinstance(expression, Name) and expression.text in CONSTANTS:
+        return [CONSTANTS[expression.text]]
+    if not isinstance(expression, Name | Call):
+        return [expression]
+    if isinstance(expression, Call) and expression.function in ("c", "(", "-", ":"):
+        values = [value for argument in expression.arguments for value in constants(argument)]
+        are_numbers = all(isinstance(value, float) for value in values)
+        if expression.function in ("c", "("):
+            return values
+        if expression.function == "-" and len(expression.arguments) == 1 and are_numbers:
+            return [-value for value in values]
+        if expression.function == ":" and len(values) == 2 and are_numbers and abs(values[1] - values[0]) < 1e5:
+            step = math.copysign(1, values[1] - values[0])
+            return [values[0] + step * count for count in range(int(abs(values[1] - values[0])) + 1)]
+    raise unsupported(f"{deparse(expression)} as a setting, in place of its value")
+
+
+def evaluate(expression: Expression, columns: Columns) -> Vector:
+    """The value of an expression that `freeze` has passed. A constant has one row."""
+    if isinstance(expression, Name):
+        column = columns(expression.text, expression.text in CONSTANTS)
+        return column or evaluate(CONSTANTS[expression.text], columns)
+    if not isinstance(expression, Call):
+        return vector_of(deparse(expression), np.array([np.nan if expression is None else expression]))
+    with np.errstate(all="ignore"):
+        if expression.function in OPERATORS:
+            return _operate(expression, [evaluate(argument, columns) for argument in expression.arguments])
+        settings = arguments_of(expression)
+        return _apply(expression, evaluate(settings.pop("x"), columns), settings)
+
+
+def _operate(call: Call, operands: list[Vector]) -> Vector:
+    operator, name = call.function, deparse(call)
+    if operator == "(":
+        return operands[0]
+    if operator in ("==", "!=") and _compares_text(call, operands):
+        return Vector(name, "logical", _compare_text(operator, *operands))
+    values = [operand.numbers() for operand in operands]
+    if operator == "cbind":
+        plain_names = [part.text if isinstance(part, Name) else "" for part in call.arguments]
+        labels = [given or plain for given, plain in zip(call.names, plain_names, strict=True)]
+        return Vector(name, "double", np.column_stack(np.broadcast_arrays(*values)), labels)
+    if operator in _ARITHMETIC:
+        left, right = values if len(values) == 2 else (0.0, values[0])
+        return Vector(name, "double", _ARITHMETIC[operator](left, right))
+    missing = np.isnan(values[0]) | np.isnan(values[-1])
+    if operator in _COMPARISONS:
+        truth = _COMPARISONS[operator](*values)
+    elif operator == "!":
+        truth = values[0] == 0
+    elif operator == "&":
+        truth = (values[0] != 0) & (values[1] != 0)
+        missing &= truth  # FALSE & NA is FALSE
+    else:
+        truth = (np.abs(values[0]) > 0) | (np.abs(values[1]) > 0)
+        missing &= ~truth  # TRUE | NA is TRUE
+    return Vector(name, "logical", np.where(missing, np.nan, truth))
+
+
+def _compares_text(call: Call, operands: list[Vector]) -> bool:
+    has_quotes = any(isinstance(argument, str) for argument in call.arguments)
+    return has_quotes or any(operand.as_numbers() is None for operand in operands)
+
+
+def _compare_text(operator: str, left: Vector, right: Vector) -> np.ndarray:
+    left, right = left.spelled(), right.spelled()
+    in_right = np.append(pd.Index(right.labels, dtype=object).get_indexer(pd.Index(left.labels, dtype=object)), -1)
+    truth = _COMPARISONS[operator](in_right[left.values], right.values)
+    return np.where(left.missing() | right.missing(), np.nan, truth)
+
+
+def _apply(call: Call, x: Vector, settings: dict[str, Expression]) -> Vector:
+    function, name = call.function, deparse(call)
+    if function in ("I", "offset"):
+        return x
+    if function == "poly":
+        return _poly(name, x.numbers(), settings)
+    given = {parameter: constants(value) for parameter, value in settings.items()}
+    if function == "factor":
+        return _factor(name, x, given)
+    if function == "%in%":
+        is_listed = x.match([None if value is None else label(value) for value in given["table"]])[0] >= 0
+        return Vector(name, "logical", is_listed.astype(np.float64))
+    if function == LEVEL_CODE:
+        return Vector(name, "integer", level_numbers(x.codes(given["levels"])))
+    if function == "as.numeric":
+        return Vector(name, "double", _as_numeric(x))
+    if function == "scale":
+        return Vector(name, "double", (x.numbers() - given["center"][0]) / given["scale"][0])
+    if function == "log":
+        return Vector(name, "double", _log(x.numbers(), *given.get("base", [])))
+    return Vector(name, "double", _FUNCTIONS[function](x.numbers()))
+
+
+def _log(x: np.ndarray, base: float | None = None) -> np.ndarray:
+    if base is None:
+        return np.log(x)
+    exact = {2: np.log2, 10: np.log10}
+    return exact[base](x) if base in exact else np.log(x) / np.log(base)
+
+
+def _as_numeric(x: Vector) -> np.ndarray:
+    if x.kind in ("factor", "ordered"):
+        return level_numbers(x.values)
+    if x.as_numbers() is None:
+        raise levels_needed(x.name, f"as.numeric numbers the levels of {x.name!r}", "a Categorical")
+    return x.numbers()
+
+
+def _poly(name: str, x: np.ndarray, settings: dict[str, Expression]) -> Vector:
+    coefs = settings.get("coefs")
+    if isinstance(coefs, Call):
+        values = orthogonal_polynomials(x, *map(constants, coefs.arguments))
+    else:
+        values = np.column_stack([x**power for power in range(1, int(constants(settings["degree"])[0]) + 1)])
+    if values.shape[1] == 1:
+        return Vector(name, "double", values[:, 0])
+    return Vector(name, "double", values, [str(power + 1) for power in range(values.shape[1])])
+
+
+def _factor(name: str, x: Vector, given: dict[str, list[Any]]) -> Vector:
+    is_ordered = given.get("ordered", [x.kind == "ordered"])[0]
+    if "levels" in given:  # as in R, a value that is not among them becomes NA
+        levels = [label(level) for level in given["levels"] if level is not None]
+        codes = x.match([*levels])[0]
+    else:
+        x = x.factor()
+        levels, codes = list(x.labels), x.values
+    labels = list(map(label, given.get("labels", levels)))
+    if len(labels) != len(levels):
+        raise ValueError(f"{name} has {len(levels)} levels but {len(labels)} labels. Give a label for each level.")
+    merged = list(dict.fromkeys(labels))
+    codes = np.append(pd.Index(merged, dtype=object).get_indexer(pd.Index(labels, dtype=object)), -1)[codes]
+    return Vector(name, "ordered" if is_ordered else "factor", codes, merged, x.place)

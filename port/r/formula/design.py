@@ -1,0 +1,238 @@
+"""A design: all that it takes to turn new rows into the columns that a model was fitted on."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from math import prod
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from port.r.dummies import indicators
+from port.r.formula import syntax
+from port.r.formula.calls import Columns, evaluate
+from port.r.formula.contrasts import Contrast, dummies_for, named_contrast
+from port.r.formula.freezing import Freezer
+from port.r.formula.syntax import Call, Expression
+from port.r.formula.terms import Terms
+from port.r.formula.vectors import Levels, level_numbers, levels_needed
+
+MAX_COLUMNS = 100_000
+INTERCEPT = "(Intercept)"
+OFFSET = "(offset)"
+
+# "variables" has a column for each variable, with a factor as its level's number. The others are `model.matrix`.
+Form: TypeAlias = Literal["variables", "design", "design with intercept"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A column of R's model frame."""
+
+    name: str  # as the model frame has it
+    label: str  # as a design matrix has it, with backticks
+    expression: Expression  # frozen
+    kind: Literal["number", "logical", "factor", "ordered"] = "number"
+    levels: Levels | None = None  # a factor's, if they are known
+    suffixes: Sequence[str] = ("",)  # of a number's columns; poly has several
+
+    def read(self, columns: Columns, rows: int) -> np.ndarray:
+        """Numbers (rows, columns), or codes (rows,) into the levels."""
+        vector = evaluate(self.expression, columns)
+        if self.kind == "number":
+            numbers = vector.numbers()
+            return np.broadcast_to(numbers if numbers.ndim == 2 else numbers[:, None], (rows, len(self.suffixes)))
+        if self.levels is not None:
+            return np.broadcast_to(vector.codes(self.levels), rows)
+        if vector.kind != "ordered":
+            raise levels_needed(self.name, f"The model needs the levels of {self.name!r}", "an ordered Categorical")
+        return vector.values
+
+
+class Piece(NamedTuple):
+    """One column of one variable. A column of the design is a product of pieces."""
+
+    variable: int
+    coding: Literal["number", "level number", "dummy", "contrast"]
+    column: int
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    variables: list[Variable]
+    contrasts: list[np.ndarray | None]  # for each variable that has one, a matrix (levels, columns)
+    headings: list[str]
+    products: list[tuple[Piece, ...]]  # for each heading. The intercept is the empty product.
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The names in the variables' expressions."""
+        return list(dict.fromkeys(name for part in self.variables for name in syntax.names_in(part.expression)))
+
+    def read(self, columns: Columns, rows: int) -> list[np.ndarray]:
+        return [variable.read(columns, rows) for variable in self.variables]
+
+    def matrix(self, values: Sequence[np.ndarray], rows: int) -> np.ndarray:
+        """The float64 matrix (rows, headings) for what `read` gave. What depends on a missing value is NaN."""
+        dummies: dict[int, np.ndarray] = {}
+
+        def column_of(piece: Piece) -> np.ndarray:
+            value = values[piece.variable]
+            if piece.coding == "number":
+                return value[:, piece.column]
+            if piece.coding == "level number":
+                return level_numbers(value)
+            if piece.coding == "contrast":
+                return np.append(np.asarray(self.contrasts[piece.variable])[:, piece.column], np.nan)[value]
+            if piece.variable not in dummies:
+                marks = indicators(value, len(self.variables[piece.variable].levels or ()))
+                dummies[piece.variable] = np.where(value[:, None] < 0, np.nan, marks) if (value < 0).any() else marks
+            return dummies[piece.variable][:, piece.column]
+
+        matrix = np.empty((rows, len(self.products)), order="F")
+        with np.errstate(all="ignore"):
+            for column, pieces in zip(matrix.T, self.products, strict=True):
+                column[:] = column_of(pieces[0]) if pieces else 1.0
+                for piece in pieces[1:]:
+                    column *= column_of(piece)
+        return matrix
+
+    def take(self, positions: Iterable[int]) -> "Design":
+        """The design of some of the columns, which forgets the variables that they do not use."""
+        positions = list(positions)
+        used = sorted({piece.variable for position in positions for piece in self.products[position]})
+        renumbered = {old: new for new, old in enumerate(used)}
+        return Design(
+            [self.variables[old] for old in used],
+            [self.contrasts[old] for old in used],
+            [self.headings[position] for position in positions],
+            [
+                tuple(piece._replace(variable=renumbered[piece.variable]) for piece in self.products[position])
+                for position in positions
+            ],
+        )
+
+    def with_offset(self, expression: Expression) -> "Design":
+        """The design with `expression` as a last column, or added to the offset that it has."""
+        design = self
+        if self.headings[-1:] == [OFFSET]:
+            expression = Call.of("+", self.variables[self.products[-1][0].variable].expression, expression)
+            design = self.take(range(len(self.headings) - 1))
+        return Design(
+            [*design.variables, Variable(OFFSET, OFFSET, expression)],
+            [*design.contrasts, None],
+            [*design.headings, OFFSET],
+            [*design.products, (Piece(len(design.variables), "number", 0),)],
+        )
+
+    def with_levels(self, levels: Mapping[str, Levels]) -> "Design":
+        """The design with the levels of factors that the fit does not hold, by the names of their columns."""
+        freezer, variables = Freezer(factor_levels=levels), []
+        for variable in self.variables:
+            if variable.kind != "number" and variable.levels is None:
+                variable = replace(variable, levels=levels.get(syntax.frame_name(variable.expression)))
+            variables.append(replace(variable, expression=freezer.freeze(variable.expression)))
+        return replace(self, variables=variables)
+
+    def to_content(self) -> dict[str, Any]:
+        variables = [vars(part) | {"expression": syntax.to_content(part.expression)} for part in self.variables]
+        return {
+            "variables": variables,
+            "contrasts": self.contrasts,
+            "headings": self.headings,
+            "products": self.products,
+        }
+
+    @classmethod
+    def from_content(cls, content: Mapping[str, Any]) -> "Design":
+        variables = [
+            Variable(**part | {"expression": Freezer().freeze(syntax.from_content(part["expression"]))})
+            for part in content["variables"]
+        ]
+        products = [tuple(Piece(*piece) for piece in pieces) for pieces in content["products"]]
+        design = cls(variables, content["contrasts"], content["headings"], products)
+        # One trial row shows now whether the pieces fit the variables.
+        trial = [np.zeros((1, len(part.suffixes))) if part.kind == "number" else np.zeros(1, int) for part in variables]
+        design.matrix(trial, 1)
+        return design
+
+
+def of_variables(variables: Sequence[Variable]) -> Design:
+    """A column for each variable, as the tree packages take them: a factor is its level's number, and TRUE is 1."""
+    variables = [replace(part, kind="number", levels=None) if part.kind == "logical" else part for part in variables]
+    headings: list[str] = []
+    products: list[tuple[Piece, ...]] = []
+    for position, variable in enumerate(variables):
+        for column, suffix in enumerate(variable.suffixes):
+            headings.append(variable.name + suffix)
+            products.append((Piece(position, "number" if variable.kind == "number" else "level number", column),))
+    return Design(variables, [None] * len(variables), headings, products)
+
+
+def design_of(
+    terms: Terms, variables: Mapping[int, Variable], form: Form, contrasts: Mapping[str, str | Contrast]
+) -> Design:
+    """The design of a formula, given the variables that it uses by their positions in `terms`.
+
+    `contrasts` has, by a variable's name, those that are not R's default.
+    """
+    in_terms = sorted({position for term in terms.terms for position in term})
+    if form == "variables":
+        return of_variables([variables[position] for position in in_terms])
+    used = [variables[position] for position in in_terms]
+    chosen = [_contrast(variable, contrasts) for variable in used]
+    headings: list[str] = []
+    products: list[tuple[Piece, ...]] = []
+    if terms.intercept and form == "design with intercept":
+        headings.append(INTERCEPT)
+        products.append(())
+    renumbered = {old: new for new, old in enumerate(in_terms)}
+    lacks_constant = not terms.intercept
+    for term in terms.terms:
+        choices = []
+        for old, in_full in term.items():
+            position = renumbered[old]
+            if lacks_constant and used[position].kind != "number":
+                in_full, lacks_constant = True, False  # the first factor's dummies stand in for the intercept
+            choices.append(list(_pieces(position, used[position], chosen[position], in_full)))
+        if len(headings) + prod(map(len, choices)) > MAX_COLUMNS:
+            raise ValueError(
+                f"The formula gives more than {MAX_COLUMNS:,} columns, the limit. Leave out any identifier, as in "
+                "'y ~ . - id', or use fewer interactions."
+            )
+        for backwards in product(*reversed(choices)):  # the first variable changes fastest
+            names, pieces = zip(*reversed(backwards), strict=True)
+            headings.append(":".join(names))
+            products.append(pieces)
+    design = Design(used, [contrast.matrix if contrast else None for contrast in chosen], headings, products)
+    if form == "design with intercept":
+        for position in terms.offsets:
+            design = design.with_offset(variables[position].expression)
+    return design
+
+
+def _contrast(variable: Variable, contrasts: Mapping[str, str | Contrast]) -> Contrast | None:
+    if variable.kind == "number":
+        return None
+    if variable.levels is None:
+        raise ValueError(f"The fit does not hold the levels of {variable.name!r}. Save the whole fit, unchanged.")
+    if len(variable.levels) < 2:
+        raise ValueError(f"{variable.name!r} has fewer than two levels. Leave it out of the formula.")
+    contrast = contrasts.get(variable.name, "contr.poly" if variable.kind == "ordered" else "contr.treatment")
+    return named_contrast(contrast, variable.levels) if isinstance(contrast, str) else contrast
+
+
+def _pieces(position: int, variable: Variable, contrast: Contrast | None, in_full: bool) -> Iterator[tuple[str, Piece]]:
+    """A variable's columns in one term, with their names."""
+    if contrast is None or variable.levels is None:
+        for column, suffix in enumerate(variable.suffixes):
+            yield variable.label + suffix, Piece(position, "number", column)
+        return
+    if in_full:
+        contrast = dummies_for(variable.levels, range(len(variable.levels)))
+    for column, suffix in enumerate(contrast.suffixes):
+        if contrast.matrix is None:
+            yield variable.label + suffix, Piece(position, "dummy", contrast.dummies[column])
+        else:
+            yield variable.label + suffix, Piece(position, "contrast", column)

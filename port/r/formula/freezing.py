@@ -1,0 +1,129 @@
+"""R's `predvars`: an expression with all that it learnt from the training rows written into it.
+
+`scale`, `poly` and `factor` look at a whole column. Once frozen they work row by row, so that a row's prediction never
+depends on the rows beside it.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from port.r.formula import calls
+from port.r.formula.calls import Columns, arguments_of, constants, evaluate, unsupported
+from port.r.formula.polynomials import learn_recurrence
+from port.r.formula.syntax import MAX_NESTING, Call, Expression, Name, deparse
+from port.r.formula.vectors import Levels
+from port.r.standardize import centre_and_spread
+
+
+@dataclass(frozen=True)
+class Freezer:
+    """Checks an expression and completes it: from the training table, or else with the levels that a fit holds."""
+
+    training: Columns | None = None
+    factor_levels: Mapping[str, Levels] = field(default_factory=dict)  # by the name of a column
+
+    def freeze(self, expression: Expression, depth: int = 0) -> Expression:
+        """`depth` counts the calls around it, other than I() and brackets."""
+        if not isinstance(expression, Call):
+            return expression
+        if depth > 4 * MAX_NESTING:
+            raise unsupported(f"calls that are nested more than {4 * MAX_NESTING} deep")
+        function = expression.function.removeprefix("base::").removeprefix("stats::")
+        call = Call("factor" if function == "as.factor" else function, expression.arguments, expression.names)
+        if function in ("I", "(") and len(call.arguments) == 1:
+            return Call.of(function, self.freeze(call.arguments[0], depth))
+        if function in calls.OPERATORS:
+            return self._operator(call, depth)
+        if function not in calls.PARAMETERS:
+            raise unsupported(f"{function}() in {deparse(call)[:200]}")
+        settings = arguments_of(call)
+        given = settings.pop("x")
+        if function == "as.numeric" and (levels := self._levels_of(given)) is not None:
+            return Call.of(calls.LEVEL_CODE, self.freeze(without_factor(given), depth + 1), _vector(levels))
+        x = self.freeze(given, depth + 1)
+        if function == "scale":
+            return Call.of("scale", x, **self._scale(call, x, settings))
+        if function == "poly":
+            if depth:
+                raise unsupported(f"{deparse(call)} inside another call")
+            return Call.of("poly", x, **self._poly(call, x, settings))
+        if call.function == "factor" and "levels" not in settings and (depth or "labels" in settings):
+            settings["levels"] = _vector(evaluate(x, self._training_for(call)).factor().labels)
+        return Call.of(call.function, x, **{name: _vector(constants(value)) for name, value in settings.items()})
+
+    def _operator(self, call: Call, depth: int) -> Call:
+        if call.function in ("<", ">", "<=", ">=") and any(isinstance(part, str) for part in call.arguments):
+            raise unsupported(f"the order of text in {deparse(call)}")
+        return Call(call.function, tuple(self.freeze(part, depth + 1) for part in call.arguments), call.names)
+
+    def _training_for(self, call: Call) -> Columns:
+        if self.training is None:
+            raise ValueError(
+                f"The formula uses {deparse(call)} in a way that depends on the training rows, which the fit does not "
+                "hold. Compute it as a column of the table, and fit the model on that column."
+            )
+        return self.training
+
+    def _levels_of(self, x: Expression) -> Levels | None:
+        """The levels that number a factor, or None where `x` is not known to be one."""
+        column = without_factor(x)
+        if isinstance(column, Name) and column.text in self.factor_levels:
+            return self.factor_levels[column.text]
+        if self.training is None:
+            return None
+        vector = evaluate(self.freeze(x), self.training)
+        is_plain = isinstance(column, Name) or column != x
+        return [*vector.labels] if is_plain and vector.kind in ("factor", "ordered") else None
+
+    def _scale(self, call: Call, x: Expression, settings: dict[str, Expression]) -> dict[str, Expression]:
+        centre, spread = (_single(call, settings.get(name, True)) for name in ("center", "scale"))
+        if centre is True or spread is True:
+            centre, learnt = centre_and_spread(evaluate(x, self._training_for(call)).numbers(), centre)
+            spread = learnt if spread is True else spread
+        return {"center": float(centre), "scale": 1.0 if spread is False else float(spread)}
+
+    def _poly(self, call: Call, x: Expression, settings: dict[str, Expression]) -> dict[str, Expression]:
+        coefs = settings.get("coefs")
+        if isinstance(coefs, Call) and coefs.names == ("alpha", "norm2"):
+            return _coefs(*map(constants, coefs.arguments))
+        if "coefs" in settings:
+            raise unsupported("poly() of several variables")
+        degree = _single(call, settings.get("degree", 1.0))
+        if not 1 <= degree <= 1000:
+            raise ValueError(f"{deparse(call)} has the degree {degree:g}. Pass one from 1 to 1,000.")
+        if _single(call, settings.get("raw", False)):
+            return {"degree": float(degree), "raw": True}
+        values = evaluate(x, self._training_for(call)).numbers()
+        if not np.isfinite(values).all() or len(np.unique(values)) <= degree:
+            raise ValueError(
+                f"{deparse(call)} needs more than {degree:g} different values and no missing ones, as in R. "
+                "Lower the degree, or drop the rows with a missing value first."
+            )
+        return _coefs(*learn_recurrence(values, int(degree)))
+
+
+def without_factor(expression: Expression) -> Expression:
+    """`x` for a `factor(x)` that names no levels. Matching `x` to the fit's levels then gives the same factor."""
+    if isinstance(expression, Call) and expression.function in ("factor", "as.factor", "I", "("):
+        inner, *settings = zip(expression.names, expression.arguments, strict=True)
+        if inner[0] in ("", "x") and all(name == "ordered" for name, _ in settings):
+            return without_factor(inner[1])
+    return expression
+
+
+def _single(call: Call, setting: Expression) -> float | bool:
+    values = constants(setting)
+    if len(values) != 1 or not isinstance(values[0], float | bool):
+        raise unsupported(f"{deparse(call)}, with those arguments")
+    return values[0]
+
+
+def _coefs(alpha: list[float], norm2: list[float]) -> dict[str, Expression]:
+    return {"coefs": Call.of("list", alpha=_vector(alpha), norm2=_vector(norm2))}
+
+
+def _vector(values: Iterable[Any]) -> Call:
+    return Call.of("c", *values)

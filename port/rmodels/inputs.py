@@ -1,0 +1,181 @@
+"""From raw rows to the matrix that an R model was fitted on, for the formula interface and for x and y."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from port.columns.table import Expected, Spelling, Table, TableLike, as_table
+from port.errors import counted, listing
+from port.r.factor import label
+from port.r.formula.calls import CONSTANTS, Columns
+from port.r.formula.design import Design, Form, Variable, of_variables
+from port.r.formula.syntax import Name, deparse, names_in, walk
+from port.r.formula.vectors import Levels, Vector, vector_of
+from port.r.rds import NULL, RObject
+from port.rmodels.saved_terms import design_from
+from port.storage import Content
+from port.tabular.interfaces import Encoder, Values
+
+
+@dataclass(frozen=True, eq=False)
+class RInputs(Encoder):
+    """Reads cells as `read.csv` does, matches levels exactly, and leaves NaN where a value is missing."""
+
+    design: Design
+    positional: bool = False  # the fit has no column names, so the table's columns are taken in order
+
+    options: ClassVar = ("levels",)
+
+    @classmethod
+    def from_fit(
+        cls,
+        terms: RObject,
+        xlevels: RObject | Mapping[str, Levels | None] = NULL,
+        contrasts: RObject = NULL,
+        *,
+        form: Form,
+    ) -> "RInputs":
+        """The inputs of a fit with a formula. Levels of None are those of an ordered factor that it does not hold."""
+        if isinstance(xlevels, RObject):
+            xlevels = {name: levels.strings() for name, levels in xlevels.items()}
+        return cls(design_from(terms, xlevels, contrasts, form))
+
+    @classmethod
+    def from_columns(cls, names: Sequence[str], levels: Mapping[str, Levels | None] | None = None) -> "RInputs":
+        """The inputs of a fit to named columns. A factor, which is one with `levels`, becomes its level's number."""
+        variables = [Variable(name, deparse(Name(name)), Name(name)) for name in names]
+        for position, name in enumerate(names):
+            if levels and name in levels:
+                variables[position] = replace(variables[position], kind="factor", levels=levels[name])
+        return cls(of_variables(variables), positional=len(set(names)) < len(names) or "" in names)
+
+    @classmethod
+    def by_position(cls, count: int) -> "RInputs":
+        """The inputs of a fit to columns without names."""
+        return replace(cls.from_columns([f"V{number + 1}" for number in range(count)]), positional=True)
+
+    @property
+    def columns(self) -> list[str]:
+        plain = [part.expression.text for part in self.design.variables if isinstance(part.expression, Name)]
+        return [name for name in self.design.columns if name in plain or name not in CONSTANTS]
+
+    @property
+    def headings(self) -> list[str]:
+        return self.design.headings
+
+    @property
+    def levels(self) -> dict[str, Levels | None]:
+        """Of each factor, by its name in the model frame."""
+        return {part.name: part.levels for part in self.design.variables if part.kind in ("factor", "ordered")}
+
+    def take(self, positions: Iterable[int]) -> "RInputs":
+        """Some of the matrix's columns, by position. Columns of the table that they do not need are not read."""
+        return RInputs(self.design.take(positions))
+
+    def select(self, headings: Sequence[str]) -> "RInputs":
+        """Some of the matrix's columns, by name."""
+        return self.take(positions_of(headings, self.headings))
+
+    def with_options(self, given: Mapping[str, Any]) -> Self:
+        levels = given["levels"]
+        if not isinstance(levels, Mapping) or any(isinstance(texts, str) for texts in levels.values()):
+            raise ValueError(f"levels is {levels!r}. Pass a list for each column, as in {{'size': ['S', 'M', 'L']}}.")
+        return replace(self, design=self.design.with_levels({name: [*map(label, levels[name])] for name in levels}))
+
+    def open(self, table: TableLike, target: str, as_text: Collection[str], reading: Mapping[str, Any]) -> Table:
+        if isinstance(table, np.ndarray) and table.ndim == 2:
+            table = pd.DataFrame(table, columns=self.columns if table.shape[1] == len(self.columns) else None)
+        text = [
+            name
+            for part in self.design.variables
+            if part.kind != "number" or any(isinstance(piece, str) for piece in walk(part.expression))
+            for name in names_in(part.expression)
+        ]
+        known = [target] if target else []
+        # Where the target stood among the training table's columns is unknown, so a file with it needs a header.
+        expected = Expected(self.columns)
+        return as_table(table, Spelling.of(reading), as_text=[*known, *as_text, *text], expected=expected)
+
+    def read(self, table: Table) -> Values:
+        rows = np.empty((len(table), 0))  # which tells `matrix` their number, even for y ~ 1
+        if not self.positional:
+            return [rows, *self.design.read(columns_in(table, self.columns), len(table))]
+        return [rows, *(vector_in(table, position).numbers()[:, None] for position in self._in_order(table))]
+
+    def _in_order(self, table: Table) -> list[int]:
+        """The table's columns, apart from the row names that `write.csv` puts first."""
+        positions = list(range(len(table.names)))
+        if len(positions) == len(self.headings) + 1 and not table.names[0]:
+            return positions[1:]
+        if len(positions) != len(self.headings):
+            raise ValueError(
+                f"The fit has no names for its {counted(len(self.headings), 'input')}, so it takes columns in order, "
+                f"but {table.source} has {counted(len(positions), 'column')}. Pass its inputs alone."
+            )
+        return positions
+
+    def matrix(self, values: Values) -> np.ndarray:
+        return self.design.matrix(values[1:], len(values[0]))
+
+    def descriptions(self) -> dict[str, str]:
+        words: dict[str, str] = {}
+        for part in self.design.variables:
+            what = "a number" if part.kind == "number" else f"a factor with the levels {listing(part.levels or [], 6)}"
+            words |= dict.fromkeys(names_in(part.expression), what)
+        return words
+
+    def to_content(self) -> Content:
+        return {"design": self.design.to_content(), "positional": self.positional}
+
+    @classmethod
+    def from_content(cls, content: Content) -> Self:
+        return cls(Design.from_content(content["design"]), content["positional"])
+
+
+def positions_of(wanted: Sequence[str], headings: Sequence[str]) -> list[int]:
+    """Where each of a fit's column names stands among the headings of its design matrix."""
+    if list(wanted) == list(headings):
+        return list(range(len(headings)))
+    position_of = {heading: position for position, heading in enumerate(headings)}
+    if absent := [name for name in wanted if name not in position_of]:
+        raise ValueError(f"The fit uses the columns {listing(absent)}, but its formula gives {listing(headings)}.")
+    if repeated := [name for position, name in enumerate(headings) if position_of[name] != position and name in wanted]:
+        raise ValueError(f"The formula gives more than one column named {listing(repeated)}. Rename a variable.")
+    return [position_of[name] for name in wanted]
+
+
+def columns_in(table: Table, required: Sequence[str]) -> Columns:
+    """A table's columns, by R's names or by its own."""
+    name_at: dict[int, str] = {}
+    for name in required:
+        position = table.find(name)
+        if name_at.setdefault(position, name) != name:
+            raise ValueError(
+                f"The model reads both {name_at[position]!r} and {name!r}, but {table.source} has only "
+                f"{table.names[position]!r}. Add the other."
+            )
+
+    @cache
+    def column(name: str, optional: bool) -> Vector | None:
+        if optional and name not in required and name not in table.names:
+            return None
+        return vector_in(table, table.find(name))
+
+    return column
+
+
+def vector_in(table: Table, position: int) -> Vector:
+    """One column. In a file, as for `read.csv`, the text NA is a missing value."""
+    column = table.column(position)
+    vector = replace(vector_of(column.name, column.cells), place=column.place, dec=column.spelling.dec or ".")
+    if not vector.is_coded:
+        return vector
+    markers = {*column.spelling.na, *(["NA"] if table.unit == "line" else [])} - set(column.spelling.not_na)
+    if not markers.isdisjoint(vector.labels):
+        codes = [-1 if text in markers else code for code, text in enumerate(vector.labels)]
+        vector = replace(vector, values=np.array([*codes, -1])[vector.values])
+    return vector if position in table.factors else replace(vector, kind="character")
