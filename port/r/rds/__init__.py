@@ -1,6 +1,6 @@
 """R's own files (.rds and .RData) and the values in them, without R. Their content is only ever read as data."""
 
-from port.r.rds.files import is_r_file, read_data_frame, read_objects, write_object
+from port.r.rds.files import describe, is_r_file, read_data_frame, read_objects, write_object
 from port.r.rds.objects import NA_INTEGER, NULL, RObject
 from port.r.rds.python_values import NoPythonForm, to_python
 from port.r.rds.r_values import NoRForm, from_python
@@ -13,6 +13,7 @@ __all__ = [
     "NoPythonForm",
     "NoRForm",
     "RObject",
+    "describe",
     "from_python",
     "is_r_file",
     "read_data_frame",

@@ -11,8 +11,8 @@ from port.r.formatting import format_number
 
 NA_INTEGER = -(2**31)
 
-ATOMIC_KINDS = frozenset({"logical", "integer", "double", "complex", "raw", "character"})
-LIST_KINDS = frozenset({"list", "expression", "pairlist", "language"})
+_ATOMIC_KINDS = frozenset({"logical", "integer", "double", "complex", "raw", "character"})
+_LIST_KINDS = frozenset({"list", "expression", "pairlist", "language"})
 _IMPLICIT_CLASSES = {
     "double": "numeric",
     "closure": "function",
@@ -56,6 +56,16 @@ class RObject:
     def is_null(self) -> bool:
         return self.kind == "NULL"
 
+    @property
+    def is_atomic(self) -> bool:
+        return self.kind in _ATOMIC_KINDS
+
+    @property
+    def has_distinct_names(self) -> bool:
+        """Whether its names could be the keys of a dictionary."""
+        names = self.names
+        return "names" in self.attributes and all(names) and len(set(names)) == len(names)
+
     def attr(self, name: str) -> "RObject":
         return self.attributes.get(name, NULL)
 
@@ -82,22 +92,22 @@ class RObject:
         return name in self.classes
 
     def __len__(self) -> int:
-        return len(self.value) if self.kind in ATOMIC_KINDS or self.kind in LIST_KINDS else 0
+        return len(self.value) if self.is_atomic or self.kind in _LIST_KINDS else 0
 
     def __iter__(self) -> Iterator["RObject"]:
         """The elements of a list, or the function and the arguments of a call."""
-        if not self.is_null and self.kind not in LIST_KINDS:
+        if not self.is_null and self.kind not in _LIST_KINDS:
             raise self._mismatch("a list")
         return iter(self.value or ())
 
     def __contains__(self, name: str) -> bool:
-        return self.kind in LIST_KINDS and name in self.names
+        return self.kind in _LIST_KINDS and name in self.names
 
     def __getitem__(self, key: str | int) -> "RObject":
         """An element of a list or a call, by its exact name or its position from 0."""
         if isinstance(key, str):
             return self.value[self.names.index(key)] if key in self else NULL
-        if self.kind not in LIST_KINDS:
+        if self.kind not in _LIST_KINDS:
             raise self._mismatch("a list")
         return self.value[key]
 
@@ -141,7 +151,7 @@ class RObject:
         """The one value of a vector of length one, or the name of a symbol. NULL and NA give None, or NaN."""
         if self.is_null or self.kind == "symbol":
             return self.value
-        if self.kind not in ATOMIC_KINDS or len(self) != 1:
+        if not self.is_atomic or len(self) != 1:
             raise self._mismatch("a single value")
         if self.kind == "character":
             return self.value[0]
@@ -162,7 +172,9 @@ class RObject:
         return self.value
 
     def _mismatch(self, expected: str) -> ValueError:
-        return ValueError(f"found an R {self.kind} of length {len(self)} in place of {expected}")
+        return ValueError(
+            f"It is incomplete or has been changed: an R {self.kind} of length {len(self)} is in place of {expected}."
+        )
 
 
 class Deferred(RObject):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from port.r.rds.objects import ATOMIC_KINDS, NA_INTEGER, RObject
+from port.r.rds.objects import NA_INTEGER, RObject
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,14 +30,13 @@ def _converted(value: RObject, argument: bool, place: str, depth: int) -> Any:
         raise NoPythonForm(f"The lists nest deeper than the limit of {MAX_LIST_DEPTH} levels")
     if value.is_null:
         return None
-    if value.kind in ATOMIC_KINDS:
+    if value.is_atomic:
         return _from_vector(value, argument)
     if value.kind not in ("list", "pairlist"):
         raise NoPythonForm(f"{place or 'The value'} is {value.description}, which has no form in Python")
     if value.inherits("data.frame"):
         return _data_frame(value, place, depth)
-    names = value.names
-    if "names" in value.attributes and all(names) and len(set(names)) == len(names):
+    if value.has_distinct_names:
         return {name: _converted(element, argument, f"{place}${name}", depth + 1) for name, element in value.items()}
     return [
         _converted(element, argument, f"{place}[[{position}]]", depth + 1)
@@ -98,7 +97,7 @@ def _categorical(factor: RObject) -> "pd.Categorical":
     level_codes, levels = pd.factorize(np.array(factor.attr("levels").strings(), dtype=object))
     positions = np.nan_to_num(factor.numbers().ravel(order="F"), nan=0.0)
     if len(positions) and not 0 <= positions.min() <= positions.max() <= len(level_codes):
-        raise ValueError("a factor has a code that stands for no level")
+        raise ValueError("A factor is damaged: one of its codes stands for no level.")
     codes = np.append(-1, level_codes)[positions.astype(np.intp)]
     return pd.Categorical.from_codes(codes, levels.tolist(), ordered=factor.inherits("ordered"))
 
@@ -131,7 +130,7 @@ def _data_frame(frame: RObject, place: str, depth: int) -> "pd.DataFrame":
     ]
     index = _row_names(frame.attr("row.names"))
     if any(len(values) != len(index) for _, values in columns):
-        raise ValueError("a data frame's columns differ in length")
+        raise ValueError("A data frame is damaged: its columns differ in length.")
     table = pd.DataFrame({position: values for position, (_, values) in enumerate(columns)}, index, copy=False)
     return table.set_axis([name for name, _ in columns], axis="columns")
 
@@ -140,13 +139,13 @@ def _columns(name: str, values: RObject, place: str, depth: int) -> list[tuple[s
     """One of R's columns. A matrix or a data frame inside it spreads over several, named as `write.csv` names them."""
     import pandas as pd
 
-    if len(values.dim) == 2 and values.kind in ATOMIC_KINDS:
+    if len(values.dim) == 2 and values.is_atomic:
         matrix = _from_vector(values, argument=False)
         if matrix.shape[1] == 1:
             return [(name, matrix[:, 0])]
         labels = values.dimnames[1] or range(1, matrix.shape[1] + 1)
         return [(f"{name}.{label}", column) for label, column in zip(labels, matrix.T, strict=True)]
-    if values.kind in ATOMIC_KINDS:
+    if values.is_atomic:
         column = _values(values)
         has_gaps = column.dtype == object and values.kind != "character"
         return [(name, pd.array(column, "boolean" if values.kind == "logical" else "Int64") if has_gaps else column)]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from port.r.rds import codes
-from port.r.rds.objects import ATOMIC_KINDS, LIST_KINDS, NULL, Deferred, RObject, character
+from port.r.rds.objects import NULL, Deferred, RObject, character
 from port.r.rds.streams import open_stream
 
 MAX_DEPTH = 50_000  # a formula nests once for each term, and R itself stops at about 17,000 terms
@@ -239,7 +239,7 @@ class _Reader:
         if form == "deferred_string" and state[0].kind in ("integer", "double"):
             numbers = state[0]
             return Deferred("character", lambda: RObject(numbers.kind, numbers.value).strings(), attributes)
-        if str(form).startswith("wrap_") and (state[0].kind in ATOMIC_KINDS or state[0].kind in LIST_KINDS):
+        if str(form).startswith("wrap_") and (state[0].is_atomic or state[0].kind == "list"):
             return RObject(state[0].kind, state[0].value, attributes)
         return RObject(f"ALTREP {form}", None, attributes)  # a package's own form, which only that package can expand
 

@@ -1,0 +1,51 @@
+"""From a fit that R saved to the module that reads it. To add a package, write its module and add one line here."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from port.errors import notify
+from port.r.rds import RObject
+
+if TYPE_CHECKING:
+    from port.rmodels.model import RFit
+    from port.tabular.model import TableModel
+
+# A fit's first class, and the module of port.rmodels whose `parts(fit)` reads it. Inherited classes do not count:
+# a gam from mgcv is also a glm, but it predicts in another way.
+MODULES = {
+    "nnet": "nnet_package.reading",
+    "nnet.formula": "nnet_package.reading",
+    "multinom": "nnet_package.reading",
+    "nn": "neuralnet_package.reading",
+    "lm": "lm",
+    "glm": "lm",
+    "rpart": "rpart",
+    "randomForest": "random_forest",
+    "randomForest.formula": "random_forest",
+    "ranger": "ranger",
+    "train": "caret.reading",
+}
+SUPPORTED = "nnet, multinom, neuralnet, lm, glm, rpart, randomForest and ranger, and caret's train around them"
+
+
+def is_fit(value: RObject) -> bool:
+    """Whether `value` is of a class that is read here."""
+    return value.kind == "list" and value.classes[0] in MODULES
+
+
+def parts(fit: RObject) -> "RFit":
+    """A fit's inputs, predictor and response."""
+    if not is_fit(fit):
+        raise ValueError(f"A fit of class {fit.classes[0]} is not supported. These are: {SUPPORTED}.")
+    return import_module(f"port.rmodels.{MODULES[fit.classes[0]]}").parts(fit)
+
+
+def read_fit(fit: RObject) -> "TableModel":
+    """A fit as a model that predicts from raw rows."""
+    model = parts(fit).model()
+    if "tuneValue" in fit and "xNames" in fit:
+        notify(
+            "This is the $finalModel of a caret fit. It expects caret's dummy columns, already put through any "
+            "preProcess. To predict from raw rows, save the whole object that train returned."
+        )
+    return model
