@@ -3,12 +3,12 @@ local({
   arguments <- commandArgs(trailingOnly = TRUE)
   job <- readRDS(arguments[1])
   invisible(icuSetCollate(locale = "en_US"))
-  as_csv <- function(rows) paste0(capture.output(write.csv(rows, row.names = FALSE)), "\n", collapse = "")
+  csv_lines <- function(rows) capture.output(write.csv(rows, row.names = FALSE))
 
   helpers <- attach(NULL, name = "harness")
   # The rows as they come back from a CSV file, so that both sides see the same digits. Factors keep their levels.
   helpers$as_read <- function(rows) {
-    read <- read.csv(text = as_csv(rows), check.names = FALSE, blank.lines.skip = FALSE)
+    read <- read.csv(text = csv_lines(rows), check.names = FALSE, blank.lines.skip = FALSE)
     for (name in names(Filter(is.factor, rows))) read[[name]] <- rows[[name]]
     read
   }
@@ -49,7 +49,8 @@ local({
     made <- mget(intersect(c("new", "classes", "probabilities", "numbers", "extra"), ls(globalenv())), globalenv())
     fit <- get("fit", globalenv())
     if (length(arguments) > 2) fit <- without_code(fit)
-    c(list(code = paste(job$setup, code), fit = serialize(fit, NULL), csv = if (!is.null(made$new)) as_csv(made$new)), made)
+    csv <- if (!is.null(made$new)) paste0(csv_lines(made$new), "\n", collapse = "")
+    c(list(code = paste(job$setup, code), fit = serialize(fit, NULL), csv = csv), made)
   }
   saveRDS(sapply(names(job$cases), run, simplify = FALSE), arguments[2], compress = "xz")
 })
