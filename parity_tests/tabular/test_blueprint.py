@@ -45,9 +45,9 @@ def test_a_missing_or_doubled_column_is_named(model):
 def test_the_matrix_is_learnt_from_the_training_rows_alone():
     train = pd.DataFrame({"n": [2, 4, 6, None], "c": ["a", "b", "b", "b"], "y": [0, 1, 0, 1]})
     model = linear(train)
-    new = model.encoder.matrix(model.encoder.read(model.open(pd.DataFrame({"n": [None, 104], "c": ["A", "b"]}))))
+    new = model.encoder.matrix(model.encoder.read(model.open(pd.DataFrame({"n": [None, 7], "c": ["A", "b"]}))))
     assert model.encoder.headings == ["n", "n is missing", "c is 'a'", "c is 'b'"]
-    assert_allclose(new, [[0, 0.75, 0.75, -0.75], [50, -0.25, -0.25, 0.25]])
+    assert_allclose(new, [[0, 0.75, 0.75, -0.75], [1.5, -0.25, -0.25, 0.25]])
 
 
 def test_polynomial_features_match_scikit_learns():
@@ -196,6 +196,7 @@ def test_rare_text_durations_and_periods_are_inputs():
     assert headings == ["flag is 'A'", "flag is 'B'", "flag is missing", "wait", "month"]
 
 
+@pytest.mark.filterwarnings("ignore:.*training had no gaps")
 def test_rows_that_only_look_like_margins_or_data_keep_their_place(tmp_path):
     table = pd.DataFrame(
         {"quality": ["Good", "Average"] * 10, "400": np.arange(20) / 2, "410": np.arange(20) % 3, "y": [0, 1] * 10}

@@ -49,7 +49,8 @@ def dates_of(column: Column, day_first: bool | None = None) -> Dates:
     texts, absent = list(map(fold, spellings)), missing_keys(column) | {"nat"}
     year_last = [_YEAR_LAST.fullmatch(text) for text in texts]
     day_first = _order(column, codes, year_last, day_first)
-    if short := next((parts[0] for parts in year_last if parts and len(parts[4]) == 2), None):
+    short = next((parts[0] for parts in year_last if parts and len(parts[4]) == 2), None)
+    if short:
         notify(f"Column {column.name!r} has two-digit years, as in {short!r}. They are taken as 1936 to 2035.")
     standard = [_iso(text, parts, day_first) for text, parts in zip(texts, year_last, strict=True)]
     with warnings.catch_warnings(action="ignore"):
@@ -61,11 +62,11 @@ def dates_of(column: Column, day_first: bool | None = None) -> Dates:
         ]
         spelt = pd.Series([standard[at] or _with_century(texts[at]).upper() for at in others], dtype=object)
         days[others] = _days(pd.to_datetime(spelt, format="mixed", errors="coerce", utc=True))
-    if stray := [at for at in np.flatnonzero(np.isnan(days)).tolist() if texts[at] not in absent]:
-        row = int(np.argmax(np.isin(codes, stray)))
+    stray = [at for at in np.flatnonzero(np.isnan(days)).tolist() if texts[at] not in absent]
+    if stray:
         raise ValueError(
-            f"Column {column.name!r} holds dates, except {str(column.cells.iloc[row])[:60]!r} on {column.place(row)}. "
-            "Write it as in 2024-01-31, or count it as missing with --na."
+            f"Column {column.name!r} holds dates, except {column.cite(np.isin(codes, stray))}. "
+            "Write each as in 2024-01-31, or count it as missing with --na."
         )
     return Dates(np.append(days, np.nan)[codes], day_first if any(year_last) else None)
 
@@ -73,14 +74,14 @@ def dates_of(column: Column, day_first: bool | None = None) -> Dates:
 def _order(column: Column, codes: np.ndarray, matches: list[re.Match[str] | None], known: bool | None) -> bool | None:
     if column.spelling.day_first is not None:
         return column.spelling.day_first
-    found = [(at, parts) for at, parts in enumerate(matches) if parts]
-    days_first, months_first = (any(int(parts[group]) > 12 for _, parts in found) for group in (1, 3))
+    spelt = [(at, parts) for at, parts in enumerate(matches) if parts]
+    days_first, months_first = (any(int(parts[group]) > 12 for _, parts in spelt) for group in (1, 3))
     if days_first != months_first:
         return days_first
-    doubtful = [(at, parts) for at, parts in found if int(parts[1]) != int(parts[3])]
+    doubtful = [(at, parts) for at, parts in spelt if int(parts[1]) != int(parts[3])]
     if not days_first and (known is not None or not doubtful):
         return known
-    at, parts = (doubtful or found)[0]
+    at, parts = (doubtful or spelt)[0]
     raise ValueError(
         f"In column {column.name!r}, {parts[0]!r} on {column.place(int(np.argmax(codes == at)))} could have the day or "
         "the month first, and the other dates do not settle it. Pass --day-first or --month-first "
@@ -89,12 +90,13 @@ def _order(column: Column, codes: np.ndarray, matches: list[re.Match[str] | None
 
 
 def _iso(text: str, year_last: re.Match[str] | None, day_first: bool | None) -> str | None:
+    year_first = _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text)
     if year_last:
         first, _, second, year, time = year_last.groups("")
         day, month = (first, second) if day_first else (second, first)
         year = _with_century(year)
-    elif parts := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
-        year, _, month, day, time = parts.groups("")
+    elif year_first:
+        year, _, month, day, time = year_first.groups("")
     else:
         return None
     return f"{year}-{month:0>2}-{day:0>2} {time.lstrip('t, ').upper()}".strip() if int(month) <= 12 else None

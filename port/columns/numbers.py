@@ -1,21 +1,26 @@
-"""A column as numbers, however they are spelt: 1,234.5, 1.234,5, 1 234, $12, (12), 12%, TRUE."""
+"""A column as numbers, however they are spelt: 1,234.5, 1.234,5, 1 234, $12, (12), 12%, 120 bhp, 14:35, TRUE."""
 
 import math
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from port.columns.levels import distinct_cells, level_key, missing_keys
-from port.columns.names import fold
+from port.columns import thresholds, units
+from port.columns.levels import distinct_cells, level_key, missing_keys, rows_of_each
+from port.columns.names import fold, tidy
 from port.columns.table import Column
+from port.columns.units import BARE, CLOCK, PERCENT
 from port.delimited.layout import surely_marked_by
+from port.errors import notify
 
 NO_NUMBER = frozenset({"none", "-", "--", "–", "—", "."})  # missing among numbers, though a real level among text
 _WORDS = {"true": 1.0, "false": 0.0}
-_CURRENCY = r"(?:[a-z]{0,2}[$¢£¥\u20a0-\u20bf]|usd|eur|gbp|mxn|chf|cny)?"
 _DRESSED = re.compile(
-    rf"(\()?([-+]?) ?{_CURRENCY} ?([-+]?)([0-9.,' ]*[0-9]\.?(?:e[-+]?[0-9]+)?) ?(?:(%)|{_CURRENCY})(-?)(?(1)\))"
+    rf"(?P<bracket>\()?(?P<sign>[-+]?) ?(?P<before>{units.CURRENCY})? ?(?P<inner_sign>[-+]?)"
+    r"(?P<digits>[0-9.,' ]*[0-9]\.?(?:e[-+]?[0-9]+)?)"
+    rf" ?(?P<after>%|{units.CURRENCY}|{units.WORD})?(?P<last_sign>-?)(?(bracket)\))"
 )
 _DIGITS = {
     dec: re.compile(
@@ -23,67 +28,147 @@ _DIGITS = {
     )
     for dec, other in (".,", ",.")
 }
+_SIXTIETHS = r"(?::([0-5][0-9](?:\.[0-9]+)?))?"
+_CLOCK = re.compile(rf"([0-9]{{1,3}})(?=:| ?[ap]\.? ?m){_SIXTIETHS}{_SIXTIETHS}(?: ?([ap])\.? ?m\.?)?")
 _SURE = {dec: re.compile(surely_marked_by(dec)) for dec in ".,"}
 _LONGEST = 400  # characters
 _PLAIN_SIGNS = str.maketrans("−’", "-'")
+_CELLS_TO_GLANCE_AT = 500
+_MISSING, _STRAY = math.nan, math.inf  # what such cells are worth while a column is parsed
 
 
 class Numbers(NamedTuple):
     values: np.ndarray  # NaN where the cell is missing or stray
-    stray: np.ndarray  # true where the cell is neither a number nor missing
+    stray: np.ndarray  # true where the cell is not missing, and not a number in the column's unit either
     dec: str
+    unit: str = BARE  # the commonest
+    other_units: tuple[str, ...] = ()
+
+
+def may_hold_numbers(column: Column) -> bool:
+    """False for a column of varied text, which a glance shows to be not worth parsing."""
+    if column.cells.dtype.kind != "O":
+        return True
+    texts = list(map(fold, distinct_cells(column.sample(_CELLS_TO_GLANCE_AT)).levels))
+    if 2 * len(texts) < _CELLS_TO_GLANCE_AT:
+        return True
+    numbers = sum(any(_number(text, dec) for dec in ".,") for text in texts)
+    return numbers >= thresholds.LEAST_NUMBER_SHARE * len(texts)
 
 
 def parse_numbers(column: Column, learnt_comma: bool = False) -> Numbers:
+    """Parse each distinct cell once. `learnt_comma` says that the column had decimal commas in training."""
     if column.cells.dtype.kind in "biuf":
         values = column.cells.to_numpy(np.float64, na_value=np.nan)
-        if marks := [mark for text in column.spelling.na if (mark := _number(fold(text), ".")) is not None]:
-            values = np.where(np.isin(values, marks), np.nan, values)
+        markers = [number[0] for number in (_number(fold(text), ".") for text in column.spelling.na) if number]
+        if markers:
+            values = np.where(np.isin(values, markers), np.nan, values)
         return Numbers(values, np.isinf(values), column.spelling.dec or ".")
-    codes, spellings = distinct_cells(column)
-    values = np.array([*map(_plain_number, spellings), math.nan])
-    hard = np.flatnonzero(np.isnan(values[:-1])).tolist()
+
+    cells = distinct_cells(column)
+    values = np.array([*map(_plain_number, cells.levels), _MISSING])
+    dressed = np.flatnonzero(np.isnan(values[:-1])).tolist()
     # Cells that Python reads as they are can stand, unless a comma or a marker may give them another meaning.
-    if column.spelling.dec == "," or column.spelling.na or any("," in str(spellings[at]) for at in hard):
-        hard = list(range(len(spellings)))
-    texts = [fold(spellings[at]).translate(_PLAIN_SIGNS) for at in hard]
-    absent, dec = missing_keys(column) | NO_NUMBER, _decimal_mark(texts, column.spelling.dec or ".", learnt_comma)
-    keys = map(level_key, texts) if column.spelling.na else texts
-    found = [math.nan if key in absent else _number(text, dec) for key, text in zip(keys, texts, strict=True)]
-    values[hard] = [math.inf if number is None else number for number in found]
-    return Numbers(np.where(np.isinf(values), np.nan, values)[codes], np.isinf(values)[codes], dec)
+    if column.spelling.dec == "," or column.spelling.na or any("," in str(cells.levels[at]) for at in dressed):
+        dressed = list(range(len(cells.levels)))
+    texts = [fold(cells.levels[at]).translate(_PLAIN_SIGNS) for at in dressed]
+    dec = _decimal_mark(texts, column.spelling.dec or ".", learnt_comma)
+    absent = missing_keys(column) | NO_NUMBER
+    cell_units = np.full(len(cells.levels), BARE, object)
+    for at, text in zip(dressed, texts, strict=True):
+        if (level_key(text) if column.spelling.na else text) in absent:
+            values[at] = _MISSING
+        else:
+            values[at], cell_units[at] = _number(text, dec) or (_STRAY, BARE)
+
+    unit, *other_units = _settle_unit(cells.levels, values[:-1], cell_units, rows_of_each(cells))
+    stray = np.isinf(values)
+    return Numbers(np.where(stray, np.nan, values)[cells.codes], stray[cells.codes], dec, unit, tuple(other_units))
+
+
+def _settle_unit(cells: list[object], values: np.ndarray, cell_units: np.ndarray, rows: np.ndarray) -> list[str]:
+    """The column's units as they are typed, the commonest first. Values that do not go with that one become stray."""
+    if not cell_units.any():
+        return [BARE]
+    # Zero is the same in any unit, and is often written without one.
+    telling = np.flatnonzero(np.isfinite(values) & ((values != 0) | (cell_units != BARE))).tolist()
+    key_of = {unit: units.unit_key(unit) for unit in set(cell_units)}
+    rows_by_key: Counter[str] = Counter()
+    last_cell = {}
+    for at in telling:
+        rows_by_key[key_of[cell_units[at]]] += rows[at]
+        last_cell[key_of[cell_units[at]]] = at
+    keys = [key for key, _ in rows_by_key.most_common()] or [BARE]
+    fitting = {key for key in keys if key == keys[0] or (units.is_optional(key) and units.is_optional(keys[0]))}
+    values[[at for at in telling if key_of[cell_units[at]] not in fitting]] = _STRAY
+    if keys[0] == CLOCK:
+        colons = np.array([str(cell).count(":") for cell in cells])
+        if (colons == 2).any():  # beside 1:02:10, a time such as 59:30 may be minutes and seconds
+            values[(colons == 1) & (values > 24)] = _STRAY
+    return [_as_typed(cell_units[last_cell[key]], cells[last_cell[key]]) if key else BARE for key in keys]
+
+
+def _as_typed(unit: str, cell: object) -> str:
+    typed = re.search(re.escape(unit), tidy(cell), re.IGNORECASE)
+    return typed[0] if typed else unit
 
 
 def numbers_of(column: Column, parsed: Numbers | None = None) -> np.ndarray:
     """A numeric column's values, with NaN for missing ones. Any other text is an error."""
-    values, stray, _ = parsed or parse_numbers(column)
-    if stray.any():
-        row = int(np.argmax(stray))
-        cell = str(column.cells.iloc[row]).strip()[:60]
+    parsed = parsed or parse_numbers(column)
+    if parsed.stray.any():
+        first = str(column.cells[parsed.stray].iloc[0]).strip()[:60]
         raise ValueError(
-            f"Column {column.name!r} holds numbers, except {cell!r} on {column.place(row)}. "
-            f"Correct it, or count it as missing with --na {cell!r} (na= in Python); "
+            f"Column {column.name!r} holds {units.described(parsed.unit)}, except {column.cite(parsed.stray)}. "
+            f"Correct each such cell, or count it as missing with --na {first!r} (na= in Python); "
             "or, if the column holds levels, name it in --categorical."
         )
+    return parsed.values
+
+
+def numbers_as_learnt(column: Column, unit: str | None, learnt_comma: bool = False) -> np.ndarray:
+    """A numeric column's values, which must be written with the `unit` that they had in training, if that is known."""
+    parsed = parse_numbers(column, learnt_comma)
+    values = numbers_of(column, parsed)
+    if unit is None:
+        unit = parsed.unit if parsed.unit == PERCENT else BARE
+    telling = np.nan_to_num(values) != 0
+    if units.unit_key(parsed.unit) == units.unit_key(unit) or not telling.any():
+        return values
+    row = int(np.argmax(telling))
+    seen = f"Column {column.name!r} has {tidy(column.cells.iloc[row])!r} on {column.place(row)}"
+    difference = f"{seen}, but in training it held {units.described(unit)}"
+    if units.is_optional(unit) and units.is_optional(parsed.unit):
+        if BARE not in (unit, parsed.unit):
+            notify(f"{difference}. The amounts are used as they are.")
+    elif units.is_word(unit) and parsed.unit == BARE:
+        notify(f"{difference}. It is taken as {units.written(values[row], unit)!r}.")
+    else:
+        examples = {PERCENT: "'5%' or '5.0%'", CLOCK: "'14:35'"}.get(unit, repr(units.written(5, unit)))
+        raise ValueError(f"{difference}, written like {examples}. Write the column in that way, and in that unit.")
     return values
 
 
 def is_numeric(column: Column, parsed: Numbers) -> bool:
     """Whether the column is meant as numbers. If so, its stray cells are mistakes and not categories."""
-    values, stray, _ = parsed
-    if not stray.any() or column.cells.dtype.kind == "f":
+    if not parsed.stray.any() or column.cells.dtype.kind == "f":
         return True
-    if not len(numbers := values[np.isfinite(values)]):
+    numbers = parsed.values[np.isfinite(parsed.values)]
+    if not len(numbers):
         return False
-    strays = column.cells[stray]
+    strays = column.cells[parsed.stray]
     kinds_of_number, kinds_of_stray = len(np.unique(numbers)), strays.nunique()
-    if len(numbers) < len(strays) and (kinds_of_number <= max(kinds_of_stray, 20)):
+    few_numbers = kinds_of_number <= thresholds.FEW_VALUES
+    if units.is_word(parsed.unit) and (few_numbers or parsed.other_units):  # such as 12A and 12B
         return False
-    if len(strays) >= max(10, 0.02 * len(numbers)) and kinds_of_number <= 20:  # such as 0, 1, 2, 3+
+    if len(numbers) < len(strays) and (few_numbers or kinds_of_number <= kinds_of_stray):
+        return False
+    common_strays = len(strays) >= max(thresholds.COMMON_STRAYS, thresholds.COMMON_STRAY_SHARE * len(numbers))
+    if few_numbers and (common_strays or parsed.unit == CLOCK):  # such as 0, 1, 2, 3+; or the ratios 1:10 and 1:100
         return False
     codes_with_letters = (
-        kinds_of_stray > 20
-        and len(strays) > 0.1 * len(numbers)
+        kinds_of_stray > thresholds.FEW_VALUES
+        and len(strays) > thresholds.LETTERED_CODE_SHARE * len(numbers)
         and not all(str(cell).strip()[:1].isdigit() for cell in strays.unique())
     )
     return not codes_with_letters
@@ -92,7 +177,7 @@ def is_numeric(column: Column, parsed: Numbers) -> bool:
 def _decimal_mark(texts: list[str], otherwise: str, learnt_comma: bool) -> str:
     """What this column's own numbers show; else a comma, if they have one and did so in training; else the file's."""
     marked = (_DRESSED.fullmatch(text) for text in texts if ("," in text or "." in text) and len(text) < _LONGEST)
-    bare = [parts[4].replace(" ", "").replace("'", "") for parts in marked if parts]
+    bare = [parts["digits"].replace(" ", "").replace("'", "") for parts in marked if parts]
     sure = [dec for dec in ".," if any(map(_SURE[dec].fullmatch, bare))]
     if len(sure) == 1:
         return sure[0]
@@ -100,17 +185,28 @@ def _decimal_mark(texts: list[str], otherwise: str, learnt_comma: bool) -> str:
 
 
 def _plain_number(cell: object) -> float:
+    text = str(cell)
     try:
-        return math.nan if "_" in (text := str(cell)) else float(text)
+        return math.nan if "_" in text else float(text)
     except ValueError:
         return math.nan
 
 
-def _number(text: str, dec: str) -> float | None:
+def _number(text: str, dec: str) -> tuple[float, str] | None:
+    """A cell's value and unit. A percentage is a fraction, and a clock time is in hours."""
+    if text in _WORDS:
+        return _WORDS[text], BARE
+    clock = _CLOCK.fullmatch(text)
+    if clock:
+        hours, minutes, seconds = (float(part or 0) for part in clock.groups()[:3])
+        if clock[4]:
+            hours = hours % 12 + (12 if clock[4] == "p" else 0)
+        return hours + minutes / 60 + seconds / 3600, CLOCK
     parts = _DRESSED.fullmatch(text) if len(text) < _LONGEST else None
-    if parts is None or not _DIGITS[dec].fullmatch(parts[4]):
-        return _WORDS.get(text)
-    bracket, sign, inner_sign, digits, suffix, trailing_sign = parts.groups()
-    value = float(re.sub("[,' ]" if dec == "." else "[.' ]", "", digits).replace(",", "."))
-    negative = bool(bracket) or "-" in (sign, inner_sign, trailing_sign)
-    return (-value if negative else value) / (100 if suffix == "%" else 1)
+    if parts is None or not _DIGITS[dec].fullmatch(parts["digits"]):
+        return None
+    value = float(re.sub("[,' ]" if dec == "." else "[.' ]", "", parts["digits"]).replace(",", "."))
+    if parts["bracket"] or "-" in parts.group("sign", "inner_sign", "last_sign"):
+        value = -value
+    unit = parts["after"] or parts["before"] or BARE
+    return value / 100 if unit == PERCENT else value, unit

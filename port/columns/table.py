@@ -1,7 +1,9 @@
 """A user's table, from a file or a DataFrame, with its columns found by name."""
 
+import math
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
@@ -16,6 +18,7 @@ from port.delimited.units_and_totals import without_units_and_totals
 from port.errors import counted, listing, notify
 from port.files import StrPath
 from port.r.factor import as_vector, distinct
+from port.r.rds import is_r_file, read_data_frame
 
 # The spellings that the parser can take as missing on its own. Others go the slower way, with the same result.
 _USUAL_MARKERS = ("NA", "N/A", "?", "NaN", "nan")
@@ -36,7 +39,9 @@ class Spelling:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Spelling":
-        if unknown := options.keys() - (known := [field.name for field in fields(cls)]):
+        known = [field.name for field in fields(cls)]
+        unknown = options.keys() - known
+        if unknown:
             raise ValueError(f"There is no option {listing(unknown)}. Those for reading a table are {listing(known)}.")
         return cls(**{**options, "na": names_in(options.get("na")), "not_na": names_in(options.get("not_na"))})
 
@@ -55,15 +60,23 @@ class Column:
     cells: pd.Series  # indexed by line of the file, or by row of the DataFrame
     unit: str  # "line" or "row"
     spelling: Spelling
+    is_factor: bool = False  # the user made it a Categorical, or a factor in R
 
     def sample(self, most: int = 5000) -> "Column":
         """Enough rows to tell what the column holds: from all over it, or all of them if they hold little variety."""
         if isinstance(self.cells.dtype, pd.CategoricalDtype) and len(self.cells.cat.categories) <= most:
             return self
-        return replace(self, cells=self.cells.iloc[:: -(-len(self.cells) // most) or 1])
+        return replace(self, cells=self.cells.iloc[:: math.ceil(len(self.cells) / most) or 1])
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.cells.index[row]}"
+
+    def cite(self, marked: np.ndarray, most: int = 20) -> str:
+        """The distinct cells of the marked rows, each with its first place, for a message."""
+        rows = np.flatnonzero(marked)
+        rows = rows[~self.cells.iloc[rows].duplicated().to_numpy()]
+        cited = ", ".join(f"{str(self.cells.iloc[row]).strip()[:60]!r} on {self.place(row)}" for row in rows[:most])
+        return f"{cited} and {len(rows) - most:,} more" if len(rows) > most else cited
 
 
 @dataclass(frozen=True)
@@ -73,6 +86,7 @@ class Table:
     source: str = "the table"
     unit: str = "row"
     spelling: Spelling = field(default_factory=Spelling)
+    factors: frozenset[int] = frozenset()  # the user's own Categoricals; other text is held as Categoricals too
 
     @cached_property
     def index(self) -> NameIndex:
@@ -82,26 +96,37 @@ class Table:
         return len(self.frame)
 
     def column(self, position: int) -> Column:
-        return Column(self.names[position], self.frame[position], self.unit, self.spelling)
+        is_factor = position in self.factors
+        return Column(self.names[position], self.frame[position], self.unit, self.spelling, is_factor)
 
     def find(self, name: Any) -> int:
         """The position of a column, whatever its letter case and spaces."""
-        found = self.index.matches(name)
-        if len(found) > 1:
-            places = " and ".join(str(position + 1) for position in found)
+        return self.find_all([name])[0]
+
+    def find_all(self, names: Sequence[Any]) -> list[int]:
+        """The position of each column. One column never stands in for two whose names are alike."""
+        wanted = [str(name).strip() for name in names]
+        matches = {name: self.index.matches(name) for name in wanted}
+        claims = Counter(positions[0] for positions in matches.values() if positions)
+        absent = [
+            name
+            for name, positions in matches.items()
+            if not positions or (claims[positions[0]] > 1 and self.names[positions[0]] != name)
+        ]
+        if absent:
+            may_lack_header = self.unit == "line" and self.spelling.header and len(absent) == len(matches)
+            hint = " If the file has no header row, pass --no-header." if may_lack_header else ""
             raise ValueError(
-                f"Column {str(name)!r} appears twice in {self.source}, as columns {places}. Remove or rename one."
+                f"There is no column {listing(absent)} in {self.source}. "
+                f"Its columns are {listing(self.names, 20)}.{hint}"
             )
-        if not found:
-            hint = (
-                " If the file has no header row, pass --no-header."
-                if self.unit == "line" and self.spelling.header
-                else ""
-            )
-            raise ValueError(
-                f"There is no column {str(name)!r} in {self.source}. Its columns are {listing(self.names, 20)}.{hint}"
-            )
-        return found[0]
+        for name, positions in matches.items():
+            if len(positions) > 1:
+                places = " and ".join(str(position + 1) for position in positions)
+                raise ValueError(
+                    f"Column {name!r} appears twice in {self.source}, as columns {places}. Remove or rename one."
+                )
+        return [matches[name][0] for name in wanted]
 
     def named(self, name: Any) -> Column:
         return self.column(self.find(name))
@@ -133,16 +158,23 @@ def as_table(
     as_text: Iterable[Any] = (),
     expected: Expected | None = None,
 ) -> Table:
-    """A `Table` of a DataFrame or a file, in which the columns named in `as_text` stay exactly as typed."""
+    """A `Table` of a DataFrame, a text file or R's saved data frame. Columns in `as_text` stay as typed."""
     spelling = spelling or Spelling()
     if isinstance(table, Table):
         return table
     if isinstance(table, pd.DataFrame):
-        names = [str(name).strip() for name in table.columns]
-        return Table(names, _coded(table.set_axis(range(len(names)), axis=1)), spelling=spelling)
+        return _of_frame(table, "the table", spelling)
     if not isinstance(table, str | os.PathLike):
         raise ValueError(f"The table is a {type(table).__name__}. Pass a pandas DataFrame, or the path of a CSV file.")
+    if is_r_file(table):
+        return _of_frame(read_data_frame(table), str(table), spelling)
     return _read(table, spelling, list(as_text), expected or Expected([]))
+
+
+def _of_frame(frame: pd.DataFrame, source: str, spelling: Spelling) -> Table:
+    names = [str(name).strip() for name in frame.columns]
+    factors = frozenset(at for at, dtype in enumerate(frame.dtypes) if isinstance(dtype, pd.CategoricalDtype))
+    return Table(names, _coded(frame.set_axis(range(len(names)), axis=1)), source, "row", spelling, factors)
 
 
 def _read(path: StrPath, spelling: Spelling, as_text: list[Any], expected: Expected) -> Table:

@@ -14,13 +14,14 @@ import pandas as pd
 from port.delimited import layout
 from port.delimited.layout import Record
 from port.delimited.text import read_as_utf8
-from port.errors import counted, holding_notices, notify
+from port.errors import counted, notify
 from port.files import StrPath
 
 MAX_FILE_BYTES = 4 * 2**30  # unpacked
 MAX_COLUMNS = 50_000
 MAX_CELLS = 500_000_000
 
+_CODE = re.compile(r"\s*(0\d+|-?\d{19,})\s*")  # leading zeros, or more digits than an int64 is sure to hold
 # Before 3.1, pandas' default parser can be wrong in the last digits.
 _EXACT_DECIMALS = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
 
@@ -44,14 +45,14 @@ class TextTable:
         """The cells as text, with columns by position and rows by line number. Rows of empty cells are dropped.
 
         A shortcut for large files: a column in `numbers_in` that holds only numbers, empty cells and the markers in
-        `missing` comes back as nullable numbers, and is never held as text.
+        `missing` comes back as nullable numbers, and is never held as text. Digits that a number would lose stay text.
         """
         absent = {"", *missing}
         with_text = {
             position
-            for row in self.sample[:20]
+            for row in self._first_rows
             for position, cell in enumerate(row.cells)
-            if cell not in absent and not layout.NUMBER.fullmatch(cell)
+            if cell not in absent and (not layout.NUMBER.fullmatch(cell) or _CODE.fullmatch(cell))
         }
         numeric = [position for position in numbers_in if position not in with_text]
         try:
@@ -65,20 +66,26 @@ class TextTable:
         if frame is None:  # the survey has shown that any further cells are empty
             frame = self._parse(numeric, absent, range(len(self.names)))
         # Text can turn up below the first rows, and then the shortcut does not hold for that column.
-        retry = [position for position in numeric if frame[position].dtype.kind not in "if"]
+        retry = [at for at in numeric if frame[at].dtype.kind not in "if" or self._may_be_padded(at, frame[at])]
         if retry:
             frame[retry] = self._parse([], absent, retry)
         if regular:
             return frame.set_axis(pd.RangeIndex(self.lines_above + 1, self.lines_above + 1 + len(frame)))
         return frame.set_axis(lines)[lines > 0]
 
-    def text_cells(self, positions: Collection[int], lines: pd.Index) -> pd.DataFrame:
-        """Some columns as text after all, for the rows that `cells` gave."""
-        frame = self._parse([], set(), positions)
-        if len(frame) == len(lines):
-            return frame.set_axis(lines)
-        with holding_notices():  # `cells` has issued them
-            return frame.set_axis(self._survey()).loc[lines]
+    def _may_be_padded(self, position: int, numbers: pd.Series) -> bool:
+        """Whether whole numbers of one width have lost their leading zeros further down, as sorted postcodes would."""
+        cells = [row.cells[position].strip() for row in self._first_rows if position < len(row.cells)]
+        widths = {len(cell) for cell in cells if cell.isdecimal()}
+        if numbers.dtype.kind != "i" or len(widths) != 1 or min(widths) < 2:
+            return False
+        digits, edge = widths.pop() - 1, f'[{re.escape(self.sep)}\\n" ]'
+        padded = rf"0(?<={edge}0)\d{{{digits}}}{edge}"  # it starts with the zero, which is quick to look for
+        return bool((numbers < 10**digits).any() and re.search(padded.encode(), self.data))
+
+    @property
+    def _first_rows(self) -> list[Record]:
+        return self.sample[:20]
 
     def _parse(self, numeric: list[int], absent: set[str], only: Collection[int] | None) -> pd.DataFrame:
         positions, start = range(len(self.names)), 0

@@ -48,7 +48,9 @@ def dummy_cols(
 
     Examples
     --------
-    >>> dummy_cols(pd.DataFrame({"size": ["a10", "a2"]}))
+    >>> import pandas as pd
+    >>> from port import r
+    >>> r.dummy_cols(pd.DataFrame({"size": ["a10", "a2"]}))
       size  size_a2  size_a10
     0  a10        0         1
     1   a2        1         0

@@ -82,6 +82,7 @@ def to_factor(x: Any) -> pd.Categorical:
 
     Examples
     --------
+    >>> from port.r.factor import to_factor
     >>> to_factor(["Yes", "no", "maybe"]).categories.tolist()
     ['maybe', 'no', 'Yes']
     """

@@ -11,7 +11,7 @@ _RESERVED = re.compile(
 
 def make_names(names: Sequence[str]) -> list[str]:
     """Valid and distinct names, as `read.csv` makes them. A name that was valid all along has first claim."""
-    valid = [valid_name(name) for name in names]
+    valid = [_valid(name) for name in names]
     return make_unique(valid, sorted(range(len(names)), key=lambda position: valid[position] != names[position]))
 
 
@@ -30,8 +30,7 @@ def make_unique(names: Sequence[str], order: Iterable[int] | None = None) -> lis
     return unique
 
 
-def valid_name(name: str) -> str:
-    """R's `make.names` for one name."""
+def _valid(name: str) -> str:
     if not (name[:1].isalpha() or re.match(r"\.(?![0-9])", name)):
         name = "X" + name
     name = "".join(

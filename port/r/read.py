@@ -58,8 +58,9 @@ def read_csv(
     Examples
     --------
     >>> from pathlib import Path
+    >>> from port import r
     >>> _ = Path("houses.csv").write_text("1st floor,pool\\n85,None\\nNA,Yes\\n")
-    >>> read_csv("houses.csv").to_dict("list")
+    >>> r.read_csv("houses.csv").to_dict("list")
     {'X1st.floor': [85, None], 'pool': ['None', 'Yes']}
     """
     table = open_table(path, sep=sep, dec=dec, header=header, encoding=encoding, r_in_doubt=True)

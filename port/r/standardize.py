@@ -49,7 +49,8 @@ def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
 
     Examples
     --------
-    >>> scale([8], *scaling([2, 4, 6]))
+    >>> from port import r
+    >>> r.scale([8], *r.scaling([2, 4, 6]))
     array([2.])
     """
     matrix, names = _matrix(x)
@@ -76,7 +77,8 @@ def scale(x: Any, center: Any = True, scale: Any = True) -> Any:
 
     Examples
     --------
-    >>> scale([2, 4, 6])
+    >>> from port import r
+    >>> r.scale([2, 4, 6])
     array([-1.,  0.,  1.])
     """
     matrix, names = _matrix(x)

@@ -12,6 +12,9 @@ CLASSES = {
     "forest": "port.tabular.kinds.trees.Forest",
     "boosted": "port.tabular.kinds.trees.Boosted",
     "blueprint": "port.tabular.inputs.blueprint.Blueprint",
+    "number": "port.tabular.inputs.features.Number",
+    "date": "port.tabular.inputs.features.Date",
+    "category": "port.tabular.inputs.features.Category",
     "target": "port.tabular.inputs.target.Target",
     "exact target": "port.tabular.exact_target.ExactTarget",
 }

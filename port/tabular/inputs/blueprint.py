@@ -1,34 +1,41 @@
 """What was learnt about a table's columns from the training rows, replayed on any later table."""
 
 import math
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
-from port.errors import listing, notify
 from port.r.standardize import centre_and_spread
 from port.storage import Content
-from port.tabular.inputs.column_types import infer
-from port.tabular.inputs.features import Category, Feature, Number
-from port.tabular.interfaces import Encoder, Values
+from port.tabular.inputs.column_types import TypedTable, type_table
+from port.tabular.inputs.features import Feature, Number
+from port.tabular.interfaces import Encoder, Values, restored, stored
+from port.tabular.registry import class_of
 
 MAX_POLYNOMIAL_TERMS = 2_000
 MAX_FEATURES = 10_000
 MAX_DESIGN_CELLS = 2_000_000_000
-_BLOCK_CELLS = 2**18
+_CELLS_IN_CACHE = 2**18
+_ROWS_TO_SCALE_PRODUCTS = 50_000
+
+
+class ColumnNote(NamedTuple):
+    name: str
+    used: bool
+    text: str  # how the column was read, or why it was left out
 
 
 @dataclass(frozen=True)
 class Blueprint(Encoder):
     features: list[Feature]
-    scaled: bool  # for networks and linear models; trees take the values as they are
     table_columns: list[str]  # all of the training table's, which name those of a file that has no header
     na: list[str]  # the user's own markers of a missing value
+    left_out: dict[str, str] = field(default_factory=dict)  # the reason, for each column that is not an input
     # Polynomial features: the columns of the matrix that each multiplies, and its centre and scale.
     products: list[tuple[list[int], float, float]] = field(default_factory=list)
 
@@ -36,65 +43,62 @@ class Blueprint(Encoder):
     def columns(self) -> list[str]:
         return [feature.name for feature in self.features]
 
-    @property
+    @cached_property
     def headings(self) -> list[str]:
-        """The name of each column of the matrix."""
-        plain = [heading for feature in self.features for heading in feature.headings(self.scaled)]
+        plain = [heading for feature in self.features for heading in feature.headings]
         return plain + [" * ".join(plain[at] for at in factors) for factors, _, _ in self.products]
 
     @property
     def number_columns(self) -> list[int]:
         """The columns of the matrix that hold numbers and dates."""
-        return [span.start for feature, span in self.spans() if isinstance(feature, Number)]
+        return [span.start for feature, span in self.spans() if feature.is_number]
 
     def spans(self) -> Iterator[tuple[Feature, slice]]:
-        start = 0
+        """Each feature with its columns of the matrix."""
+        stop = 0
         for feature in self.features:
-            yield feature, slice(start, start := start + len(feature.headings(self.scaled)))
+            start, stop = stop, stop + len(feature.headings)
+            yield feature, slice(start, stop)
+
+    def descriptions(self) -> dict[str, str]:
+        return {feature.name: feature.describe() for feature in self.features}
+
+    def describe(self) -> list[ColumnNote]:
+        """How each input was read, and then why each other column was left out."""
+        used = [ColumnNote(name, True, text) for name, text in self.descriptions().items()]
+        return used + [ColumnNote(name, False, reason) for name, reason in self.left_out.items()]
 
     def open(self, table: TableLike, target: str, as_text: Collection[str], reading: Mapping[str, Any]) -> Table:
-        categories = [feature.name for feature in self.features if isinstance(feature, Category)]
+        levels = [feature.name for feature in self.features if not feature.is_number]
         spelling = Spelling.of({**reading, "na": [*self.na, *Spelling.of(reading).na]})
         commas = any(isinstance(feature, Number) and feature.decimal_comma for feature in self.features)
         expected = Expected(self.table_columns, target, "," if commas else None)
-        return as_table(table, spelling, as_text=[target, *as_text, *categories], expected=expected)
+        return as_table(table, spelling, as_text=[target, *as_text, *levels], expected=expected)
 
     def read(self, table: Table) -> Values:
-        found = [(feature.name, table.index.matches(feature.name)[:1]) for feature in self.features]
-        exact = {at for name, own in found for at in own if table.names[at] == name}
-        # One column must not stand in for two whose names are alike.
-        absent = [name for name, own in found if not own or (own[0] in exact and table.names[own[0]] != name)]
-        if absent:
-            hint = " If the file has no header row, pass --no-header." if len(absent) == len(found) > 1 else ""
-            raise ValueError(
-                f"There is no column {listing(absent)} in {table.source}. It has {listing(table.names, 20)}.{hint}"
-            )
-        return [feature.read(table.named(feature.name)) for feature in self.features]
+        columns = map(table.column, table.find_all(self.columns))
+        return [feature.read(column) for feature, column in zip(self.features, columns, strict=True)]
 
-    def blocks(self, values: Values, rows: int, cells: int = _BLOCK_CELLS) -> Iterator[np.ndarray]:
-        """The design matrix, a few rows at a time."""
-        width, spans = len(self.headings), list(self.spans())
-        size = max(cells // width, 1024)
-        for start in range(0, rows, size):
-            parts = [own[start : start + size] for own in values]
-            block = np.empty((len(parts[0]), width), np.float32)
-            for (feature, span), part in zip(spans, parts, strict=True):
-                feature.write(part, block[:, span], self.scaled)
-            for at, (factors, centre, scale) in enumerate(self.products, width - len(self.products)):
-                block[:, at] = np.clip((block[:, factors].prod(axis=1, dtype=np.float64) - centre) / scale, -1e9, 1e9)
-            yield block
+    def encode(self, typed: TypedTable) -> Values:
+        """The values of any rows of the table that it was learnt from, which are not parsed again."""
+        return [feature.encode(column) for feature, column in zip(self.features, typed.inputs, strict=True)]
 
     def matrix(self, values: Values) -> np.ndarray:
-        """The whole float32 design matrix (rows, features)."""
+        """The float32 design matrix (rows, headings)."""
         rows, width = len(values[0]), len(self.headings)
         if width > MAX_FEATURES or rows * width > MAX_DESIGN_CELLS:
             raise ValueError(
                 f"The table makes {width:,} features in {rows:,} rows; the limits are {MAX_FEATURES:,} features and "
                 f"{MAX_DESIGN_CELLS:,} cells. Drop some columns or rows."
             )
-        matrix, start = np.empty((rows, width), np.float32), 0
-        for block in self.blocks(values, rows):
-            matrix[start : (start := start + len(block))] = block
+        matrix, spans = np.empty((rows, width), np.float32), list(self.spans())
+        size = max(_CELLS_IN_CACHE // width, 1024)
+        for start in range(0, rows, size):
+            block = matrix[start : start + size]
+            for (feature, span), column in zip(spans, values, strict=True):
+                feature.write(column[start : start + size], block[:, span])
+            for at, (factors, centre, scale) in enumerate(self.products, width - len(self.products)):
+                block[:, at] = np.clip((block[:, factors].prod(axis=1, dtype=np.float64) - centre) / scale, -1e9, 1e9)
         return matrix
 
     def with_products(self, values: Values, degree: int) -> "Blueprint":
@@ -106,48 +110,53 @@ class Blueprint(Encoder):
                 f"Degree {degree} on {len(numbers)} numeric columns makes {terms:,} polynomial terms, and the limit is "
                 f"{MAX_POLYNOMIAL_TERMS:,}. Lower the degree, or drop some columns."
             )
-        plain = self.matrix([own[:: -(-len(own) // 50_000)] for own in values])
+        step = math.ceil(len(values[0]) / _ROWS_TO_SCALE_PRODUCTS)
+        plain = self.matrix([column[::step] for column in values])
         products = []
         for order in range(2, degree + 1):
             for factors in map(list, combinations_with_replacement(numbers, order)):
                 centre, spread = centre_and_spread(plain[:, factors].prod(axis=1, dtype=np.float64))
-                products += [(factors, centre, spread)] if spread > 1e-6 else []
+                if spread > 1e-6:
+                    products.append((factors, centre, spread))
         return replace(self, products=products)
 
     def to_content(self) -> Content:
-        features = [{"class": type(feature).__name__, **asdict(feature)} for feature in self.features]
-        return super().to_content() | {"features": features}
+        return super().to_content() | {"features": list(map(stored, self.features))}
 
     @classmethod
     def from_content(cls, content: Content) -> "Blueprint":
-        kinds: dict[str, type[Number] | type[Category]] = {"Number": Number, "Category": Category}
-        features = [kinds[stored.pop("class")](**stored) for stored in content["features"]]
+        features = [restored(tagged, Feature) for tagged in content["features"]]  # type: ignore[type-abstract]
         products = [(factors, centre, scale) for factors, centre, scale in content["products"]]
         return cls(**content | {"features": features, "products": products})
 
+    @classmethod
+    def from_version_1(cls, content: Content) -> Content:
+        converted = dict(content)
+        scaled = converted.pop("scaled")
+        return converted | {"features": [_feature_from_version_1(old, scaled) for old in content["features"]]}
 
-def learn_blueprint(
-    table: Table, *, scaled: bool, drop: Collection[str], categorical: Collection[str], numeric: Collection[str]
-) -> Blueprint:
-    """`table` holds the training rows, and `drop` includes the target."""
-    kinds = {
-        table.find(name): kind for kind, names in (("categorical", categorical), ("numeric", numeric)) for name in names
-    }
-    dropped = {at for name in drop for at in table.index.matches(name) or [table.find(name)]}
-    positions = [at for at in range(len(table.names)) if at not in dropped]
-    features, left_out = [], defaultdict(list)
-    for at in positions:
-        found = infer(table.column(at), kind=kinds.get(at), several=len(positions) > 2)
-        if isinstance(found, str):
-            left_out[found].append(table.names[at] or f"column {at + 1}")
-        else:
-            table.find(found.name)  # it must be the only one of its name
-            features.append(found)
-    reasons = "; ".join(f"{listing(names)} ({reason})" for reason, names in left_out.items())
-    if not features:
-        raise ValueError(
-            f"{table.source} has no column to learn from{f': {reasons}' if reasons else ''}. Add inputs that vary."
-        )
-    if left_out:
-        notify(f"Left out {reasons}.")
-    return Blueprint(features, scaled, table.names, list(table.spelling.na))
+
+def _feature_from_version_1(old: Content, scaled: bool) -> Content:
+    content = old | {"scaled": scaled}
+    if content.pop("class") == "Category":
+        renamed = {"keys": "levels", "own": "common", "labels": "dummies"}
+        return {"tag": "category", "content": {renamed.get(key, key): value for key, value in content.items()}}
+    if not scaled:  # its trees were grown on the values as they are
+        content |= {"centre": 0.0, "scale": 1.0}
+    if content.pop("is_date"):
+        return {"tag": "date", "content": content}
+    del content["day_first"]
+    return {"tag": "number", "content": content}
+
+
+def learn_blueprint(typed: TypedTable | Table, *, scaled: bool, **roles: Any) -> Blueprint:
+    """`typed` holds the training rows. `scaled` is for a network or a linear model, and not for trees."""
+    if isinstance(typed, Table):
+        used = [name for name in roles["drop"] if name in typed.names]
+        typed = type_table(typed, used[-1], **roles)
+    features = []
+    for column in typed.inputs:
+        registered: Any = class_of(column.kind)
+        features.append(registered.learn(column, scaled))
+    left_out = {column.name: column.left_out for column in typed.columns if column.left_out}
+    return Blueprint(features, typed.table_columns, typed.na, left_out)

@@ -1,21 +1,34 @@
 """The column to predict: classes or a number, and which class is the positive one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from port.columns.levels import Levels, codes_among, level_key, levels_of
-from port.columns.numbers import NO_NUMBER, is_numeric, numbers_of, parse_numbers
+from port.columns import thresholds
+from port.columns.identifiers import are_whole, holds_codes
+from port.columns.levels import (
+    GAP,
+    MISSING,
+    UNSEEN,
+    Levels,
+    codes_among,
+    distinct_cells,
+    level_key,
+    levels_of,
+    positions_among,
+    recoded,
+    rows_of_each,
+)
+from port.columns.numbers import NO_NUMBER, Numbers, is_numeric, numbers_as_learnt, numbers_of, parse_numbers
 from port.columns.table import Column, Table
-from port.errors import listing
+from port.columns.typed import SPELLING_OPTIONS, spellings_in_doubt
+from port.errors import counted, listing, notify
 from port.tabular.interfaces import Part
 
 MAX_CLASSES = 200
-TASKS = ("classification", "regression")
-_AFFIRMATIVE = ("1", "yes", "true", "y", "t", "positive", "pos", "sí", "si", "是")
-_CODES_UP_TO = 10  # distinct whole numbers that may be class codes
+CLASSIFICATION, REGRESSION = TASKS = ("classification", "regression")
 
 
 @dataclass(frozen=True)
@@ -23,6 +36,7 @@ class Target(Part):
     name: str
     labels: list[Any]  # the classes as the table spelt them; none for regression
     positive: int | None  # a position in `labels`, when there are two
+    unit: str | None = field(default=None, kw_only=True)  # that a number was written with, if it is known
 
     @property
     def outputs(self) -> list[str]:
@@ -37,7 +51,7 @@ class Target(Part):
 
     @property
     def task(self) -> str:
-        return TASKS[not self.labels]
+        return CLASSIFICATION if self.labels else REGRESSION
 
     def __str__(self) -> str:
         if not self.labels:
@@ -49,20 +63,15 @@ class Target(Part):
         """The rows that have a target, and its value or class number in each."""
         column = table.named(self.name)
         if not self.labels:
-            values = numbers_of(column)
-            rows = np.flatnonzero(~np.isnan(values))
-            return rows, values[rows]
-        keys = list(map(level_key, self.labels))
-        levels = levels_of(column, also_missing=NO_NUMBER - set(keys))
-        codes = codes_among(levels, keys, unknown=-2)
-        if (codes == -2).any():
-            unseen = [label for key, label in zip(levels.keys, levels.labels, strict=True) if key not in keys]
+            return _without_gaps(numbers_as_learnt(column, self.unit))
+        codes, unseen = codes_among(column, self.labels, also_missing=NO_NUMBER.difference(map(level_key, self.labels)))
+        if unseen:
+            first = column.place(int(np.argmax(codes == UNSEEN)))
             raise ValueError(
-                f"Column {column.name!r} has {listing(unseen)}, first on {column.place(int(np.argmax(codes == -2)))}, "
+                f"Column {column.name!r} has {listing(unseen)}, first on {first}, "
                 f"but the model knows only the labels {listing(self.labels)}. Spell them alike, or drop those rows."
             )
-        rows = np.flatnonzero(codes >= 0)
-        return rows, codes[rows].astype(np.intp)
+        return _without_gaps(codes)
 
     def require_two_classes(self, what: str) -> int:
         """The positive class's position."""
@@ -71,12 +80,12 @@ class Target(Part):
         return self.positive
 
     def position(self, label: Any, option: str) -> int:
-        keys = list(map(level_key, self.labels))
-        if level_key(label) not in keys:
+        [position] = positions_among([label], self.labels)
+        if position == UNSEEN:
             raise ValueError(
                 f"{option} names {str(label)!r}, but the classes are {listing(self.labels)}. Use one of them."
             )
-        return keys.index(level_key(label))
+        return position
 
     def by_position(self, class_weight: Mapping[Any, float] | str) -> Any:
         if not self.labels:
@@ -87,55 +96,105 @@ class Target(Part):
 
 
 def learn_target(column: Column, task: str | None = None, positive: Any = None) -> Target:
+    return read_target(column, task, positive)[0]
+
+
+def read_target(column: Column, task: str | None = None, positive: Any = None) -> tuple[Target, np.ndarray, np.ndarray]:
+    """The target of a training table, the rows that have one, and its value or class number in each."""
     if task not in (None, *TASKS):
         raise ValueError(f"task is {task!r}. Choose from {listing(TASKS)}.")
-    if (task or _task_of(column)) == "regression":
-        values = numbers_of(column)
-        _require_variety(column, np.unique(values[~np.isnan(values)])[:2].tolist())
-        if positive is not None:
-            raise ValueError(f"positive is for classes, but {column.name!r} is taken as a number.")
-        if np.nanmax(np.abs(values)) > 1e30:
-            raise ValueError(f"The target {column.name!r} has values beyond 1e30, which is the limit. Rescale it.")
-        return Target(column.name, [], None)
-    levels = levels_of(column)
-    if sum(key.isdecimal() for key in levels.keys) == len(set(levels.keys) - NO_NUMBER) > 1:
-        levels = levels_of(column, also_missing=NO_NUMBER)  # a dash among numbered classes is a gap
-    _require_variety(column, levels.labels)
-    if len(levels.keys) > MAX_CLASSES or len(levels.keys) > max(20, levels.counts.sum() / 2):
-        raise ValueError(
-            f"The target {column.name!r} has {len(levels.keys):,} classes in {levels.counts.sum():,} rows, such as "
-            f"{listing(levels.labels, 3)}. The limit is {MAX_CLASSES}, with several rows each. Choose another."
-        )
+    if task == REGRESSION or (task is None and not column.is_factor and not holds_codes(column)):
+        parsed = parse_numbers(column)
+        if task == REGRESSION or _is_quantity(column, parsed):
+            rows, values = _without_gaps(numbers_of(column, parsed))
+            _require_variety(column, np.unique(values)[:2].tolist())
+            if positive is not None:
+                raise ValueError(f"positive is for classes, but {column.name!r} is taken as a number.")
+            if np.abs(values).max() > 1e30:
+                raise ValueError(f"The target {column.name!r} has values beyond 1e30, which is the limit. Rescale it.")
+            return Target(column.name, [], None, unit=parsed.unit), rows, values
+    levels = _classes(column)
     order = _order(levels)
     target = Target(column.name, _plain([levels.labels[at] for at in order], column.unit == "line"), None)
-    if len(order) > 2:
-        if positive is not None:
-            raise ValueError(f"positive is for two classes, but {column.name!r} has {len(order)}. Leave it out.")
-        return target
-    keys, counts = [levels.keys[at] for at in order], levels.counts[order]
-    meant = [keys.index(key) for key in _AFFIRMATIVE if key in keys] + [int(counts[1] <= counts[0])]
-    return Target(column.name, target.labels, meant[0] if positive is None else target.position(positive, "positive"))
+    if positive is not None and len(order) > 2:
+        raise ValueError(f"positive is for two classes, but {column.name!r} has {len(order)}. Leave it out.")
+    if positive is not None:
+        target = replace(target, positive=target.position(positive, "positive"))
+    elif len(order) == 2:
+        target = replace(target, positive=_positive([levels.keys[at] for at in order], levels.counts[order]))
+    return target, *_without_gaps(recoded(levels.codes, np.argsort(order).tolist()))
 
 
-def _task_of(column: Column) -> str:
-    """Numbers are a quantity, unless there are only two, or a few whole ones that each recur."""
-    sample = column.sample()
-    parsed = parse_numbers(sample)
-    if not is_numeric(sample, parsed):
-        return "classification"
+def _without_gaps(truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have a number or a class, and those numbers or classes."""
+    if truth.dtype.kind == "f":
+        rows = np.flatnonzero(~np.isnan(truth))
+        return rows, truth[rows]
+    rows = np.flatnonzero(truth != GAP)
+    return rows, truth[rows].astype(np.intp)
+
+
+def _is_quantity(column: Column, parsed: Numbers) -> bool:
+    """Numbers are a quantity, unless there are only two, a few whole ones that recur, or a few such as 250.10."""
+    if not is_numeric(column, parsed):
+        return False
     values, counts = np.unique(parsed.values[np.isfinite(parsed.values)], return_counts=True)
-    if len(values) <= _CODES_UP_TO:  # the sample may have missed a rare one
-        parsed = parse_numbers(column)
-        values, counts = np.unique(parsed.values[np.isfinite(parsed.values)], return_counts=True)
-    codes = len(values) <= _CODES_UP_TO and not (values % 1).any() and counts.sum() >= 3 * len(values)
-    return TASKS[not (len(values) <= 2 or (codes and (len(values) <= 5 or counts.min() > 1)))]
+    if len(values) <= 2:
+        return False
+    if len(values) > thresholds.CLASS_CODES or counts.mean() < thresholds.ROWS_FOR_A_CLASS:
+        return True
+    if are_whole(values):
+        return len(values) > thresholds.SURE_CLASS_CODES and counts.min() == 1
+    levels = levels_of(column)
+    return not levels.kept_apart
 
 
-def _require_variety(column: Column, values: list[Any]) -> None:
-    if len(values) < 2:
-        found = f"only one value, {listing(values)}" if values else "no values"
+def _classes(column: Column) -> Levels:
+    cells = distinct_cells(column)
+    keys = list(map(level_key, cells.levels))
+    labels = set(keys) - MISSING - NO_NUMBER
+    numbered = len(labels) > 1 and all(map(str.isdecimal, labels))
+    levels = levels_of(column, also_missing=NO_NUMBER if numbered else frozenset())  # a dash among numbers is a gap
+    if levels.alike and levels.kept_apart:
+        raise ValueError(f"{spellings_in_doubt(column, levels.alike)} {SPELLING_OPTIONS}")
+    if levels.alike:
+        notify(f"{spellings_in_doubt(column, levels.alike)} They are merged. {SPELLING_OPTIONS}")
+
+    settled = {"", *levels.keys, *map(level_key, column.spelling.na)}
+    markers = [at for at, key in enumerate(keys) if key in MISSING - settled and isinstance(cells.levels[at], str)]
+    advice = ""
+    if markers and not numbered:
+        marker, rows = cells.levels[markers[0]].strip(), int(rows_of_each(cells)[markers[0]])
+        advice = (
+            f"In {column.name!r}, {marker!r} counts as a missing value, in {counted(rows, 'row')}. "
+            f"If it is a class, keep it with --not-na {marker!r} (not_na= in Python)."
+        )
+    _require_variety(column, levels.labels, advice)
+    if advice:
+        notify(advice)
+    count, rows = len(levels.labels), levels.counts.sum()
+    if count > MAX_CLASSES or count > max(thresholds.FEW_VALUES, thresholds.IDENTIFIER_SHARE * rows):
         raise ValueError(
-            f"The target {column.name!r} has {found}, so there is nothing to learn. Use rows where it varies."
+            f"The target {column.name!r} has {count:,} classes in {rows:,} rows, such as {listing(levels.labels, 3)}. "
+            f"The limit is {MAX_CLASSES}, with several rows each. Choose another, or pass --task regression."
+        )
+    return levels
+
+
+def _positive(keys: list[str], counts: np.ndarray) -> int:
+    """Of two classes, the one that says yes, or else the rarer."""
+    for word in thresholds.YES_WORDS:
+        if word in keys:
+            return keys.index(word)
+    return 1 if counts[1] <= counts[0] else 0
+
+
+def _require_variety(column: Column, values: list[Any], advice: str = "") -> None:
+    if len(values) < 2:
+        content = f"only one value, {listing(values)}" if values else "no values"
+        raise ValueError(
+            f"The target {column.name!r} has {content}, so there is nothing to learn. "
+            f"{advice or 'Use rows where it varies.'}"
         )
 
 

@@ -1,0 +1,84 @@
+"""Whole numbers that are not quantities: codes, identifiers and row numbers."""
+
+import math
+import re
+
+import numpy as np
+
+from port.columns import thresholds
+from port.columns.levels import MISSING, distinct_cells
+from port.columns.names import fold, words_in
+from port.columns.table import Column
+
+_NO_NAME = re.compile(r"|unnamed\W*\d*(\.\d+)?|\.\.\.\d+|row\.?names|level_\d|#")  # as programs fill a blank heading
+_R_ROW_NAMES = re.compile(r"X(\.\d+)?")  # read.csv's name for the column that write.csv adds
+_VARIABLE = re.compile(r"[txn]|x\d")  # as formulas name a quantity
+_CELLS_TO_GLANCE_AT = 1000
+
+
+def holds_codes(column: Column) -> bool:
+    """Whether the cells are digits that no quantity would have: padded with zeros, or too many for a float."""
+    if column.cells.dtype.kind in "iu":
+        sample = column.sample(_CELLS_TO_GLANCE_AT).cells.to_numpy(float, na_value=np.nan)
+        return bool(2 * np.sum(np.abs(sample) >= 10 ** (thresholds.LONG_CODE_DIGITS - 1)) > np.isfinite(sample).sum())
+    if column.cells.dtype.kind != "O":
+        return False
+    cells = distinct_cells(column).levels
+    texts = [text for text in map(fold, cells[:: len(cells) // _CELLS_TO_GLANCE_AT + 1]) if text not in MISSING]
+    digits = [text.removeprefix("-") for text in texts if text.removeprefix("-").isdecimal()]
+    enough = thresholds.CODE_SHARE * len(texts)
+    if not digits or len(digits) < enough:
+        return False
+    if 2 * sum(len(text) >= thresholds.LONG_CODE_DIGITS for text in digits) > len(digits):
+        return True
+    padded_widths = {len(text) for text in map(fold, cells) if re.fullmatch(r"0\d+", text)}
+    return sum(len(text) in padded_widths for text in digits) >= enough
+
+
+def is_named_as_identifier(name: str) -> bool:
+    """Whether a word of the name says so, as in shop_id and CustomerID, and not merely its end, as in thyroid."""
+    return not thresholds.IDENTIFIER_WORDS.isdisjoint(words_in(name))
+
+
+def are_whole(values: np.ndarray) -> bool:
+    """Whether all the values that are not missing are whole numbers."""
+    return not (np.floor(values) < values).any()
+
+
+def are_row_numbers(name: str, values: np.ndarray, *, only_input: bool) -> bool:
+    """Whether whole numbers count the rows, in order or shuffled. A few gaps and repeats make no difference."""
+    numbers = values[~np.isnan(values)]
+    if len(numbers) < thresholds.FEWEST_IDENTIFIED_ROWS:
+        return False
+    low, high, steps = numbers.min(), numbers.max(), np.diff(numbers)
+    counting_steps = (steps >= 1) & (steps <= thresholds.LARGEST_COUNTING_STEP)
+    counts_up = counting_steps.mean() > 0.5 and np.mean(steps == 0) <= thresholds.FEW_REPEATS_SHARE
+    least_distinct, span = thresholds.IDENTIFIER_SHARE * len(numbers), high - low + 1
+    if _NO_NAME.fullmatch(fold(name)):
+        return bool(counts_up or _count_distinct(numbers) > least_distinct)
+    if only_input or span <= least_distinct or _is_quantity(name, low, high):
+        return False
+    distinct = _count_distinct(numbers)
+    if counts_up and distinct > least_distinct:
+        return True
+    # Measurements repeat by chance, as birthdays do. Numbers that were handed out do not.
+    repeats_by_chance = len(numbers) + span * math.expm1(-len(numbers) / span)
+    repeats = len(numbers) - distinct
+    handed_out = repeats + thresholds.CHANCE_REPEATS_MARGIN <= thresholds.CHANCE_REPEATS_SHARE * repeats_by_chance
+    if _R_ROW_NAMES.fullmatch(name):
+        return bool(handed_out or (steps > 0).all() or distinct == span)
+    return bool(handed_out and distinct >= thresholds.FILLED_RANGE_SHARE * span)
+
+
+def _count_distinct(numbers: np.ndarray) -> int:
+    return int(np.count_nonzero(np.diff(np.sort(numbers)))) + 1
+
+
+def _is_quantity(name: str, low: float, high: float) -> bool:
+    """Whether a column that counts is a time or a designed variable."""
+    if fold(name) == "x" and low >= 1:  # R's row numbers, in any letter case
+        return False
+    first_year, last_year = thresholds.CALENDAR_YEARS
+    words = {word.removesuffix("s") for word in words_in(name)}
+    named = _VARIABLE.fullmatch(fold(name)) or not thresholds.COUNTING_WORDS.isdisjoint(words)
+    return bool(named or first_year <= low <= high <= last_year)

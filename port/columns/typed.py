@@ -1,0 +1,123 @@
+"""Decide what a column of cells holds, and parse it as that, once."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from port.columns import thresholds, units
+from port.columns.dates import dates_of, holds_dates
+from port.columns.identifiers import are_row_numbers, are_whole, holds_codes, is_named_as_identifier
+from port.columns.levels import distinct_cells, levels_of
+from port.columns.numbers import Numbers, is_numeric, may_hold_numbers, numbers_of, parse_numbers
+from port.columns.table import Column
+from port.errors import listing, notify
+
+MAX_LEVELS = 50_000
+NUMBER, DATE, CATEGORY = "number", "date", "category"
+
+
+@dataclass(frozen=True, eq=False)
+class TypedColumn:
+    name: str
+    kind: str  # NUMBER, DATE or CATEGORY
+    values: np.ndarray  # numbers, or days since 1970, with NaN for a gap; or positions in `labels`, with -1 for a gap
+    labels: list[Any] = field(default_factory=list)
+    written: dict[str, Any] = field(default_factory=dict)  # how its cells were spelt, which settles later doubts
+    left_out: str | None = None  # why a model has no use for it
+
+    def take(self, rows: np.ndarray) -> "TypedColumn":
+        return replace(self, values=self.values[rows])
+
+    def codes(self) -> np.ndarray:
+        """A number from 0 for each distinct value, and -1 for a gap."""
+        return self.values if self.kind == CATEGORY else pd.factorize(self.values)[0]
+
+
+def type_column(column: Column, kind: str | None = None, *, only_input: bool = False) -> TypedColumn:
+    """The column as numbers, dates or a category. `kind` is the user's word, if they gave one."""
+    if kind == NUMBER:
+        return _numbers(column, parse_numbers(column))
+    if kind == CATEGORY or column.is_factor:
+        return _category(column, forced=kind == CATEGORY)
+    if holds_dates(column):
+        days, day_first = dates_of(column)
+        return TypedColumn(column.name, DATE, days, written={"day_first": day_first}, left_out=_lack_of_variety(days))
+    if holds_codes(column):
+        return _category(column, reason="identifiers")
+    if not may_hold_numbers(column):
+        return _category(column)
+    parsed = parse_numbers(column)
+    if not is_numeric(column, parsed):
+        if parsed.other_units and len(np.unique(parsed.values)) > thresholds.FEW_VALUES:
+            _notify_of_units(column, parsed, "so it is read as text")
+        return _category(column)
+    typed = _numbers(column, parsed)
+    if typed.left_out or parsed.unit != units.BARE or not are_whole(typed.values):
+        return typed
+    if is_named_as_identifier(column.name):
+        return _category(column, reason="identifiers")
+    if are_row_numbers(column.name, typed.values, only_input=only_input):
+        return replace(typed, left_out="identifiers")
+    return typed
+
+
+def unparsed(column: Column, reason: str) -> TypedColumn:
+    """A column that is left out unread. Its distinct cells still show which rows belong together."""
+    codes, cells = distinct_cells(column)
+    return TypedColumn(column.name, CATEGORY, codes, cells, left_out=reason)
+
+
+def _numbers(column: Column, parsed: Numbers) -> TypedColumn:
+    values = numbers_of(column, parsed)
+    if len({parsed.unit, *parsed.other_units} - {units.BARE}) > 1:
+        _notify_of_units(column, parsed, "and its amounts are used as they are")
+    written = {"unit": parsed.unit, "decimal_comma": parsed.dec == "," and not are_whole(values)}
+    return TypedColumn(column.name, NUMBER, values, written=written, left_out=_lack_of_variety(values))
+
+
+def _notify_of_units(column: Column, parsed: Numbers, consequence: str) -> None:
+    mixed = listing((unit or "none" for unit in (parsed.unit, *parsed.other_units)), 5)
+    notify(f"Column {column.name!r} mixes the units {mixed}, {consequence}. Convert it to one unit.")
+
+
+def _lack_of_variety(values: np.ndarray) -> str | None:
+    missing = np.isnan(values)
+    if missing.all():
+        return "empty"
+    return "constant" if not missing.any() and values.min() == values.max() else None
+
+
+def _category(column: Column, *, forced: bool = False, reason: str = "identifiers or free text") -> TypedColumn:
+    """`reason` is the one for leaving it out, if it has too many levels to learn from."""
+    cells = unparsed(column, reason)
+    if len(cells.labels) > MAX_LEVELS:
+        if forced:
+            raise ValueError(
+                f"Column {column.name!r} has {len(cells.labels):,} levels, and the limit is {MAX_LEVELS:,}. Drop it."
+            )
+        return cells
+    levels = levels_of(column)
+    typed = TypedColumn(column.name, CATEGORY, levels.codes, levels.labels)
+    count, present = len(levels.labels), levels.counts.sum()
+    if count < 2 and present in (0, len(levels.codes)):
+        return replace(typed, left_out="constant" if count else "empty")
+    share = thresholds.IDENTIFIER_SHARE if is_named_as_identifier(column.name) else thresholds.FREE_TEXT_SHARE
+    all_differ = count == present >= thresholds.FEWEST_IDENTIFIED_ROWS
+    if not forced and (all_differ or count > max(thresholds.FEW_VALUES, share * present)):
+        return replace(typed, left_out=reason)
+    if levels.alike:
+        taken = "They are kept apart" if levels.kept_apart else "They are merged"
+        notify(f"{spellings_in_doubt(column, levels.alike)} {taken}. {SPELLING_OPTIONS}")
+    return typed
+
+
+SPELLING_OPTIONS = (
+    "Pass --keep-spellings if each is a label of its own, or --merge-spellings if not "
+    "(merge_spellings=False or True in Python)."
+)
+
+
+def spellings_in_doubt(column: Column, alike: list[str]) -> str:
+    return f"Column {column.name!r} often has {listing(alike)}, which may be spellings of the same labels."
