@@ -5,14 +5,14 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
 from port.r.standardize import centre_and_spread
 from port.storage import Content
-from port.tabular.inputs.column_types import TypedTable, type_table
+from port.tabular.inputs.column_types import TypedTable, shown_name, type_table
 from port.tabular.inputs.features import Feature, Number
 from port.tabular.interfaces import Encoder, Values, restored, stored
 from port.tabular.registry import class_of
@@ -22,12 +22,6 @@ MAX_FEATURES = 10_000
 MAX_DESIGN_CELLS = 2_000_000_000
 _CELLS_IN_CACHE = 2**18
 _ROWS_TO_SCALE_PRODUCTS = 50_000
-
-
-class ColumnNote(NamedTuple):
-    name: str
-    used: bool
-    text: str  # how the column was read, or why it was left out
 
 
 @dataclass(frozen=True)
@@ -61,12 +55,11 @@ class Blueprint(Encoder):
             yield feature, slice(start, stop)
 
     def descriptions(self) -> dict[str, str]:
-        return {feature.name: feature.describe() for feature in self.features}
-
-    def describe(self) -> list[ColumnNote]:
-        """How each input was read, and then why each other column was left out."""
-        used = [ColumnNote(name, True, text) for name, text in self.descriptions().items()]
-        return used + [ColumnNote(name, False, reason) for name, reason in self.left_out.items()]
+        """How each column but the target was read, or why it was left out, in the order of the training table."""
+        words = {name: f"left out: {reason}" for name, reason in self.left_out.items()}
+        words |= {feature.name: feature.describe() for feature in self.features}
+        names = [name if name in words else shown_name(name, at) for at, name in enumerate(self.table_columns)]
+        return {name: words[name] for name in names if name in words}
 
     def open(self, table: TableLike, target: str, as_text: Collection[str], reading: Mapping[str, Any]) -> Table:
         levels = [feature.name for feature in self.features if not feature.is_number]
@@ -127,7 +120,7 @@ class Blueprint(Encoder):
     def from_content(cls, content: Content) -> "Blueprint":
         features = [restored(tagged, Feature) for tagged in content["features"]]  # type: ignore[type-abstract]
         products = [(factors, centre, scale) for factors, centre, scale in content["products"]]
-        return cls(**content | {"features": features, "products": products})
+        return replace(cls(**content), features=features, products=products)
 
     @classmethod
     def from_version_1(cls, content: Content) -> Content:

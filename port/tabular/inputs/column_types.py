@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from port.columns.table import Table
+from port.columns.table import Column, Table
 from port.columns.typed import CATEGORY, NUMBER, TypedColumn, type_column, unparsed
-from port.errors import listing, notify
+from port.errors import holding_notices, listing, notify
 
-_DROPPED = "dropped as asked"
+_DROPPED = "as asked"
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +52,11 @@ def type_table(
         if position == target_position:
             continue
         if position in dropped:
-            columns.append(unparsed(table.column(position), _DROPPED))
+            columns.append(_dropped(table.column(position)))
             continue
         column = type_column(table.column(position), kinds.get(position), only_input=only_input)
         if column.left_out:
-            column = replace(column, name=column.name or f"column {position + 1}")
+            column = replace(column, name=shown_name(column.name, position))
             names_by_reason[column.left_out].append(column.name)
         columns.append(column)
     typed = TypedTable(columns, table.names, list(table.spelling.na))
@@ -69,3 +69,16 @@ def type_table(
     if reasons:
         notify(f"Left out {reasons}.")
     return typed
+
+
+def shown_name(name: str, position: int) -> str:
+    return name or f"column {position + 1}"
+
+
+def _dropped(column: Column) -> TypedColumn:
+    """A dropped column can still mark groups or time for a split. Faults in its cells are not reported."""
+    try:
+        with holding_notices():
+            return replace(type_column(column), left_out=_DROPPED)
+    except ValueError:
+        return unparsed(column, _DROPPED)
