@@ -15,6 +15,9 @@ MAX_DRAWS = 1_000_000_000
 MAX_POPULATION = 4_500_000_000_000_000  # R's own limit
 
 _KEY_LENGTH = 624
+# R makes the key by repeating s = 69069 * s + 1, modulo 2**32. After each step, s is factor * seed + term.
+_SEED_FACTORS = np.full(675, 69069).cumprod(dtype=np.uint32)
+_SEED_TERMS = np.append(1, _SEED_FACTORS[:-1]).cumsum(dtype=np.uint32)
 _KIND_CODES = {"Rejection": 10403, "Rounding": 403}  # the first number of .Random.seed, for each sample_kind
 _SMALLEST_UNIFORM = 0.5 / (2**32 - 1)
 _REDRAW_ABOVE = 10_000_000  # from a larger population, R draws again on a duplicate instead of keeping a pool
@@ -41,12 +44,14 @@ class Random:
         if sample_kind not in _KIND_CODES:
             raise ValueError(f"sample_kind is {sample_kind!r}. Pass 'Rejection', or 'Rounding' for R before 3.6.")
         self.sample_kind = sample_kind
-        self.seed = seed_number(seed)
-        scrambled = [self.seed % 2**32]
-        for _ in range(675):
-            scrambled.append((69069 * scrambled[-1] + 1) % 2**32)
         self._twister = np.random.MT19937(0)
-        self._move_to(np.array(scrambled[-_KEY_LENGTH:], np.uint32), _KEY_LENGTH)
+        self.set_seed(seed)
+
+    def set_seed(self, seed: int | None) -> None:
+        """Start the stream again from `seed`, as a later `set.seed` in a script does."""
+        self.seed = seed_number(seed)
+        key = _SEED_FACTORS * np.uint32(self.seed % 2**32) + _SEED_TERMS
+        self._move_to(key[-_KEY_LENGTH:], _KEY_LENGTH)
 
     @classmethod
     def from_state(cls, state: ArrayLike) -> "Random":
