@@ -36,6 +36,11 @@ CASES = {
             k.MeanSquaredError(),
         ),
     ),
+    "one-hot": (
+        (5,),
+        3,
+        lambda k: ([k.Input(shape=(5,)), k.Dense(8, "relu"), k.Dense(3, "softmax")], "categorical_crossentropy"),
+    ),
     "conv1d": (
         (14, 2),
         2,
@@ -92,6 +97,8 @@ def record():
         x = rng.normal(size=(70, *shape)).astype(np.float32)
         score = x.reshape(70, -1)[:, :4].sum(axis=1)
         y = score.argsort().argsort() * classes // 70 if classes else score
+        if case == "one-hot":
+            y = keras.utils.to_categorical(y)
         for optimizer in OPTIMIZERS:
             keras.utils.set_random_seed(1)
             model = compiled(library, case, optimizer)

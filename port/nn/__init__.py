@@ -20,14 +20,17 @@ if TYPE_CHECKING:
     from port.nn.diagnostics import unit_report as unit_report
     from port.nn.estimators import NetClassifier as NetClassifier
     from port.nn.estimators import NetRegressor as NetRegressor
+    from port.nn.examples import to_categorical as to_categorical
     from port.nn.initializers import Uniform as Uniform
     from port.nn.layers import L2 as L2
     from port.nn.layers import Activation as Activation
     from port.nn.layers import Dense as Dense
     from port.nn.layers import Dropout as Dropout
     from port.nn.layers import Flatten as Flatten
+    from port.nn.layers import Input as Input
     from port.nn.layers import Skip as Skip
     from port.nn.losses import BinaryCrossentropy as BinaryCrossentropy
+    from port.nn.losses import CategoricalCrossentropy as CategoricalCrossentropy
     from port.nn.losses import MeanSquaredError as MeanSquaredError
     from port.nn.losses import SparseCategoricalCrossentropy as SparseCategoricalCrossentropy
     from port.nn.model import Sequential as Sequential
@@ -45,9 +48,10 @@ __all__, __getattr__, __dir__ = lazy_names(
     convolution=["Conv1D", "Conv2D"],
     diagnostics=["unit_report"],
     estimators=["NetClassifier", "NetRegressor"],
+    examples=["to_categorical"],
     initializers=["Uniform"],
-    layers=["Activation", "Dense", "Dropout", "Flatten", "L2", "Skip"],
-    losses=["BinaryCrossentropy", "MeanSquaredError", "SparseCategoricalCrossentropy"],
+    layers=["Activation", "Dense", "Dropout", "Flatten", "Input", "L2", "Skip"],
+    losses=["BinaryCrossentropy", "CategoricalCrossentropy", "MeanSquaredError", "SparseCategoricalCrossentropy"],
     model=["Sequential"],
     optimizers=["SGD", "Adam"],
     pooling=["MaxPooling1D", "MaxPooling2D"],

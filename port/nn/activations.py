@@ -9,6 +9,15 @@ from port.nn.operation import Array, Rng, filled
 
 
 class Function:
+    """An activation: `linear`, `relu`, `sigmoid`, `tanh` or `softmax`. Give it to a layer, or call it on an array.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.relu([-1.0, 2.0]).tolist()
+    [0.0, 2.0]
+    """
+
     name = "linear"
 
     def __call__(self, x: Any) -> Array:
@@ -31,6 +40,8 @@ class Function:
 
 
 class _Relu(Function):
+    """The rectified linear unit, max(x, 0)."""
+
     name = "relu"
 
     def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
@@ -43,6 +54,8 @@ class _Relu(Function):
 
 
 class _Sigmoid(Function):
+    """The logistic function, 1 / (1 + exp(-x))."""
+
     name = "sigmoid"
 
     def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
@@ -67,6 +80,8 @@ class _NnetSigmoid(_Sigmoid):
 
 
 class _Tanh(Function):
+    """The hyperbolic tangent."""
+
     name = "tanh"
 
     def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
@@ -78,6 +93,8 @@ class _Tanh(Function):
 
 
 class _Softmax(Function):
+    """Each row's exponentials, scaled to add up to 1."""
+
     name = "softmax"
 
     def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:

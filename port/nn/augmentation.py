@@ -15,14 +15,37 @@ _WARP_POINTS = 4  # along each side
 
 @dataclass(frozen=True, kw_only=True)
 class ImageAugmentation:
-    """Random changes to images of shape (examples, height, width), with or without channels after them."""
+    """Random changes to images of shape (examples, height, width), with or without channels after them.
 
-    rotate: float = 0.0  # up to this many degrees, either way
-    mirror: bool = False  # left to right, for half of the images
-    zoom: float = 0.0  # in or out by up to this share
-    shift: float = 0.0  # by up to this share of the height and of the width
-    warp: float = 0.0  # smoothly, by up to this share of the height and of the width
-    fill: float = 0.0  # for what comes in from beyond the edge
+    Pass it to `fit` as `augment`, or call it with images and a seed.
+
+    Parameters
+    ----------
+    rotate : float, default 0.0
+        Turn by up to this many degrees, either way.
+    mirror : bool, default False
+        Flip half of the images from left to right.
+    zoom : float, default 0.0
+        Zoom in or out by up to this share.
+    shift, warp : float, default 0.0
+        Move, or bend smoothly, by up to this share of the height and of the width.
+    fill : float, default 0.0
+        The value of what comes in from beyond the edge.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from port import nn
+    >>> nn.ImageAugmentation(rotate=10, mirror=True)(np.ones((5, 8, 8)), 0).shape
+    (5, 8, 8)
+    """
+
+    rotate: float = 0.0
+    mirror: bool = False
+    zoom: float = 0.0
+    shift: float = 0.0
+    warp: float = 0.0
+    fill: float = 0.0
 
     def __post_init__(self) -> None:
         number("rotate", self.rotate)
@@ -55,9 +78,23 @@ class ImageAugmentation:
 
 @dataclass(frozen=True, eq=False)
 class AudioNoise:
-    """Mix noise into clips of shape (examples, steps), with or without channels, at a ratio of `snr_db` decibels.
+    """Mix noise into clips of shape (examples, steps), with or without channels after them.
 
-    `noise` is a recording of background sound, cut at a random place for each clip; without one, the noise is white.
+    Pass it to `fit` as `augment`, or call it with clips and a seed.
+
+    Parameters
+    ----------
+    snr_db : float
+        The signal-to-noise ratio, in decibels.
+    noise : array, optional
+        A recording of background sound, cut at a random place for each clip. By default the noise is white.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from port import nn
+    >>> nn.AudioNoise(snr_db=10)(np.ones((5, 100)), 0).shape
+    (5, 100)
     """
 
     snr_db: float
@@ -79,13 +116,15 @@ class AudioNoise:
                     "noise is empty or silent. Pass a recording of background sound, or None for white noise."
                 )
             steps = rng.integers(len(recording), size=(len(clips), 1)) + np.arange(clips.shape[1])
-            noise = finite_array("noise", recording.take(steps, mode="wrap"), clips.dtype).reshape(
-                *steps.shape, *[1][: clips.ndim - 2]
-            )
-        signal, own = (
+            noise = finite_array("noise", recording.take(steps, mode="wrap"), clips.dtype)
+            if clips.ndim == 3:
+                noise = noise[..., None]
+        signal_power, noise_power = (
             np.square(sound).mean(axis=tuple(range(1, clips.ndim)), keepdims=True) for sound in (clips, noise)
         )
-        return clips + noise * np.sqrt(signal / np.where(own > 0, own, 1) / 10 ** (self.snr_db / 10))
+        return clips + noise * np.sqrt(
+            signal_power / np.where(noise_power > 0, noise_power, 1) / 10 ** (self.snr_db / 10)
+        )
 
 
 def resample(images: Array, rows: Array, columns: Array, fill: float) -> Array:

@@ -10,10 +10,26 @@ from port.nn.arguments import number
 
 @dataclass
 class History:
-    """`history["loss"]` has the mean loss of each epoch; so has `val_loss`, and each metric, where there are any."""
+    """The scores of each epoch, as `Sequential.fit` returns them.
+
+    Attributes
+    ----------
+    history : dict of lists
+        "loss" and each metric, and the same with "val_" before them if there were validation rows.
+    best_epoch : int or None
+        Counted from 1, when early stopping was on.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> model = nn.Sequential([nn.Dense(1)], seed=0)
+    >>> model.compile(nn.SGD(0.1), "mse")
+    >>> len(model.fit([0, 1], [1, 3], epochs=3).history["loss"])
+    3
+    """
 
     history: dict[str, list[float]] = field(default_factory=dict)
-    best_epoch: int | None = None  # counted from 1, when early stopping was on
+    best_epoch: int | None = None
 
     @property
     def epoch(self) -> list[int]:
@@ -26,7 +42,28 @@ class History:
 
 @dataclass(frozen=True)
 class EarlyStopping:
-    """Stop once `monitor` has not improved by more than `min_delta` for `patience` epochs, and go back to the best."""
+    """Stop training when a score no longer improves.
+
+    Parameters
+    ----------
+    monitor : str, default "val_loss"
+        A key of `History.history`.
+    min_delta : float, default 0.0
+        The smallest change that counts as an improvement.
+    patience : int, default 10
+        How many epochs to wait for one.
+    restore_best_weights : bool, default True
+        Whether to go back to the weights of the best epoch.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> model = nn.Sequential([nn.Dense(1)], seed=0)
+    >>> model.compile(nn.SGD(0.1), "mse")
+    >>> history = model.fit([0, 1], [1, 3], epochs=999, callbacks=[nn.EarlyStopping("loss", min_delta=0.01)])
+    >>> len(history.epoch) < 999
+    True
+    """
 
     monitor: str = "val_loss"
     min_delta: float = 0.0

@@ -64,12 +64,48 @@ class _Convolution(Weighted):
 
 
 class Conv1D(_Convolution):
-    """`filters` kernels slid along examples of shape (steps, channels). `padding` is "valid" or "same"."""
+    """Convolution over examples of shape (steps, channels).
+
+    Parameters
+    ----------
+    filters : int
+        The number of output channels.
+    kernel_size : int
+    strides : int, default 1
+    padding : {"valid", "same"}, default "valid"
+        "same" pads the edges, so that only the strides shrink the output.
+    activation, use_bias, kernel_initializer, kernel_regularizer, name, trainable, input_shape
+        As for `Dense`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Input((10, 1)), nn.Conv1D(4, 3)])[0].output_shape
+    (8, 4)
+    """
 
     rank = 1
 
 
 class Conv2D(_Convolution):
-    """`filters` kernels slid over examples of shape (height, width, channels). `padding` is "valid" or "same"."""
+    """Convolution over examples of shape (height, width, channels).
+
+    Parameters
+    ----------
+    filters : int
+        The number of output channels.
+    kernel_size : int or pair of int
+    strides : int or pair of int, default 1
+    padding : {"valid", "same"}, default "valid"
+        "same" pads the edges, so that only the strides shrink the output.
+    activation, use_bias, kernel_initializer, kernel_regularizer, name, trainable, input_shape
+        As for `Dense`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Input((8, 8, 1)), nn.Conv2D(4, 3, padding="same")])[0].output_shape
+    (8, 8, 4)
+    """
 
     rank = 2

@@ -10,17 +10,19 @@ from port.nn.callbacks import History
 from port.nn.convolution import Conv1D, Conv2D
 from port.nn.initializers import Uniform
 from port.nn.layers import L2, Activation, Dense, Dropout, Flatten, Layer, Skip, trainable_of
-from port.nn.losses import BinaryCrossentropy, MeanSquaredError, SparseCategoricalCrossentropy
+from port.nn.losses import BinaryCrossentropy, CategoricalCrossentropy, MeanSquaredError, SparseCategoricalCrossentropy
 from port.nn.operation import Shape
 from port.nn.optimizers import SGD, Adam
 from port.nn.pooling import MaxPooling1D, MaxPooling2D
+from port.text_table import table_lines
 
 # The only classes that a file can name. Their names and fields are part of the file format.
 _STORABLE = {
     kind.__name__: kind
     for kind in (
         *(Dense, Activation, Dropout, Flatten, Skip, Conv1D, Conv2D, MaxPooling1D, MaxPooling2D, L2, Uniform),
-        *(BinaryCrossentropy, MeanSquaredError, SparseCategoricalCrossentropy, SGD, Adam, History),
+        *(BinaryCrossentropy, CategoricalCrossentropy, SparseCategoricalCrossentropy, MeanSquaredError),
+        *(SGD, Adam, History),
     )
 }
 
@@ -57,8 +59,7 @@ def summary(
     for number, layer in enumerate(layers, 1):
         built = (str((None, *layer.output_shape)), f"{count(layer.with_weights()):,}") if shape else ("?", "?")
         rows.append((f"{layer.name or number} ({type(layer).__name__})", str(getattr(layer, "activation", "")), *built))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [f'Model: "{name}"', *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+    lines = [f'Model: "{name}"', *table_lines(rows, left=range(4))]
     if shape:
         total = sum(count(layer.with_weights()) for layer in layers)
         lines += [f"Total params: {total:,}", f"Trainable params: {count(trainable_of(layers)):,}"]

@@ -31,7 +31,25 @@ class LayerUnits:
 
 
 def unit_report(model: Sequential, x: Any) -> list[LayerUnits]:
-    """For each sigmoid, tanh or ReLU layer, the units (or filters) that pass back next to no gradient on x."""
+    """Count the units (or filters) that pass back next to no gradient, in each sigmoid, tanh or ReLU layer.
+
+    Parameters
+    ----------
+    model : Sequential
+    x : array of shape (examples, ...)
+
+    Returns
+    -------
+    list of LayerUnits
+        Each has `layer`, `activation`, `units`, `saturated` and `dead`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> model = nn.Sequential([nn.Dense(3, "relu")], seed=0)
+    >>> print(*nn.unit_report(model, [[0, 0]]))
+    1 (relu): 0 saturated and 3 dead of 3 units
+    """
     rows = model.inputs(x)
     flat: dict[tuple[str, Function], Array] = {}
     with np.errstate(all="ignore"):
@@ -44,7 +62,8 @@ def unit_report(model: Sequential, x: Any) -> list[LayerUnits]:
     report = []
     for (name, function), counts in flat.items():
         stuck = int(np.sum(counts >= len(rows) * (1 if function is relu else _MOSTLY)))
-        report.append(LayerUnits(name, function.name, len(counts), *((0, stuck) if function is relu else (stuck, 0))))
+        saturated, dead = (0, stuck) if function is relu else (stuck, 0)
+        report.append(LayerUnits(name, function.name, len(counts), saturated, dead))
     return report
 
 
@@ -54,5 +73,6 @@ def _outputs(layers: Sequence[Layer], x: Array, prefix: str) -> Iterator[tuple[s
         if isinstance(layer, Skip):
             yield from _outputs(layer.layers, x, f"{name}.")
         x = run_forward(layer.operations(), x, None)[0]
-        if (function := getattr(layer, "activation", linear)) not in (linear, softmax):
+        function = getattr(layer, "activation", linear)
+        if function not in (linear, softmax):
             yield name, function, x

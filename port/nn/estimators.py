@@ -59,10 +59,9 @@ class _Net(BaseEstimator):
     def _train(self, x: Array, y: Array, weights: Array, outputs: int, loss: Loss) -> Self:
         layers: list[Layer] = []
         for units in np.atleast_1d(self.hidden).tolist():
-            layers += [
-                Dense(units, self.activation, kernel_regularizer=L2(self.l2)),
-                *[Dropout(self.dropout)] * bool(self.dropout),
-            ]
+            layers.append(Dense(units, self.activation, kernel_regularizer=L2(self.l2)))
+            if self.dropout:
+                layers.append(Dropout(self.dropout))
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self.model_ = Sequential([*layers, Dense(outputs, kernel_regularizer=L2(self.l2))], seed=seed, dtype=x.dtype)
         self.model_.compile(Adam(self.learning_rate), loss)
@@ -88,7 +87,40 @@ def _weights(sample_weight: Any, rows: int) -> Array:
 
 
 class NetClassifier(ClassifierMixin, _Net):
-    """A dense network for any labels. `model_` is its `Sequential`, and `history_` its losses."""
+    """A dense network for any labels, as a scikit-learn classifier.
+
+    Parameters
+    ----------
+    hidden : sequence of int, default (64,)
+        The units in each hidden layer.
+    activation : str, default "relu"
+    l2 : float, default 1e-4
+        The ridge penalty on every layer.
+    dropout : float, default 0.0
+        The dropout rate after each hidden layer.
+    learning_rate : float, default 0.003
+        Adam's.
+    epochs, batch_size : int, default 200 and 32
+    early_stopping : bool, default False
+        Whether to hold out `validation_fraction` of the rows, and stop after `patience` epochs with no gain on them.
+    validation_fraction : float, default 0.1
+    patience : int, default 10
+    class_weight : dict or "balanced", optional
+        A weight for each label.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    model_ : Sequential
+    history_ : dict of lists
+        The loss in each epoch.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.NetClassifier(random_state=0).fit([[-1], [1]], ["no", "yes"]).predict([[2]]).tolist()
+    ['yes']
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         x, y = validate_data(self, X, y, dtype=_FLOATS)
@@ -118,7 +150,40 @@ class NetClassifier(ClassifierMixin, _Net):
 
 
 class NetRegressor(RegressorMixin, _Net):
-    """A dense network for a number, which it scales for training. `class_weight` plays no part."""
+    """A dense network for a number, as a scikit-learn regressor. It scales the target for training.
+
+    Parameters
+    ----------
+    hidden : sequence of int, default (64,)
+        The units in each hidden layer.
+    activation : str, default "relu"
+    l2 : float, default 1e-4
+        The ridge penalty on every layer.
+    dropout : float, default 0.0
+        The dropout rate after each hidden layer.
+    learning_rate : float, default 0.003
+        Adam's.
+    epochs, batch_size : int, default 200 and 32
+    early_stopping : bool, default False
+        Whether to hold out `validation_fraction` of the rows, and stop after `patience` epochs with no gain on them.
+    validation_fraction : float, default 0.1
+    patience : int, default 10
+    class_weight : dict or "balanced", optional
+        Plays no part in regression.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    model_ : Sequential
+    history_ : dict of lists
+        The loss in each epoch.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.NetRegressor(random_state=0).fit([[-1], [1]], [10, 30]).predict([[1]]).round().tolist()
+    [30.0]
+    """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         x, y = validate_data(self, X, y, dtype=_FLOATS, y_numeric=True)

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import listing
+from port.errors import listing, whole_number
 from port.nn.arguments import finite_array, number
 from port.nn.losses import Crossentropy, Loss
 from port.nn.objective import Examples
 from port.nn.operation import Array, Shape
+
+MAX_CLASSES = 100_000
 
 
 def as_rows(name: str, x: Any) -> Any:
@@ -21,6 +23,36 @@ def as_rows(name: str, x: Any) -> Any:
     if len(x.shape) == 0:
         raise ValueError(f"{name} is a single value. Pass an array with a row for each example.")
     return np.asarray(x)[:, None] if len(x.shape) == 1 else x
+
+
+def to_categorical(x: Any, num_classes: int | None = None) -> Array:
+    """Class numbers as one-hot rows, for `CategoricalCrossentropy`.
+
+    Parameters
+    ----------
+    x : array of int
+        A class number for each example, counted from 0.
+    num_classes : int, optional
+        By default, one more than the largest number.
+
+    Returns
+    -------
+    ndarray of shape (examples, classes)
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.to_categorical([1, 0]).tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
+    """
+    labels = finite_array("x", x, np.float64).ravel()
+    count = whole_number(
+        "num_classes", labels.max(initial=0) // 1 + 1 if num_classes is None else num_classes, most=MAX_CLASSES
+    )
+    one_hot = labels[:, None] == np.arange(count)
+    if not one_hot.any(axis=1).all():
+        raise ValueError(f"x has values other than the class numbers 0 to {count - 1}. Number the classes from 0.")
+    return one_hot.astype(np.float32)
 
 
 def require_same_rows(x: Any, y: Any) -> None:
@@ -45,22 +77,26 @@ def sample_weights(given: Any, rows: int, dtype: Any) -> Array:
     return weights
 
 
-def with_class_weights(examples: Examples, class_weight: Mapping[Any, float] | str) -> Examples:
+def with_class_weights(
+    examples: Examples, class_weight: Mapping[Any, float] | str, loss: Loss, outputs: int
+) -> Examples:
     """Multiply each example's weight by its class's. With "balanced", every class weighs the same in all."""
-    if examples.y.size != len(examples.y) or (examples.y % 1).any():
+    labels = loss.labels(examples.y)
+    if labels.ndim > 1 or (labels % 1).any():
         raise ValueError("class_weight needs one class number for each example. Use sample_weight for other targets.")
-    weights = class_weights(examples.y.ravel().astype(int), class_weight).astype(examples.x.dtype)
+    weights = class_weights(labels.astype(int), class_weight, outputs).astype(examples.x.dtype)
     return examples._replace(weights=weights if examples.weights is None else weights * examples.weights)
 
 
-def class_weights(codes: Array, class_weight: Mapping[Any, float] | str) -> Array:
-    """The weight of each example, from its class number."""
+def class_weights(codes: Array, class_weight: Mapping[Any, float] | str, outputs: int = 1) -> Array:
+    """The weight of each example, from its class number. A network's `outputs` may have classes that these lack."""
     classes, inverse, counts = np.unique(codes, return_inverse=True, return_counts=True)
     if isinstance(class_weight, str) and class_weight == "balanced":
         return (len(codes) / len(classes) / counts)[inverse]
-    if not isinstance(class_weight, Mapping) or not class_weight.keys() <= set(range(max(classes.max() + 1, 2))):
+    possible = range(max(classes.max() + 1, outputs, 2))
+    if not isinstance(class_weight, Mapping) or not class_weight.keys() <= set(possible):
         raise ValueError(
-            f'class_weight is {class_weight!r}. Pass "balanced", or weights for the classes {listing(classes)}.'
+            f'class_weight is {class_weight!r}. Pass "balanced", or weights for the classes {listing(possible)}.'
         )
     weights = np.array([number("A class's weight", class_weight.get(code, 1)) for code in classes.tolist()])
     return sample_weights(weights[inverse], len(codes), np.float64)
@@ -70,7 +106,8 @@ def hold_out(examples: Examples, share: float, loss: Loss, rng: np.random.Genera
     """Training and validation rows, at random and stratified. Keras takes the last rows, which fails on sorted data."""
     from port.splits import split_rows
 
-    share, first = number("validation_split", share, below=1), examples.y.reshape(len(examples.y), -1)[:, 0]
+    share = number("validation_split", share, below=1)
+    first = loss.labels(examples.y).reshape(len(examples.y), -1)[:, 0]
     classes = isinstance(loss, Crossentropy)
     parts = split_rows(
         first.round() if classes else first, (1 - share, share), classes=classes, seed=int(rng.integers(2**31 - 1))

@@ -14,7 +14,17 @@ Initializer = Callable[[Shape, np.random.Generator], Array]
 
 @dataclass(frozen=True)
 class Uniform:
-    """Weights drawn evenly from -c to c, as the chapter starts them."""
+    """Starting weights drawn evenly from -c to c, as the course's chapter starts them.
+
+    Parameters
+    ----------
+    c : float, default 0.5
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> layer = nn.Dense(8, kernel_initializer=nn.Uniform(0.7))
+    """
 
     c: float = 0.5
 

@@ -18,12 +18,44 @@ MAX_LAYER_WEIGHTS = 200_000_000
 
 @dataclass(frozen=True)
 class L2:
-    """The ridge penalty: `l2` times the sum of a layer's squared weights is added to the loss."""
+    """The ridge penalty, for a layer's `kernel_regularizer`.
+
+    Parameters
+    ----------
+    l2 : float, default 0.01
+        The loss gains this times the sum of the layer's squared weights, biases aside.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> layer = nn.Dense(8, kernel_regularizer=nn.L2(0.001))
+    """
 
     l2: float = 0.01
 
     def __post_init__(self) -> None:
         number("l2", self.l2)
+
+
+@dataclass(frozen=True)
+class Input:
+    """The shape of one example, as a model's first item. It builds the model at once, and is not one of its layers.
+
+    Parameters
+    ----------
+    shape : tuple of int
+    name : str, optional
+        Accepted as in Keras, and not used.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Input(shape=(4,)), nn.Dense(2)]).count_params()
+    10
+    """
+
+    shape: Sequence[int]
+    name: str | None = None
 
 
 @dataclass(eq=False)
@@ -89,9 +121,9 @@ class Weighted(Layer):
             raise ValueError(
                 f"A layer of shape {kernel} is past the limit of {MAX_LAYER_WEIGHTS:,} weights. Make it smaller."
             )
-        shapes = [kernel, kernel[-1:]][: 1 + self.use_bias]
+        shapes = [kernel, kernel[-1:]] if self.use_bias else [kernel]
         if not self.weights:
-            self.weights = [initializer_of(self.kernel_initializer)(kernel, rng), np.zeros(kernel[-1])][: len(shapes)]
+            self.weights = [initializer_of(self.kernel_initializer)(kernel, rng), *map(np.zeros, shapes[1:])]
         if [weights.shape for weights in self.weights] != shapes:
             raise ValueError(
                 f"Layer {self.name or type(self).__name__} has weights of shape {self.weights[0].shape}, but its input "
@@ -100,16 +132,61 @@ class Weighted(Layer):
         self.weights = [np.ascontiguousarray(weights, dtype) for weights in self.weights]
 
 
-
 @dataclass(eq=False)
 class Dense(Weighted):
-    """`units` weighted sums of all of an example's inputs."""
+    """A fully connected layer: weighted sums of all of an example's inputs, and then an activation.
+
+    Parameters
+    ----------
+    units : int
+        The number of outputs.
+    activation : str or function, optional
+        "relu", "sigmoid", "tanh", "softmax", or by default "linear".
+    use_bias : bool, default True
+    kernel_initializer : str or Uniform, default "glorot_uniform"
+        The others are "glorot_normal", "he_uniform", "he_normal" and "zeros".
+    kernel_regularizer : L2, optional
+    name : str, optional
+        For `get_layer` and the summary.
+    trainable : bool, default True
+        False freezes the layer.
+    input_shape : tuple of int, optional
+        The shape of one example. On a first layer, it builds the model at once.
+    input_dim : int, optional
+        Short for `input_shape=(input_dim,)`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Dense(3, "relu", input_dim=4)]).count_params()
+    15
+    """
 
     units: int
 
-    def __init__(self, units: int, activation: Function | str | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        units: int,
+        activation: Function | str | None = None,
+        *,
+        use_bias: bool = True,
+        kernel_initializer: Uniform | str = "glorot_uniform",
+        kernel_regularizer: L2 | None = None,
+        name: str | None = None,
+        trainable: bool = True,
+        input_shape: Sequence[int] | None = None,
+        input_dim: int | None = None,
+    ) -> None:
         self.units = whole_number("units", units)
-        super().__init__(activation=activation, **options)
+        super().__init__(
+            activation=activation,
+            use_bias=use_bias,
+            kernel_initializer=kernel_initializer,
+            kernel_regularizer=kernel_regularizer,
+            name=name,
+            trainable=trainable,
+            input_shape=input_shape if input_dim is None else (input_dim,),
+        )
 
     def build(self, shape: Shape, rng: np.random.Generator, dtype: np.dtype) -> Shape:
         if len(shape) != 1:
@@ -135,7 +212,21 @@ class Dense(Weighted):
 
 @dataclass(eq=False)
 class Activation(Layer):
-    """An activation on its own, such as after `Skip`."""
+    """An activation as a layer of its own, such as after `Skip`.
+
+    Parameters
+    ----------
+    activation : str or function
+        "relu", "sigmoid", "tanh", "softmax" or "linear".
+    name, trainable, input_shape
+        As for `Dense`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Activation("relu")]).predict([[-1, 2]]).tolist()
+    [[0.0, 2.0]]
+    """
 
     activation: Function | str
 
@@ -152,7 +243,19 @@ class Activation(Layer):
 
 @dataclass(eq=False)
 class Flatten(Layer):
-    """Each example as one flat row."""
+    """Turn each example into one flat row.
+
+    Parameters
+    ----------
+    name, trainable, input_shape
+        As for `Dense`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Input((4, 4, 2)), nn.Flatten()])[0].output_shape
+    (32,)
+    """
 
     def build(self, shape: Shape, rng: np.random.Generator, dtype: np.dtype) -> Shape:
         return (math.prod(shape),)
@@ -166,7 +269,21 @@ class Flatten(Layer):
 
 @dataclass(eq=False)
 class Dropout(Layer):
-    """In training, sets a share `rate` of its inputs to zero and scales up the rest."""
+    """In training, set some inputs to zero at random and scale up the rest. In prediction, do nothing.
+
+    Parameters
+    ----------
+    rate : float
+        The share of inputs to drop, from 0 to below 1.
+    name, trainable, input_shape
+        As for `Dense`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Dropout(0.5)]).predict([[1, 2]]).tolist()
+    [[1.0, 2.0]]
+    """
 
     rate: float
 
@@ -188,7 +305,23 @@ class Dropout(Layer):
 
 @dataclass(eq=False)
 class Skip(Layer):
-    """The output of `layers` plus a linear map of their input, as in R's nnet. The map's weights come last."""
+    """A skip connection, as in R's nnet: the output of some layers plus a linear map of their input.
+
+    Parameters
+    ----------
+    layers : list of layers
+        They end in a flat row. The map's weights come after theirs.
+    kernel_regularizer : L2, optional
+        For the map.
+    name, trainable, input_shape
+        As for `Dense`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Input((2,)), nn.Skip([nn.Dense(3, "sigmoid"), nn.Dense(1)])]).count_params()
+    15
+    """
 
     layers: Sequence[Layer]
     _: KW_ONLY
@@ -223,12 +356,13 @@ class Skip(Layer):
 
 
 def assign_weights(layers: Sequence[Weighted], weights: Sequence[Any]) -> None:
-    own, shapes = [array for layer in layers for array in layer.weights], [np.shape(array) for array in weights]
-    if shapes != [array.shape for array in own]:
-        expected = f"needs {[array.shape for array in own]}" if own else "has none yet: call build first"
-        raise ValueError(f"The weights have shapes {shapes}, but the model {expected}.")
-    checked = [finite_array("the weights", values, array.dtype) for array, values in zip(own, weights, strict=True)]
-    for array, values in zip(own, checked, strict=True):
+    arrays = [array for layer in layers for array in layer.weights]
+    given, needed = list(map(np.shape, weights)), [array.shape for array in arrays]
+    if given != needed:
+        expected = f"needs {needed}" if needed else "has none yet: call build first"
+        raise ValueError(f"The weights have shapes {given}, but the model {expected}.")
+    checked = [finite_array("the weights", values, arrays[0].dtype) for values in weights]
+    for array, values in zip(arrays, checked, strict=True):
         array[...] = values
 
 
@@ -250,8 +384,10 @@ def operations_of(layers: Sequence[Layer]) -> list[Operation]:
 
 
 def trainable_of(layers: Sequence[Layer]) -> list[Weighted]:
-    found: list[Weighted] = []
+    trainable: list[Weighted] = []
     for layer in layers:
-        if layer.trainable:
-            found += [*trainable_of(layer.layers), layer.shortcut] if isinstance(layer, Skip) else layer.with_weights()
-    return found
+        if layer.trainable and isinstance(layer, Skip):
+            trainable += [*trainable_of(layer.layers), layer.shortcut]
+        elif layer.trainable:
+            trainable += layer.with_weights()
+    return trainable

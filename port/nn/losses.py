@@ -41,6 +41,10 @@ class Loss:
         """The derivative of each example's loss, as a new array."""
         raise NotImplementedError
 
+    def labels(self, targets: Array) -> Array:
+        """Each example's class number, or else its value, with a column for each output if there are several."""
+        return targets[:, 0] if targets.shape[1:] == (1,) else targets
+
     def classes(self, outputs: Array) -> Array:
         """The most likely class of each example."""
         return outputs.argmax(axis=1) if outputs.shape[1] > 1 else (outputs[:, 0] > 0.5).astype(int)
@@ -48,6 +52,15 @@ class Loss:
 
 @dataclass(frozen=True)
 class MeanSquaredError(Loss):
+    """The mean squared error, for regression. Its short name is "mse".
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.MeanSquaredError()([1, 2], [1, 4])
+    2.0
+    """
+
     def values(self, outputs: Array, targets: Array) -> Array:
         return np.square(outputs - targets, dtype=np.float64).mean(axis=1)
 
@@ -67,7 +80,19 @@ class Crossentropy(Loss):
 
 
 class BinaryCrossentropy(Crossentropy):
-    """For labels 0 and 1."""
+    """The cross-entropy for labels 0 and 1. Its short name is "binary_crossentropy".
+
+    Parameters
+    ----------
+    from_logits : bool, default False
+        True if the network ends in a linear layer, and False if it ends in a sigmoid.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> round(nn.BinaryCrossentropy()([1], [0.5]), 4)
+    0.6931
+    """
 
     links = (sigmoid, nnet_sigmoid)
 
@@ -97,20 +122,82 @@ class BinaryCrossentropy(Crossentropy):
         return chosen[:, 0] if outputs.shape[1] == 1 else chosen
 
 
-class SparseCategoricalCrossentropy(Crossentropy):
-    """For labels 0, 1, 2, ..., with one output for each class."""
+class CategoricalCrossentropy(Crossentropy):
+    """The cross-entropy for one-hot classes. Its short name is "categorical_crossentropy".
+
+    Parameters
+    ----------
+    from_logits : bool, default False
+        True if the network ends in a linear layer, and False if it ends in a softmax.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> round(nn.CategoricalCrossentropy()([[0, 1]], [[0.5, 0.5]]), 4)
+    0.6931
+    """
 
     links = (softmax,)
 
     def targets(self, y: Any, shape: Shape, dtype: np.dtype) -> Array:
-        if len(shape) != 1 or shape[0] < 2:
+        _require_classes(shape)
+        if np.shape(y)[1:] != shape:
             raise ValueError(
-                f"This loss needs an output for each class, not shape {shape}. End the network with Dense(classes)."
+                f"y has shape {np.shape(y)}, but this loss needs a column for each of the {shape[0]} classes. Pass "
+                f"to_categorical(y, {shape[0]}), or use sparse_categorical_crossentropy."
             )
+        targets = super().targets(y, shape, dtype)
+        if targets.min() < 0 or not np.allclose(targets.sum(axis=1), 1, atol=0.02):
+            raise ValueError(
+                "Each row of y must add up to 1, as one-hot rows do. If an example can have several classes, use "
+                "sigmoid outputs and binary_crossentropy."
+            )
+        return targets
+
+    def labels(self, targets: Array) -> Array:
+        return targets.argmax(axis=1)
+
+    def values(self, outputs: Array, targets: Array) -> Array:
+        return -(targets * self._log_probabilities(outputs)).sum(axis=1)
+
+    def gradient(self, outputs: Array, targets: Array) -> Array:
+        gradient = softmax.forward(self._logits(outputs), None)[0] * targets.sum(axis=1, keepdims=True) - targets
+        return self._through_logits(gradient, outputs)
+
+    def _logits(self, outputs: Array) -> Array:
+        return outputs.copy() if self.from_logits else np.log(np.maximum(outputs, _TINY))
+
+    def _log_probabilities(self, outputs: Array) -> Array:
+        logits = self._logits(outputs)
+        logits -= logits.max(axis=1, keepdims=True)
+        return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+
+    def _through_logits(self, gradient: Array, outputs: Array) -> Array:
+        """The gradient for the outputs, from that for their logits."""
+        return gradient if self.from_logits else gradient / np.maximum(outputs, _TINY) * (outputs >= _TINY)
+
+
+class SparseCategoricalCrossentropy(CategoricalCrossentropy):
+    """The cross-entropy for class numbers 0, 1, 2, ... Its short name is "sparse_categorical_crossentropy".
+
+    Parameters
+    ----------
+    from_logits : bool, default False
+        True if the network ends in a linear layer, and False if it ends in a softmax.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> round(nn.SparseCategoricalCrossentropy()([1], [[0.5, 0.5]]), 4)
+    0.6931
+    """
+
+    def targets(self, y: Any, shape: Shape, dtype: np.dtype) -> Array:
+        _require_classes(shape)
         labels = finite_array("y", y, np.float64)
         if labels.size != len(labels):
             raise ValueError(
-                f"y has shape {labels.shape}. Pass one class number for each example, such as y.argmax(axis=1)."
+                f"y has shape {labels.shape}. Pass one class number for each example, or use categorical_crossentropy."
             )
         if labels.min() < 0 or labels.max() >= shape[0] or (labels % 1).any():
             raise ValueError(
@@ -119,21 +206,29 @@ class SparseCategoricalCrossentropy(Crossentropy):
             )
         return labels.astype(np.intp).ravel()
 
+    def labels(self, targets: Array) -> Array:
+        return targets
+
     def values(self, outputs: Array, targets: Array) -> Array:
-        logits = outputs if self.from_logits else np.log(np.maximum(outputs, _TINY))
-        shifted = logits - logits.max(axis=1, keepdims=True)
-        return np.log(np.exp(shifted).sum(axis=1)) - shifted[np.arange(len(targets)), targets]
+        return -self._log_probabilities(outputs)[np.arange(len(targets)), targets]
 
     def gradient(self, outputs: Array, targets: Array) -> Array:
-        p = None if self.from_logits else np.maximum(outputs, _TINY)
-        gradient = softmax.forward(outputs.copy() if p is None else np.log(p), None)[0]
+        gradient = softmax.forward(self._logits(outputs), None)[0]
         gradient[np.arange(len(targets)), targets] -= 1
-        return gradient if p is None else gradient / p * (p == outputs)
+        return self._through_logits(gradient, outputs)
+
+
+def _require_classes(shape: Shape) -> None:
+    if len(shape) != 1 or shape[0] < 2:
+        raise ValueError(
+            f"This loss needs an output for each class, not shape {shape}. End the network with Dense(classes)."
+        )
 
 
 def loss_of(choice: Loss | str | None) -> Loss:
     known = {
         "binary_crossentropy": BinaryCrossentropy(),
+        "categorical_crossentropy": CategoricalCrossentropy(),
         "sparse_categorical_crossentropy": SparseCategoricalCrossentropy(),
         "mean_squared_error": MeanSquaredError(),
         "mse": MeanSquaredError(),

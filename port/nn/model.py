@@ -13,7 +13,7 @@ from port.nn import description
 from port.nn.arguments import finite_array, one_of
 from port.nn.callbacks import EarlyStopping, History
 from port.nn.examples import as_rows, examples_of, hold_out, require_same_rows, with_class_weights
-from port.nn.layers import Layer, Weighted, assign_weights, build_all, operations_of
+from port.nn.layers import Input, Layer, Weighted, assign_weights, build_all, operations_of
 from port.nn.losses import Loss, loss_of
 from port.nn.objective import METRICS, Examples, Objective, chunks
 from port.nn.operation import Array, Shape, run_forward
@@ -22,26 +22,44 @@ from port.nn.training import Augment, Trainer
 
 KIND = "network"
 MAX_EPOCHS = 10_000_000
+_DTYPES = {name: np.dtype(name) for name in ("float32", "float64")}
 
 
 class Sequential:
-    """Layers, each feeding the next. `seed` fixes the starting weights, the shuffling, dropout and augmentation.
+    """A stack of layers, each feeding the next.
 
     A slice is a new model with copies of those layers and their weights: `Sequential([base[:-1], Dense(3)])`.
+
+    Parameters
+    ----------
+    layers : list, optional
+        Layers, or models whose layers are taken over. An `Input` may come first.
+    seed : int, optional
+        Fixes the starting weights, the shuffling, dropout and augmentation.
+    dtype : {"float32", "float64"}, default "float32"
+    name : str, default "sequential"
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> model = nn.Sequential([nn.Dense(1)], seed=0)
+    >>> model.compile(nn.SGD(0.1), "mse")
+    >>> history = model.fit([0, 1], [1, 3], epochs=300)
+    >>> model.predict([2]).round().tolist()
+    [[5.0]]
     """
 
     def __init__(
         self,
-        layers: Iterable["Layer | Sequential"] = (),
+        layers: Iterable["Input | Layer | Sequential"] = (),
         *,
         seed: int | None = None,
         dtype: Any = "float32",
         name: str = "sequential",
     ) -> None:
-        self.dtype = one_of(
-            "dtype", getattr(dtype, "__name__", str(dtype)), {t: np.dtype(t) for t in ("float32", "float64")}
-        )
-        self.seed, self.name = None if seed is None else whole_number("seed", seed, least=-(2**63)), name
+        self.dtype = one_of("dtype", getattr(dtype, "__name__", str(dtype)), _DTYPES)
+        self.name = name
+        self.seed = None if seed is None else whole_number("seed", seed, least=-(2**63))
         self.rng = np.random.default_rng(None if self.seed is None else self.seed % 2**64)
         self.layers: list[Layer] = []
         self.input_shape: Shape | None = None  # of one example
@@ -55,10 +73,17 @@ class Sequential:
         for layer in layers:
             self.add(layer)
 
-    def add(self, layer: "Layer | Sequential") -> None:
+    def add(self, layer: "Input | Layer | Sequential") -> None:
+        """Put a layer, or another model's layers, at the end."""
+        if isinstance(layer, Input):
+            if self.layers:
+                raise ValueError("Input comes after another layer. Make it the first.")
+            self.input_shape = description.example_shape((None, *np.atleast_1d(layer.shape).tolist()), [])
+            return
         if not isinstance(layer, Layer | Sequential):
             raise ValueError(f"{layer!r} is not a layer. Pass layers from port.nn, such as Dense(3).")
-        shape, before = self.input_shape if self.layers else layer.input_shape, list(self.layers)
+        before = list(self.layers)
+        shape = self.input_shape if before or layer.input_shape is None else layer.input_shape
         if isinstance(layer, Sequential):
             self.input_names = self.input_names if before else layer.input_names
             # Layers are shared, as in Keras, unless that would round the other model's weights.
@@ -73,6 +98,7 @@ class Sequential:
             raise
 
     def pop(self) -> Layer:
+        """Remove the last layer, and return it."""
         return self.layers.pop()
 
     def __getitem__(self, index: int | slice) -> Any:
@@ -101,6 +127,7 @@ class Sequential:
             layer.trainable = value
 
     def get_layer(self, name: str) -> Layer:
+        """The layer with this name."""
         return one_of("The layer's name", name, {layer.name.lower(): layer for layer in self.layers if layer.name})
 
     def summary(self) -> None:
@@ -111,7 +138,7 @@ class Sequential:
         """Make the weights. `input_shape` is `(None, features)` as in Keras, or just one example's shape."""
         if not self.layers:
             raise ValueError("The model has no layers. Pass some to Sequential, such as [Dense(1)].")
-        if len(set(weighted := self._weighted())) < len(weighted):
+        if len(set(self._weighted())) < len(self._weighted()):
             raise ValueError("The same layer object is in the model twice. Make a new one for each place.")
         sizes = description.example_shape(input_shape, self.layers)
         build_all(self.layers, sizes, self.rng, self.dtype)
@@ -123,16 +150,27 @@ class Sequential:
         return [weights for layer in self.layers for weights in layer.get_weights()]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
+        """Replace the weights with a list of arrays such as `get_weights` gives."""
         self._rebuild()
         assign_weights(self._weighted(), weights)
 
     def count_params(self) -> int:
+        """The number of weights, biases included."""
         return sum(weights.size for weights in self.get_weights())
 
     def compile(
         self, optimizer: Optimizer | str = "adam", loss: Loss | str | None = None, metrics: Sequence[str] | None = None
     ) -> None:
-        """Choose how to train. This starts the optimizer afresh."""
+        """Choose how to train. This starts the optimizer afresh.
+
+        Parameters
+        ----------
+        optimizer : "adam", "sgd", Adam or SGD, default "adam"
+        loss : str or loss
+            "mse", "binary_crossentropy", "categorical_crossentropy", "sparse_categorical_crossentropy", or an object.
+        metrics : list of str, optional
+            Any of "accuracy", "mae" and "mse".
+        """
         self.loss, self.optimizer, self._state = loss_of(loss), optimizer_of(optimizer), None
         names = [metrics] if isinstance(metrics, str) else metrics or ()
         self.metrics = [one_of("A metric", name, {known: known for known in METRICS}) for name in names]
@@ -153,10 +191,34 @@ class Sequential:
         sample_weight: Any = None,
         augment: Augment | None = None,
     ) -> History:
-        """Train on x (examples, ...) and y (examples, ...), carrying on from the present weights.
+        """Train, carrying on from the present weights.
 
-        `verbose` is 0 for silence, 1 for a progress bar on long runs, and 2 for a line for each epoch.
         After Ctrl-C the model has the weights of its last finished epoch, or its best, and `history` is kept.
+
+        Parameters
+        ----------
+        x : array or DataFrame of shape (examples, ...)
+        y : array of shape (examples, ...)
+        epochs : int, default 1
+        batch_size : int, default 32
+        shuffle : bool, default True
+            Whether each epoch takes the examples in a new order.
+        verbose : {0, 1, 2}, default 1
+            Silence, a progress bar on long runs, or a line for each epoch.
+        validation_data : (x, y) or (x, y, sample_weight), optional
+            Examples that are scored after each epoch.
+        validation_split : float, default 0.0
+            The share of the examples to hold out for that instead, at random and stratified.
+        callbacks : list of one EarlyStopping, optional
+        class_weight : dict or "balanced", optional
+            A weight for each class number.
+        sample_weight : array of shape (examples,), optional
+        augment : ImageAugmentation, AudioNoise or a function of (x, generator), optional
+            Changes the examples afresh in each epoch.
+
+        Returns
+        -------
+        History
         """
         epochs = whole_number("epochs", epochs, most=MAX_EPOCHS)
         callbacks = [callbacks] if isinstance(callbacks, EarlyStopping) else callbacks or ()
@@ -173,10 +235,10 @@ class Sequential:
             train, validation = map(train.take, hold_out(train, validation_split, objective.loss, self.rng))
         if class_weight is not None:
             # Validation is weighted alike, or early stopping would undo the weighting.
-            train, validation = (
-                with_class_weights(train, class_weight),
-                validation and with_class_weights(validation, class_weight),
-            )
+            outputs = self.layers[-1].output_shape[-1]
+            train = with_class_weights(train, class_weight, objective.loss, outputs)
+            if validation is not None:
+                validation = with_class_weights(validation, class_weight, objective.loss, outputs)
         self.history = History()
         trainer = self.trainer(32 if batch_size is None else batch_size, shuffle, augment)
         trainer.run(train, validation, epochs, callbacks[0] if callbacks else None, self.history, verbose)
@@ -196,7 +258,18 @@ class Sequential:
         return Trainer(objective, self.optimizer, self._state[1], self.rng, size, shuffle, augment)
 
     def predict(self, x: Any, batch_size: int | None = None, verbose: int = 0) -> Array:
-        """The last layer's output for each row of x. The other two arguments are Keras', and have no effect."""
+        """The last layer's output for each example.
+
+        Parameters
+        ----------
+        x : array or DataFrame of shape (examples, ...)
+        batch_size, verbose
+            Accepted as in Keras, with no effect.
+
+        Returns
+        -------
+        ndarray of shape (examples, outputs)
+        """
         rows = as_rows("x", x)
         self._require_shape(self._inputs(rows, slice(0)).shape)
         operations = operations_of(self.layers)
@@ -213,7 +286,21 @@ class Sequential:
     def evaluate(
         self, x: Any, y: Any, *, sample_weight: Any = None, batch_size: int | None = None, verbose: int = 0
     ) -> float | list[float]:
-        """The loss on x and y, penalties included; with metrics, a list of the loss and each of them."""
+        """Score the model on some examples.
+
+        Parameters
+        ----------
+        x : array or DataFrame of shape (examples, ...)
+        y : array of shape (examples, ...)
+        sample_weight : array of shape (examples,), optional
+        batch_size, verbose
+            Accepted as in Keras, with no effect.
+
+        Returns
+        -------
+        float or list of float
+            The loss, penalties included; with metrics, a list of the loss and each of them.
+        """
         examples = self._examples(x, y, sample_weight)
         with np.errstate(all="ignore"):
             scores = self._objective().scores(examples)
@@ -284,5 +371,6 @@ class Sequential:
         return array
 
     def _examples(self, x: Any, y: Any, sample_weight: Any = None) -> Examples:
-        require_same_rows(rows := as_rows("x", x), y)  # before a new model is built for the wrong shape
+        rows = as_rows("x", x)
+        require_same_rows(rows, y)  # before a new model is built for the wrong shape
         return examples_of(self.inputs(rows), y, sample_weight, self._objective().loss, self.layers[-1].output_shape)

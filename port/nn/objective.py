@@ -16,7 +16,12 @@ _CHUNK_NUMBERS = 2**17  # in the widest layer's output for a chunk of rows: it s
 def _accuracy(loss: Loss, outputs: Array, y: Array) -> Array:
     chosen = loss.classes(outputs).reshape(len(y), -1)
     # Targets are class numbers, or one-hot rows, or a 0 to 1 for each output.
-    truth = y if y.ndim == 1 else y.argmax(axis=1) if y.shape[1] > chosen.shape[1] else y > 0.5
+    if y.ndim == 1:
+        truth = y
+    elif y.shape[1] > chosen.shape[1]:
+        truth = y.argmax(axis=1)
+    else:
+        truth = y > 0.5
     return (chosen == truth.reshape(len(y), -1)).mean(axis=1)
 
 
@@ -33,11 +38,10 @@ class Examples(NamedTuple):
     weights: Array | None
 
     def take(self, rows: Any) -> "Examples":
-        x, y, weights = (
-            None if part is None else part[rows] if isinstance(rows, slice) else part.take(rows, 0) for part in self
-        )
-        assert x is not None and y is not None
-        return Examples(x, y, weights)
+        def part_of(array: Array) -> Array:
+            return array[rows] if isinstance(rows, slice) else array.take(rows, 0)  # take is the faster
+
+        return Examples(part_of(self.x), part_of(self.y), None if self.weights is None else part_of(self.weights))
 
 
 def chunks(count: int, layers: Sequence[Layer], shape: Sequence[int], multiple_of: int = 1) -> Iterator[slice]:
@@ -65,7 +69,8 @@ class Objective:
         gradient, start = np.zeros_like(weights), 0
         for layer in self.trainable:
             for position, array in enumerate(layer.weights):
-                part = slice(start, start := start + array.size)
+                part = slice(start, start + array.size)
+                start = part.stop
                 layer.weights[position] = weights[part].reshape(array.shape)
                 layer.gradients.append(gradient[part].reshape(array.shape))
         return weights, gradient

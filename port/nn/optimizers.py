@@ -40,7 +40,19 @@ class Optimizer:
 
 @dataclass
 class SGD(Optimizer):
-    """Gradient descent: per example, by mini-batch or on all the rows, as `batch_size` has it."""
+    """Gradient descent: for each example, by mini-batch or on all the rows, as `fit`'s `batch_size` has it.
+
+    Parameters
+    ----------
+    learning_rate : float, default 0.01
+    momentum : float, default 0.0
+        The share of the last step that carries on into the next.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Dense(1)]).compile(nn.SGD(0.1, momentum=0.9), "mse")
+    """
 
     learning_rate: float = 0.01
     momentum: float = 0.0
@@ -61,7 +73,21 @@ class SGD(Optimizer):
 
 @dataclass
 class Adam(Optimizer):
-    """Adam, with Keras' defaults and its place for epsilon."""
+    """The Adam optimizer, with Keras' defaults and its place for epsilon.
+
+    Parameters
+    ----------
+    learning_rate : float, default 0.001
+    beta_1, beta_2 : float, default 0.9 and 0.999
+        The decay rates of the running means of the gradient and of its square.
+    epsilon : float, default 1e-7
+        Keeps the step's divisor above zero.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Dense(1)]).compile(nn.Adam(0.01), "mse")
+    """
 
     learning_rate: float = 0.001
     beta_1: float = 0.9

@@ -46,12 +46,46 @@ class _MaxPooling(Layer):
 
 
 class MaxPooling1D(_MaxPooling):
-    """The largest value in each window along examples of shape (steps, channels)."""
+    """The largest value in each window, for examples of shape (steps, channels).
+
+    Parameters
+    ----------
+    pool_size : int, default 2
+    strides : int, optional
+        By default, `pool_size`.
+    padding : {"valid", "same"}, default "valid"
+        "same" pads the edges, so that only the strides shrink the output.
+    name, trainable, input_shape
+        As for `Dense`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Input((10, 3)), nn.MaxPooling1D()])[0].output_shape
+    (5, 3)
+    """
 
     rank = 1
 
 
 class MaxPooling2D(_MaxPooling):
-    """The largest value in each window over examples of shape (height, width, channels)."""
+    """The largest value in each window, for examples of shape (height, width, channels).
+
+    Parameters
+    ----------
+    pool_size : int or pair of int, default 2
+    strides : int or pair of int, optional
+        By default, `pool_size`.
+    padding : {"valid", "same"}, default "valid"
+        "same" pads the edges, so that only the strides shrink the output.
+    name, trainable, input_shape
+        As for `Dense`.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.Sequential([nn.Input((8, 8, 3)), nn.MaxPooling2D()])[0].output_shape
+    (4, 4, 3)
+    """
 
     rank = 2

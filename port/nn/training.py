@@ -49,12 +49,12 @@ class Trainer:
             outputs = []
             for start in range(0, len(x), size):
                 batch = slice(start, start + size)
-                own, penalty = objective.differentiate(
+                batch_outputs, penalty = objective.differentiate(
                     x[batch], y[batch], None if weights is None else weights[batch], self.rng
                 )
                 self.optimizer.step(self.weights, self._gradient, self.state)
-                outputs.append(own)
-                penalties += penalty * len(own)
+                outputs.append(batch_outputs)
+                penalties += penalty * len(batch_outputs)
             totals += objective.totals(np.concatenate(outputs), part)
         return objective.means(totals, count, penalties / count)
 

@@ -9,7 +9,22 @@ from port.report.figures import GREY, save
 
 
 def plot_history(history: History, path: StrPath) -> None:
-    """Draw the training loss, and the validation loss and the best epoch where there are any."""
+    """Draw a network's training and validation loss, epoch by epoch.
+
+    Parameters
+    ----------
+    history : port.nn.History
+        What `Sequential.fit` returned.
+    path : str or Path
+        A .png, .svg or .pdf file to write.
+
+    Examples
+    --------
+    >>> from port import nn, report
+    >>> model = nn.Sequential([nn.Dense(1)], seed=0)
+    >>> model.compile(loss="mse")
+    >>> report.plot_history(model.fit([0, 1], [1, 3], epochs=5), "losses.svg")
+    """
 
     def draw(axes: Any) -> None:
         for key, name in (("loss", "training"), ("val_loss", "validation")):
