@@ -6,7 +6,7 @@ import pytest
 
 from parity_tests.support import DEFAULT_CSV, ROOT, python
 
-SMALL = {"errors", "files", "lazy", "metrics", "progress", "text_table", "workers"}
+SMALL = {"course_settings", "errors", "files", "lazy", "metrics", "progress", "text_table", "workers"}
 # What each part may import directly. It may also import whatever those may.
 BELOW = {
     "cli": {"report"},

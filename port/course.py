@@ -6,7 +6,7 @@ Arrays are oriented as in R: features in rows, examples in columns. `@checked` c
 
 import numpy as np
 
-from port.course_checks import checked, warn_if_not_finite
+from port.course_checks import checked, checked_elementwise, warn_if_not_finite
 from port.course_types import Cache, Grads, LayerSize, Matrix, Model, Params
 from port.r.formatting import format_number
 from port.r.random import Seed, as_random
@@ -37,7 +37,7 @@ def random_params(x: Matrix, layer_size: LayerSize, *, seed: Seed = None) -> Par
     return params
 
 
-@checked
+@checked_elementwise
 def sigmoid_activation(x: Matrix) -> Matrix:
     """The logistic function of each number in x."""
     return 1 / (1 + np.exp(-x))
@@ -92,7 +92,8 @@ def backward_prop(
     dw2 = 1 / m * (dz2 @ a1.T)
     db2 = np.full((n_y, 1), 1 / m * np.sum(dz2, axis=over, keepdims=True))
     # The course uses the derivative of tanh here, though the layer is a sigmoid.
-    dz1 = (w2.T @ dz2) * (a1 * (1 - a1) if corrected_derivative else 1 - a1**2)
+    slope = a1 * (1 - a1) if corrected_derivative else 1 - a1**2
+    dz1 = w2.T.dot(dz2) * slope  # the same product as `@`, which is slow when there is one output
     dw1 = 1 / m * (dz1 @ x.T)
     db1 = np.full((n_h, 1), 1 / m * np.sum(dz1, axis=over, keepdims=True))
     grads: Grads = {"dw1": dw1, "db1": db1, "dw2": dw2, "db2": db2}
@@ -131,7 +132,36 @@ def train_nn(
     corrected_bias: bool = False,
     verbose: bool = True,
 ) -> Model:
-    """Train on x (features, examples) and y (outputs, examples), as R does after `set.seed(seed)`."""
+    """Train the course's network by gradient descent, as R does after `set.seed(seed)`.
+
+    Parameters
+    ----------
+    x : array of shape (features, examples)
+    y : array of shape (outputs, examples)
+        Labels from 0 to 1.
+    iters, hidden_neurons, learning_rate : int, int, float
+        The course uses 10000, 10 and 0.9.
+    seed : int or port.r.Random, optional
+        Fixes the starting weights. By default they differ in each run.
+    corrected_derivative : bool, default False
+        Use the sigmoid's derivative where the course uses that of tanh.
+    corrected_bias : bool, default False
+        Give each unit its own bias gradient, where the course gives them all the total.
+    verbose : bool, default True
+        Print the cost every 1,000 iterations, as R does.
+
+    Returns
+    -------
+    dict
+        R's list: `updated_params`, `layer_size` and `cost_hist`.
+
+    Examples
+    --------
+    >>> import port
+    >>> x, y = port.default_inputs()
+    >>> model = port.train_nn(x, y, 1000, 10, 0.9, seed=42)
+    Iteration 1000  | Cost:  0.5560981
+    """
     corrections = {"corrected_derivative": corrected_derivative, "corrected_bias": corrected_bias}
     layer_size = get_layer_size(x, y, hidden_neurons)
     initial_params = random_params(x, layer_size, seed=seed)
@@ -152,7 +182,25 @@ def train_nn(
 
 @checked
 def predict_nn(x: Matrix, trained_model: Model) -> Matrix:
-    """Probabilities (outputs, examples), for x (features, examples)."""
+    """The probabilities that a trained network gives.
+
+    Parameters
+    ----------
+    x : array of shape (features, examples)
+    trained_model : dict
+        What `train_nn` returned, here or in R (see `port.read_rds`).
+
+    Returns
+    -------
+    ndarray of shape (outputs, examples)
+
+    Examples
+    --------
+    >>> import port
+    >>> x, y = port.default_inputs()
+    >>> port.predict_nn(x[:, :3], port.train_nn(x, y, 100, 10, 0.9, seed=42)).shape
+    (1, 3)
+    """
     fwd_prop = forward_prop(x, trained_model["updated_params"], trained_model["layer_size"])
     pred = fwd_prop["a2"]
     return pred

@@ -33,8 +33,16 @@ _SHAPES = {
 
 def checked(function: Callable[..., T]) -> Callable[..., T]:
     """Let a course function take anything array-like, refuse nonsense, and overflow as silently as R."""
+    return _preparing(function, prepare_arguments)
+
+
+def checked_elementwise(function: Callable[..., T]) -> Callable[..., T]:
+    """The same for a function of each number in `x`, which may have any shape and any values."""
+    return _preparing(function, lambda given: {"x": _numbers("x", given["x"])})
+
+
+def _preparing(function: Callable[..., T], prepare: Callable[[Mapping[str, Any]], Arguments]) -> Callable[..., T]:
     signature = inspect.signature(function)
-    prepare = _prepare_elementwise if function.__name__ == "sigmoid_activation" else prepare_arguments
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> T:
@@ -103,10 +111,6 @@ def warn_if_not_finite(model: Model) -> None:
     )
 
 
-def _prepare_elementwise(given: Mapping[str, Any]) -> Arguments:
-    return {"x": _numbers("x", given["x"])}
-
-
 def _numbers(name: str, value: Any) -> Matrix:
     """float64 in C order, since BLAS rounds differently for different layouts."""
     if isinstance(value, RArray):
@@ -134,8 +138,8 @@ def _finite_matrix(name: str, value: Any) -> Matrix:
         raise ValueError(f"{name} has shape {array.shape}. Pass a matrix with a column for each example.")
     if not np.isfinite(array).all():
         cell = np.argwhere(~np.isfinite(array))[0].tolist()
-        found = "missing (NaN)" if np.isnan(array[tuple(cell)]) else "infinite"
-        raise ValueError(f"{name}{cell} is {found}. Drop the examples with such values, or fill them in.")
+        fault = "missing (NaN)" if np.isnan(array[tuple(cell)]) else "infinite"
+        raise ValueError(f"{name}{cell} is {fault}. Drop the examples with such values, or fill them in.")
     return array
 
 
@@ -154,12 +158,13 @@ def _features(value: Any, n_x: int | None) -> Matrix:
 def _labels(value: Any, x: Matrix, n_y: int | None) -> Matrix:
     y = np.atleast_2d(_finite_matrix("y", value))
     if y.shape[1] != x.shape[1]:
-        remedy = (
-            "pass x.T and y.T" if len(x) == len(y) > 1
-            else "pass x.T" if len(x) == y.shape[1]
-            else "pass y.T" if len(y) == x.shape[1]
-            else "give x and y one column for each example"
-        )  # fmt: skip
+        remedy = "give x and y one column for each example"
+        if len(x) == len(y) > 1:
+            remedy = "pass x.T and y.T"
+        elif len(x) == y.shape[1]:
+            remedy = "pass x.T"
+        elif len(y) == x.shape[1]:
+            remedy = "pass y.T"
         raise ValueError(
             f"x has {x.shape[1]} columns but y has {y.shape[1]}. Examples go in columns, as in R: {remedy}."
         )
@@ -211,7 +216,7 @@ def _matrices(name: str, value: Any, sizes: dict[str, int]) -> dict[str, Matrix]
         matrix = _numbers(f"{name}['{key}']", entry)
         if matrix.ndim < 2:
             matrix = matrix.reshape((-1, 1) if shapes[key][1] == "one" else (1, -1))
-        expected = tuple(sizes.setdefault(size, found) for size, found in zip(shapes[key], matrix.shape, strict=False))
+        expected = tuple(sizes.setdefault(size, given) for size, given in zip(shapes[key], matrix.shape, strict=False))
         if matrix.shape != expected:
             raise ValueError(
                 f"{name}['{key}'] has shape {matrix.shape}, but the other arguments call for {expected}. "

@@ -21,12 +21,37 @@ INPUTS = (
 
 
 def load_default() -> pd.DataFrame:
-    """The course's table of 1,000 loans in 17 columns. `default` is 1 for a bad loan."""
+    """The course's table of 1,000 loans in 17 columns.
+
+    Returns
+    -------
+    DataFrame
+        Its column `default` is 1 for a bad loan.
+
+    Examples
+    --------
+    >>> import port
+    >>> int(port.load_default()["default"].sum())
+    300
+    """
     return r.read_csv(bundled("data", "Default.csv"))
 
 
 def default_inputs() -> tuple[Matrix, Matrix]:
-    """The course's `x_vars` (11 features, 1000 examples) and `y_var` (1, 1000)."""
+    """The matrices that the course trains on, `x_vars` and `y_var`.
+
+    Returns
+    -------
+    x : ndarray of shape (11 features, 1000 examples)
+    y : ndarray of shape (1, 1000)
+
+    Examples
+    --------
+    >>> import port
+    >>> x, y = port.default_inputs()
+    >>> x.shape, y.shape
+    ((11, 1000), (1, 1000))
+    """
     table = load_default()
     return course_matrix(table[list(INPUTS)]), np.array([table[TARGET]], np.float64)
 

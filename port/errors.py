@@ -16,7 +16,15 @@ class MissingPrerequisite(ImportError):
 
 
 class Notice(UserWarning):
-    """Something that the user should know, though the work went on."""
+    """The class of warning for something that you should know, though the work went on.
+
+    Examples
+    --------
+    >>> import warnings, port
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", port.Notice)  # make any notice stop the work
+    ...     model = port.train_nn([1, 2], [0, 1], 5, 2, 0.9)
+    """
 
 
 _held: ContextVar[list[str] | None] = ContextVar("held_notices", default=None)

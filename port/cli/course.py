@@ -6,12 +6,13 @@ import sys
 from typing import Any
 
 from port.cli import options
+from port.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE, SEED
 
-_COURSE_SETTINGS: dict[str, Any] = {"iters": 10_000, "hidden_neurons": 10, "learning_rate": 0.9}
+_COURSE_SETTINGS: dict[str, Any] = {"iters": ITERS, "hidden_neurons": HIDDEN_NEURONS, "learning_rate": LEARNING_RATE}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, default=42, metavar="N", help="as in R's set.seed (default 42)")
+    parser.add_argument("--seed", type=int, default=SEED, metavar="N", help=f"as in R's set.seed (default {SEED})")
     options.add_network_options(parser)
     parser.add_argument(
         "--as-in-course",
@@ -54,7 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(matrix)
 
     if arguments.plot:
-        from port.report.course import plot_corrections
+        from port.report.course import plot_variants
 
-        plot_corrections(x, y, arguments.plot, **{name: settings[name] for name in ("seed", *_COURSE_SETTINGS)})
+        trained = {(arguments.corrected_derivative, arguments.corrected_bias): model["cost_hist"]}
+        plot_variants(x, y, arguments.plot, {name: settings[name] for name in ("seed", *_COURSE_SETTINGS)}, trained)
     return 0

@@ -22,14 +22,17 @@ class RArray(np.ndarray):
         outputs = options.pop("out", None)
         if (ufunc, method) == (np.add, "reduce"):
             result = _sum(plain[0], options.get("axis", 0), options.get("keepdims", False))
-        elif method == "__call__" and ufunc in _OWN:
-            result = _OWN[ufunc](*plain)
+        elif method == "__call__" and ufunc in _RS_WAY:
+            result = _RS_WAY[ufunc](*plain)
         else:
             result = getattr(ufunc, method)(*plain, **options)
         if outputs:
             outputs[0][...] = result
             return outputs[0]
         return result.view(RArray) if isinstance(result, np.ndarray) else result
+
+    def dot(self, other: Any) -> Any:  # type: ignore[override]
+        return self @ other
 
 
 def _plain(value: Any) -> Any:
@@ -68,7 +71,7 @@ def _from_c_library(function: Callable[[float], float], x: np.ndarray, allowed: 
     return result
 
 
-_OWN: dict[np.ufunc, Callable[..., np.ndarray]] = {
+_RS_WAY: dict[np.ufunc, Callable[..., np.ndarray]] = {
     np.matmul: _matmul,
     np.exp: lambda x: _from_c_library(math.exp, x, x <= _LARGEST_EXPONENT, np.exp),
     np.log: lambda x: _from_c_library(math.log, x, x > 0, np.log),

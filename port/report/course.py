@@ -1,33 +1,77 @@
 """The course's cost curve beside its corrected ones."""
 
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from port.course import train_nn
+from port.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE, SEED
 from port.files import StrPath
+from port.r.random import Seed, seed_number
 from port.report.document import Plot
 from port.report.figures import check_picture, save, thinned
 
-_VARIANTS = {
-    "as written": {},
-    "corrected bias": {"corrected_bias": True},
-    "corrected derivative": {"corrected_derivative": True},
-    "both corrected": {"corrected_derivative": True, "corrected_bias": True},
+Corrections = tuple[bool, bool]  # of the derivative, and of the bias
+
+_VARIANTS: dict[str, Corrections] = {
+    "as written": (False, False),
+    "corrected bias": (False, True),
+    "corrected derivative": (True, False),
+    "both corrected": (True, True),
 }
 
 
-def plot_corrections(x: Any, y: Any, path: StrPath, *, seed: int = 42, **settings: Any) -> None:
-    """Train on x (features, examples) with and without each correction. `settings` are those of `train_nn`."""
+def plot_corrections(
+    x: Any,
+    y: Any,
+    path: StrPath,
+    *,
+    iters: int = ITERS,
+    hidden_neurons: int = HIDDEN_NEURONS,
+    learning_rate: float = LEARNING_RATE,
+    seed: Seed = SEED,
+) -> None:
+    """Train the course's network with and without each correction, and draw the four cost curves.
+
+    Parameters
+    ----------
+    x : array of shape (features, examples)
+    y : array of shape (outputs, examples)
+    path : str or Path
+        A .png, .svg or .pdf file to write.
+    iters, hidden_neurons, learning_rate, seed : default 10000, 10, 0.9 and 42
+        As for `port.train_nn`.
+
+    Examples
+    --------
+    >>> import port
+    >>> port.report.plot_corrections(*port.default_inputs(), "costs.svg", iters=50)
+    """
+    settings = {"iters": iters, "hidden_neurons": hidden_neurons, "learning_rate": learning_rate}
+    plot_variants(x, y, path, settings | {"seed": seed_number(seed)}, {})
+
+
+def plot_variants(
+    x: Any, y: Any, path: StrPath, settings: Mapping[str, Any], trained: Mapping[Corrections, np.ndarray]
+) -> None:
+    """`settings` are those of `train_nn`, and `trained` has the costs of any variants that need no training."""
     check_picture(path)
-    curves = {
-        name: train_nn(x, y, seed=seed, verbose=False, **settings, **flags)["cost_hist"]
-        for name, flags in _VARIANTS.items()
-    }
+
+    def costs_with(derivative: bool, bias: bool) -> np.ndarray:
+        if (derivative, bias) in trained:
+            return trained[derivative, bias]
+        model = train_nn(x, y, **settings, corrected_derivative=derivative, corrected_bias=bias, verbose=False)
+        return model["cost_hist"]
+
+    curves = {name: costs_with(*corrections) for name, corrections in _VARIANTS.items()}
+    title = f"The course's network, seed {settings['seed']}"
 
     def draw(axes: Any) -> None:
         for name, costs in curves.items():
             shown = thinned(len(costs), 2000)
             axes.plot(shown + 1, costs[shown], label=name)
-        axes.set(xlabel="iteration", ylabel="cost on the training rows", title=f"The course's network, seed {seed}")
+        axes.set(xlabel="iteration", ylabel="cost on the training rows", title=title)
         axes.legend()
 
     save(Plot("Cost curves", draw, (7, 4.2)), path)
