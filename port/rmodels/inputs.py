@@ -95,10 +95,11 @@ class RInputs(Encoder):
             if part.kind != "number" or any(isinstance(piece, str) for piece in walk(part.expression))
             for name in names_in(part.expression)
         ]
-        known = [target] if target else []
+        if target:
+            text.append(target)
         # Where the target stood among the training table's columns is unknown, so a file with it needs a header.
         expected = Expected(self.columns)
-        return as_table(table, Spelling.of(reading), as_text=[*known, *as_text, *text], expected=expected)
+        return as_table(table, Spelling.of(reading), as_text=[*as_text, *text], expected=expected)
 
     def read(self, table: Table) -> Values:
         rows = np.empty((len(table), 0))  # which tells `matrix` their number, even for y ~ 1
@@ -151,8 +152,7 @@ def positions_of(wanted: Sequence[str], headings: Sequence[str]) -> list[int]:
 def columns_in(table: Table, required: Sequence[str]) -> Columns:
     """A table's columns, by R's names or by its own."""
     name_at: dict[int, str] = {}
-    for name in required:
-        position = table.find(name)
+    for name, position in zip(required, table.find_all(required), strict=True):
         if name_at.setdefault(position, name) != name:
             raise ValueError(
                 f"The model reads both {name_at[position]!r} and {name!r}, but {table.source} has only "
@@ -178,4 +178,4 @@ def vector_in(table: Table, position: int) -> Vector:
     if not markers.isdisjoint(vector.labels):
         codes = [-1 if text in markers else code for code, text in enumerate(vector.labels)]
         vector = replace(vector, values=np.array([*codes, -1])[vector.values])
-    return vector if position in table.factors else replace(vector, kind="character")
+    return vector if column.is_factor else replace(vector, kind="character")

@@ -1,6 +1,6 @@
 """An R fit as a table model: its inputs, its predictor and its response."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -79,8 +79,8 @@ class ComputedTarget(ExactTarget):
 
 
 @dataclass(frozen=True, eq=False)
-class CompleteRows(Predictor):
-    """A predictor that is never shown a missing value. Rows that have one get no prediction."""
+class Wrapper(Predictor):
+    """A predictor that leaves to another whatever it does not override."""
 
     inner: Predictor
 
@@ -92,19 +92,14 @@ class CompleteRows(Predictor):
     def options(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.inner.options
 
-    def with_options(self, given: Any) -> Self:
+    def with_options(self, given: Mapping[str, Any]) -> Self:
         return replace(self, inner=self.inner.with_options(given))
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        filled, incomplete = _filled(x)
-        outputs = self.inner.predict(filled)
-        if incomplete.any():
-            outputs = np.array(outputs, np.float64)
-            outputs[incomplete] = np.nan
-        return outputs
+        return self.inner.predict(x)
 
     def choose(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        return self.inner.choose(_filled(x)[0], probabilities)
+        return self.inner.choose(x, probabilities)
 
     def check(self, width: int) -> None:
         self.inner.check(width)
@@ -116,16 +111,31 @@ class CompleteRows(Predictor):
         return self.inner.describe(model)
 
     def __getattr__(self, name: str) -> Any:
-        if name == "inner":  # while it is being unpickled
+        if name == "inner" or name.startswith("__"):  # as while it is being copied or unpickled
             raise AttributeError(name)
         return getattr(self.inner, name)
 
     def to_content(self) -> Content:
-        return {"inner": stored(self.inner)}
+        return super().to_content() | {"inner": stored(self.inner)}
 
     @classmethod
     def from_content(cls, content: Content) -> Self:
-        return cls(restored(content["inner"], Predictor))  # type: ignore[type-abstract]
+        return cls(**content | {"inner": restored(content["inner"], Predictor)})  # type: ignore[type-abstract]
+
+
+class CompleteRows(Wrapper):
+    """The inner predictor is never shown a missing value. Rows that have one get no prediction."""
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        filled, incomplete = _filled(x)
+        outputs = self.inner.predict(filled)
+        if incomplete.any():
+            outputs = np.array(outputs, np.float64)
+            outputs[incomplete] = np.nan
+        return outputs
+
+    def choose(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        return self.inner.choose(_filled(x)[0], probabilities)
 
 
 def _filled(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

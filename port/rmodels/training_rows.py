@@ -46,9 +46,13 @@ def from_formula(
     form: Form = "design",
     weights: Any = None,
     drop_unused_levels: bool = False,
+    classes: bool = False,
     na_action: NaAction = "omit",
 ) -> TrainingRows:
-    """The model frame's rows. `weights` has one for each row of the table, or is the name of a column."""
+    """The model frame's rows. `weights` has one for each row of the table, or is the name of a column.
+
+    With `classes`, a response of numbers or logical values becomes a factor.
+    """
     table = training_table(table)
     frame = ModelFrame.of(formula, table)
     if frame.terms.response is None:
@@ -67,7 +71,10 @@ def from_formula(
     if drop_unused_levels:
         frame = frame.drop_unused_levels()
     design = frame.design(form)
-    levels, columns, y = _response_parts(frame.vectors[0])
+    vector = frame.vectors[0]
+    if classes and not vector.is_coded and vector.values.ndim == 1:
+        vector = vector.factor()
+    levels, columns, y = _response_parts(vector)
     response = Response.of(frame.expressions[0], levels, columns)
     kept_weights = None if weights is None else weights[frame.rows]
     return _finite(TrainingRows(RInputs(design), frame.matrix(design, table), response, y, kept_weights, frame.rows))

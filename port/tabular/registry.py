@@ -17,6 +17,12 @@ CLASSES = {
     "category": "port.tabular.inputs.features.Category",
     "target": "port.tabular.inputs.target.Target",
     "exact target": "port.tabular.exact_target.ExactTarget",
+    "computed target": "port.rmodels.model.ComputedTarget",
+    "complete rows": "port.rmodels.model.CompleteRows",
+    "r inputs": "port.rmodels.inputs.RInputs",
+    "lm": "port.rmodels.lm.LinearPredictor",
+    "caret inputs": "port.rmodels.caret.model.CaretInputs",
+    "caret": "port.rmodels.caret.reading.CaretPredictor",
 }
 
 # What `port.fit` and `nnport train --model` offer.

@@ -1,0 +1,116 @@
+"""A saved object of caret's `train`, around any model that is read here."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from port.errors import listing
+from port.r.factor import label
+from port.r.formula.syntax import frame_name
+from port.r.formula.vectors import Levels
+from port.r.rds import RObject
+from port.rmodels import saved_fits
+from port.rmodels.caret.model import caret_fit
+from port.rmodels.caret.preprocess import PreProcess, check_methods
+from port.rmodels.inputs import RInputs
+from port.rmodels.model import Response, RFit, Wrapper
+from port.tabular.model import TableModel
+
+# Those whose predictions are their final model's own. Another may change them in ways that the fit does not show.
+METHODS = (
+    *("nnet", "multinom", "neuralnet", "lm", "lmStepAIC", "glm", "glmStepAIC"),
+    *("rpart", "rpart1SE", "rpart2", "rf", "ranger"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class CaretPredictor(Wrapper):
+    """The final model's predictor, and what `predict.train` does to its answers."""
+
+    method: str
+    best_tune: dict[str, float | str]
+    pre_process: list[str]
+    bounds: list[float] | None  # for regression, from `predictionBounds`
+
+    def attributes(self) -> tuple[str, ...]:
+        return ("best_tune", *self.inner.attributes())
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        outputs = self.inner.predict(x)
+        if self.bounds is None:
+            return outputs
+        # A binomial glm of the numbers 0 and 1 is a regression to caret.
+        return np.clip(outputs[:, -1] if outputs.ndim == 2 else outputs, *self.bounds)
+
+    def choose(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        if self.method.startswith("glm"):
+            return (probabilities[:, 1] >= 0.5).astype(np.intp)
+        return self.inner.choose(x, probabilities)
+
+    def describe(self, model: TableModel) -> str:
+        lines = [f"A caret model from R, with method {self.method!r}: {model.target}."]
+        lines.append(f"Inputs: {listing(model.encoder.columns)}.")
+        if self.pre_process:
+            lines.append(f"Preprocessing: {', '.join(self.pre_process)}.")
+        if self.best_tune:
+            lines.append(f"Tuned to {', '.join(f'{name} = {label(value)}' for name, value in self.best_tune.items())}.")
+        return "\n".join(lines)
+
+
+def parts(fit: RObject) -> RFit:
+    method = fit["method"].item()
+    if method not in METHODS:
+        raise ValueError(f"caret's method {method!r} is not supported. Those that are: {listing(METHODS)}.")
+    if fit.inherits("train.recipe"):
+        raise ValueError("caret's train with a recipe is not supported. Use a formula, or x and y, with preProcess.")
+    saved_step = fit["preProcess"]
+    check_methods([name for name in saved_step["method"].names if name not in ("ignore", "remove")])
+    final = saved_fits.parts(fit["finalModel"])
+    has_formula = not fit["terms"].is_null
+    levels = fit["levels"].strings() if fit["modelType"].item() == "Classification" else []
+    if has_formula:
+        inputs = RInputs.from_fit(fit["terms"], fit["xlevels"], fit["contrasts"], form="design")
+        inputs = inputs.select(fit["coefnames"].strings())
+        response = Response.from_terms(fit["terms"], levels)
+    else:
+        inputs, response = _xy_inputs(fit, final), Response("", levels)
+    if levels and list(final.response.levels) != levels:
+        raise ValueError(f"The fit has the classes {listing(levels)}, but its $finalModel has others. Fit it again.")
+
+    step = None if saved_step.is_null else PreProcess.from_saved(saved_step, inputs.headings)
+    best_tune = {
+        name: value.strings()[0] if value.inherits("factor") else value.item()
+        for name, value in fit["bestTune"].items()
+    }
+    best_tune.pop("parameter", None)  # the placeholder of a method with nothing to tune
+    methods = step.methods if step else []
+    predictor = CaretPredictor(final.predictor, method, best_tune, methods, None if levels else _bounds(fit))
+    return caret_fit(inputs, step, replace(final, predictor=predictor), response, has_formula=has_formula)
+
+
+def _xy_inputs(fit: RObject, final: RFit) -> RInputs:
+    """The columns that the final model or the preprocessing uses. A factor has the levels that the final model has."""
+    assert isinstance(final.inputs, RInputs)
+    example = fit["trainingData"] if fit["ptype"].is_null else fit["ptype"]
+    methods, components = fit["preProcess"]["method"], fit["preProcess"]["rotation"].dimnames[1:]
+    names = [
+        name for method, listed in methods.items() if method not in ("ignore", "remove") for name in listed.strings()
+    ]
+    levels: dict[str, Levels | None] = {}
+    for variable in final.inputs.design.variables:
+        name = frame_name(variable.expression)
+        if not components or name not in components[0]:
+            names.append(name)
+        if variable.kind != "number" or example[name].inherits("factor"):
+            levels[name] = variable.levels or example[name].attr("levels").strings() or None
+    order = {name: position for position, name in enumerate(example.names)}
+    return RInputs.from_columns(sorted(dict.fromkeys(names), key=lambda name: order.get(name, 0)), levels)
+
+
+def _bounds(fit: RObject) -> list[float]:
+    """Each of `predictionBounds` is a number, NA, or whether to stay within the range of the training response."""
+    given = fit["control"]["predictionBounds"]
+    bounds = given.numbers() if len(given) else np.full(2, np.nan)
+    if given.kind == "logical":
+        bounds = np.where(bounds == 1, fit["yLimits"].numbers() if (bounds == 1).any() else np.nan, np.nan)
+    return np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).tolist()
