@@ -198,7 +198,7 @@ def test_cells_and_names_are_read_as_read_csv_reads_them(saved_by_r, heading, se
 
 
 def test_one_column_does_not_serve_for_two_names(saved_by_r):
-    with pytest.raises(ValueError, match="reads both 'x' and 'X'"):
+    with pytest.raises(ValueError, match="no column 'X'"):
         port.read_rds(saved_by_r(OTHERS, "two_cases").path).predict(pd.DataFrame({"x": [1.0]}))
 
 

@@ -151,19 +151,13 @@ def positions_of(wanted: Sequence[str], headings: Sequence[str]) -> list[int]:
 
 def columns_in(table: Table, required: Sequence[str]) -> Columns:
     """A table's columns, by R's names or by its own."""
-    name_at: dict[int, str] = {}
-    for name, position in zip(required, table.find_all(required), strict=True):
-        if name_at.setdefault(position, name) != name:
-            raise ValueError(
-                f"The model reads both {name_at[position]!r} and {name!r}, but {table.source} has only "
-                f"{table.names[position]!r}. Add the other."
-            )
+    position_of = dict(zip(required, table.find_all(required), strict=True))
 
     @cache
     def column(name: str, optional: bool) -> Vector | None:
-        if optional and name not in required and name not in table.names:
-            return None
-        return vector_in(table, table.find(name))
+        if name in position_of:
+            return vector_in(table, position_of[name])
+        return None if optional and name not in table.names else vector_in(table, table.find(name))
 
     return column
 

@@ -71,16 +71,15 @@ def from_formula(
     if drop_unused_levels:
         frame = frame.drop_unused_levels()
     design = frame.design(form)
-    vector = frame.vectors[0]
-    if classes and not vector.is_coded and vector.values.ndim == 1:
-        vector = vector.factor()
-    levels, columns, y = _response_parts(vector)
+    levels, columns, y = _response_parts(frame.vectors[0], classes)
     response = Response.of(frame.expressions[0], levels, columns)
     kept_weights = None if weights is None else weights[frame.rows]
     return _finite(TrainingRows(RInputs(design), frame.matrix(design, table), response, y, kept_weights, frame.rows))
 
 
-def from_xy(x: Any, y: Any, *, weights: Any = None, na_action: NaAction = "fail") -> TrainingRows:
+def from_xy(
+    x: Any, y: Any, *, weights: Any = None, classes: bool = False, na_action: NaAction = "fail"
+) -> TrainingRows:
     """Columns of numbers, and a response. Missing values are refused, but with "pass", those of `x` are kept."""
     if np.ndim(x) not in (1, 2):
         raise ValueError("x is not a table. Pass a DataFrame or a matrix with a row for each example, or a formula.")
@@ -103,7 +102,7 @@ def from_xy(x: Any, y: Any, *, weights: Any = None, na_action: NaAction = "fail"
                 f"{name} has a missing value in {counted(int(missing.sum()), 'row')}, the first being row "
                 f"{table.index[int(missing.argmax())]}. Drop those rows, or fill them in."
             )
-    levels, columns, values = _response_parts(vector)
+    levels, columns, values = _response_parts(vector, classes)
     response = Response(vector.name, levels, columns)
     return _finite(TrainingRows(inputs, matrix, response, values, weights, np.arange(len(matrix))))
 
@@ -119,10 +118,10 @@ def _response_vector(y: Any) -> Vector:
     return Vector(str(table.columns[0]), "double", values, list(map(str, table.columns)))
 
 
-def _response_parts(vector: Vector) -> tuple[list[str], list[str], np.ndarray]:
+def _response_parts(vector: Vector, classes: bool) -> tuple[list[str], list[str], np.ndarray]:
     """The levels, the names of several outputs, and the values."""
-    if vector.is_coded:
-        factor = vector.factor() if vector.kind == "character" else vector
+    if vector.is_coded or (classes and vector.values.ndim == 1):
+        factor = vector if vector.kind in ("factor", "ordered") else vector.factor()
         return list(factor.labels), [], factor.values.astype(np.intp)
     if vector.values.ndim == 2 and vector.values.shape[1] > 1:
         return [], [name or str(number + 1) for number, name in enumerate(vector.labels)], vector.values
