@@ -1,4 +1,4 @@
-"""Stratified splits into any number of parts, on R's random numbers and caret's groups."""
+"""Every split of rows: holdouts, parts and folds, on R's random numbers and caret's strata."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,28 +7,99 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from port.r import partition
 from port.r.factor import as_vector
-from port.r.partition import create_folds, groups, rows_by_code
+from port.r.partition import create_folds, rows_by_code
 from port.r.random import Seed, as_random
+
+_PERIODS = 25  # into which a stretch of time is cut, where rows that are close in time must stay together
+_INDEPENDENT_PERIODS = 6  # in the held-out rows; errors persist over time, so shorter periods would be alike too
 
 
 @dataclass(frozen=True, eq=False)
 class Splitter:
-    """Makes every split of one set of rows."""
+    """Makes every split of one set of rows. With neither groups nor times, it is random and stratified."""
 
     truth: np.ndarray  # class numbers, or values
     classes: bool
+    groups: np.ndarray | None = None  # numbered from 0; the rows of a group stay on one side
+    times: np.ndarray | None = None  # later rows go to later parts; the rows of a group share one time
 
     def take(self, rows: np.ndarray) -> "Splitter":
-        return replace(self, truth=self.truth[rows])
+        groups = None if self.groups is None else pd.factorize(self.groups[rows])[0]
+        return Splitter(self.truth[rows], self.classes, groups, None if self.times is None else self.times[rows])
+
+    def without_order(self, count: int = _PERIODS) -> "Splitter":
+        """For choices inside a fit, which must still learn from the latest rows: periods of time become groups."""
+        if self.times is None:
+            return self
+        periods = _in_order(self.times, np.ones(count))
+        return replace(self, groups=pd.factorize(periods)[0], times=None)
+
+    def alike(self) -> np.ndarray | None:
+        """For intervals, the groups of rows whose errors are not independent."""
+        return self.without_order(_INDEPENDENT_PERIODS).groups
+
+    def units(self) -> int:
+        """The most parts that the rows can be split into."""
+        keys = self.groups if self.times is None else self.times
+        return len(self.truth if keys is None else np.unique(keys))
 
     def parts(self, shares: Sequence[float], seed: Seed) -> list[np.ndarray]:
-        """The row positions of each part."""
+        """The row positions of each part. Groups or times that are too few to fill the parts are ignored."""
+        if self.times is not None and self.units() >= len(shares):
+            return rows_by_code(_in_order(self.times, shares))
+        if self.groups is not None and self.groups.max() + 1 >= len(shares):
+            return rows_by_code(self._dealt(self.groups, shares, seed))
         return split_rows(self.truth, shares, classes=self.classes, seed=seed)
 
     def folds(self, count: int, seed: Seed) -> list[np.ndarray]:
-        """The rows that each fold holds out."""
+        """The rows that each fold holds out. There are no more folds than groups."""
+        groups = self.without_order().groups
+        if groups is not None and groups.max() > 0:
+            return rows_by_code(self._dealt(groups, np.ones(min(count, groups.max() + 1)), seed))
         return create_folds(pd.Categorical(self.truth) if self.classes else self.truth, count, seed=seed)
+
+    def cross_validation(self, count: int, seed: Seed) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each fold's training and held-out rows. With times, a fold trains only on the rows before its own."""
+        if self.times is None:
+            return [(np.delete(np.arange(len(self.truth)), held), held) for held in self.folds(count, seed)]
+        # The earlier half is always trained on, or the first folds would judge models that know too little.
+        parts = rows_by_code(_in_order(self.times, [count, *[1] * count]))
+        return [(np.sort(np.concatenate(parts[:fold])), parts[fold]) for fold in range(1, len(parts))]
+
+    def _dealt(self, groups: np.ndarray, shares: Any, seed: Seed) -> np.ndarray:
+        """Each row's part. Groups are shuffled within strata, and each stratum is cut by its number of rows."""
+        sizes, random = np.bincount(groups), as_random(seed)
+        if self.classes:  # a group counts as its rarest class, so that a rare class reaches every part
+            rarity = np.argsort(np.argsort(-np.bincount(self.truth)))[self.truth]
+            summary = np.zeros(len(sizes), np.intp)
+            np.maximum.at(summary, groups, rarity)
+        else:
+            summary = np.bincount(groups, self.truth) / sizes
+        places = np.empty(len(sizes))
+        for stratum in _strata(summary, self.classes):
+            shuffled = random.sample(stratum)
+            places[shuffled] = (np.cumsum(sizes[shuffled]) - sizes[shuffled]) / sizes[stratum].sum()
+        # The second term parts equal places, so that there are as many places as groups.
+        return _in_order((places + 1e-12 * random.runif(len(sizes)))[groups], shares)
+
+
+def _in_order(places: np.ndarray, shares: Any) -> np.ndarray:
+    """Each row's part, the lowest places first. Equal places share a part, and every part gets one if it can."""
+    _, rank, sizes = np.unique(places, return_inverse=True, return_counts=True)
+    middles = (np.cumsum(sizes) - sizes / 2) / len(places)
+    starts = np.searchsorted(middles, np.cumsum(shares)[:-1] / np.sum(shares))
+    earliest = np.arange(1, len(shares))
+    spare = max(len(sizes) - len(shares), 0)
+    starts = earliest + np.maximum.accumulate(np.clip(starts - earliest, 0, spare))
+    return np.searchsorted(starts, rank, side="right")
+
+
+def _strata(y: np.ndarray, classes: bool) -> list[np.ndarray]:
+    if classes:
+        return rows_by_code(np.unique(y, return_inverse=True)[1])
+    return rows_by_code(partition.groups(y, 5 if len(y) >= 40 else 2).codes)
 
 
 def split_rows(y: Any, shares: Sequence[float], *, classes: bool, seed: Seed) -> list[np.ndarray]:
@@ -36,20 +107,17 @@ def split_rows(y: Any, shares: Sequence[float], *, classes: bool, seed: Seed) ->
 
     Unlike caret's rounding, this gives every part a row of each class that has rows enough, the first part first.
     """
-    vector, random = as_vector("y", y), as_random(seed)
-    if classes:
-        strata = rows_by_code(np.unique(vector, return_inverse=True)[1])
-    else:
-        strata = rows_by_code(groups(vector, 5 if len(vector) >= 40 else 2).codes)
+    strata, random = _strata(as_vector("y", y), classes), as_random(seed)
     bounds = np.cumsum(shares) / np.sum(shares)
     parts: list[list[np.ndarray]] = [[] for _ in shares]
     for rows in strata:
         sizes = np.diff(np.round(bounds * len(rows)).astype(int), prepend=0)
         if len(rows) <= len(sizes):
             sizes = (np.arange(len(sizes)) < len(rows)).astype(int)
-        for empty in np.flatnonzero(sizes == 0) if len(rows) > len(sizes) else ():
-            sizes[sizes.argmax()] -= 1
-            sizes[empty] = 1
+        else:
+            for empty in np.flatnonzero(sizes == 0):
+                sizes[sizes.argmax()] -= 1
+                sizes[empty] = 1
         for part, drawn in zip(parts, np.split(random.sample(rows), np.cumsum(sizes)[:-1]), strict=True):
             part.append(drawn)
     return [np.sort(np.concatenate(part)) for part in parts]

@@ -1,5 +1,6 @@
-"""Rows of text as aligned columns for a terminal."""
+"""Rows of text as aligned columns for a terminal, and values as their cells."""
 
+import math
 import unicodedata
 from collections.abc import Collection, Sequence
 
@@ -31,3 +32,16 @@ def pad(text: str, width: int, *, left: bool = False) -> str:
     """`text` aligned to the right, or to the left, of `width` columns."""
     space = " " * (width - text_width(text))
     return text + space if left else space + text
+
+
+def number(value: float | None) -> str:
+    """A score, to about four digits."""
+    if value is None or math.isnan(value):
+        return "undefined"
+    if 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}"
+    return f"{value:.3f}" if 0.01 <= abs(value) < 10 or not value else f"{value:.4g}"
+
+
+def short(text: object, most: int = 40) -> str:
+    return str(text) if len(str(text)) <= most else str(text)[: most - 3] + "..."

@@ -6,7 +6,7 @@ from port.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_study_options(parser)
+    options.add_training_options(parser)
     parser.add_argument("--candidates", nargs="+", metavar="NAME", help="only these, such as: linear network forest")
     parser.add_argument("--folds", type=int, metavar="K", help="cross-validate, which suits a small table")
     parser.add_argument("--jobs", type=int, metavar="N", help="models to train at once")
@@ -21,7 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     from port.report.page import write_page
 
     options.check_outputs(arguments, arguments.file)
-    names = ("candidates", "folds", "jobs", "curves", "group", "baseline", "threshold", *options.STUDY_OPTIONS)
+    names = ("candidates", "folds", "jobs", "curves", "group", "baseline", "threshold", *options.TRAINING_OPTIONS)
     comparison = compare(arguments.file, arguments.target, **options.given(arguments, *names))
     report = comparison_report(comparison)
     if arguments.out:

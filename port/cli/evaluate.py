@@ -6,28 +6,25 @@ from port.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file from train or compare")
+    options.add_model_options(parser)
     parser.add_argument("file", metavar="FILE", help="a CSV file with the model's inputs and target")
+    parser.add_argument("--target", metavar="COLUMN", help="the right answers, if the model does not know their name")
     options.add_judging_options(parser)
     options.add_reading_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from port.evaluation.assessment import evaluate, with_threshold
+    from port.evaluation.assessment import evaluate
     from port.report.evaluation import evaluation_report
     from port.report.page import write_page
 
     options.check_outputs(arguments, arguments.model, arguments.file)
-    model = options.load_table_model(arguments.model)
-    table = model.open(
-        arguments.file, filter(None, [arguments.group]), **options.given(arguments, *options.READING_OPTIONS)
-    )
-    if arguments.threshold:
-        model = with_threshold(model, table, arguments.threshold)
-    evaluation = evaluate(model, table, arguments.group, baseline=arguments.baseline)
+    judging = options.given(arguments, "group", "baseline", "threshold", "target")
+    model = options.load_table_model(arguments)
+    evaluation = evaluate(model, arguments.file, **judging, **options.prediction_options(arguments))
     report = evaluation_report(evaluation)
     if arguments.out:
-        model.save(arguments.out)
+        evaluation.model.save(arguments.out)
     if arguments.html:
         write_page(report, arguments.html)
     options.print_result(arguments, evaluation, report)

@@ -1,9 +1,14 @@
 """Options and output that several commands share."""
 
 import argparse
+import csv
 import json
 import math
-from typing import TYPE_CHECKING, Any
+import sys
+from typing import TYPE_CHECKING, Any, TextIO
+
+from port.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE
+from port.tabular import keywords
 
 if TYPE_CHECKING:
     from port.tabular.model import TableModel
@@ -18,9 +23,9 @@ def count(text: str) -> int:
 
 
 def add_network_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--iters", type=count, metavar="N", help="iterations of gradient descent (default 10000)")
-    parser.add_argument("--hidden-neurons", type=count, metavar="N", help="default 10")
-    parser.add_argument("--learning-rate", type=float, metavar="R", help="default 0.9")
+    parser.add_argument("--iters", type=count, metavar="N", help=f"iterations of gradient descent (default {ITERS})")
+    parser.add_argument("--hidden-neurons", type=count, metavar="N", help=f"default {HIDDEN_NEURONS}")
+    parser.add_argument("--learning-rate", type=float, metavar="R", help=f"default {LEARNING_RATE}")
     parser.add_argument("--corrected-derivative", action="store_true", help="use the sigmoid's true derivative")
     parser.add_argument("--corrected-bias", action="store_true", help="give each unit its own bias gradient")
 
@@ -30,7 +35,7 @@ NETWORK_OPTIONS = ("iters", "hidden_neurons", "learning_rate", "corrected_deriva
 
 def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     """Those of the options that the user set, so that the library's defaults apply to the rest."""
-    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    return keywords.given(vars(arguments), names)
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
@@ -46,14 +51,26 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--na", action="append", metavar="TEXT", help="a further marker of a missing value; may be repeated"
     )
+    group.add_argument(
+        "--not-na", action="append", metavar="TEXT", help="a usual marker, such as NA, that is a real label here"
+    )
+    group.add_argument(
+        "--merge-spellings",
+        action="store_const",
+        const=True,
+        help="labels that differ only in letter case or trailing zeros are one level",
+    )
+    group.add_argument(
+        "--keep-spellings", action="store_const", const=False, dest="merge_spellings", help="they are different levels"
+    )
     group.add_argument("--day-first", action="store_const", const=True, help="01/02/2024 is 1 February")
     group.add_argument("--month-first", action="store_const", const=False, dest="day_first", help="it is 2 January")
 
 
-READING_OPTIONS = ("sep", "dec", "encoding", "header", "na", "day_first")
+READING_OPTIONS = keywords.READING
 
 
-def add_study_options(parser: argparse.ArgumentParser) -> None:
+def add_training_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a CSV file")
     parser.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
     parser.add_argument("--seed", type=int, metavar="N", help="default 1")
@@ -63,9 +80,41 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--class-weight", choices=("balanced",), help="give each class the same weight in all")
     for role, meaning in (("drop", "leave out"), ("categorical", "take as levels"), ("numeric", "take as numbers")):
         group.add_argument(f"--{role}", nargs="+", action="extend", metavar="COLUMN", help=f"columns to {meaning}")
+    group = parser.add_argument_group("splitting the rows (worked out from the table unless given)")
+    group.add_argument("--split-by", metavar="COLUMN", help="keep the rows of each customer, say, on one side")
+    group.add_argument("--time", metavar="COLUMN", help="hold out the latest rows by this column")
+    group.add_argument("--split", choices=("auto", "random"), help="random: ignore any copies, groups and drift")
 
 
-STUDY_OPTIONS = ("seed", "task", "positive", "class_weight", "drop", "categorical", "numeric", *READING_OPTIONS)
+TRAINING_OPTIONS = ("seed", *keywords.COLUMNS, *keywords.SPLITTING, *READING_OPTIONS)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from train or compare, or R's .rds or .RData file")
+    group = parser.add_argument_group("a model from R")
+    group.add_argument("--name", metavar="OBJECT", help="which model, in an .RData file that holds several")
+    group.add_argument(
+        "--levels",
+        type=_column_and_levels,
+        action="append",
+        metavar="COLUMN=A,B,C",
+        help="for randomForest, an ordered factor and its levels in order; may be repeated",
+    )
+
+
+def _column_and_levels(text: str) -> tuple[str, list[str]]:
+    column, _, levels = text.partition("=")
+    if not levels:
+        raise argparse.ArgumentTypeError(f"{text!r} lists no levels. Write them in order, as in size=S,M,L")
+    return column, next(csv.reader([levels], skipinitialspace=True))
+
+
+def prediction_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `TableModel.predict`."""
+    options = given(arguments, *READING_OPTIONS)
+    if arguments.levels:
+        options["levels"] = dict(arguments.levels)
+    return options
 
 
 def add_judging_options(parser: argparse.ArgumentParser) -> None:
@@ -80,34 +129,49 @@ def check_outputs(arguments: argparse.Namespace, *inputs: str | None) -> None:
     """Find out before the work whether its files can be written, and that none takes the place of another."""
     from port.files import check_output
 
-    out, html, plot = (getattr(arguments, name, None) for name in ("out", "html", "plot"))
+    out, html, plot = _outputs(arguments)
     check_output(out, *inputs)
-    if html:
+    if html is not None:
         from port.report.page import check_page
 
         check_page(html, out, *inputs)
-    if plot:
+    if plot is not None:
         from port.report.figures import check_picture
 
-        check_picture(plot, out, *inputs)
+        check_picture(plot, out, html, *inputs)
 
 
-def load_table_model(path: str) -> "TableModel":
-    from port import storage
-    from port.tabular.model import KIND, TableModel
+def load_table_model(arguments: argparse.Namespace) -> "TableModel":
+    from port.exchange import load
+    from port.tabular.model import TableModel
 
-    return storage.read(path, {KIND: TableModel.from_content})
+    model = load(arguments.model, arguments.name)
+    if not isinstance(model, TableModel):
+        raise ValueError(
+            f"{arguments.model} holds a {type(model).__name__}, and not a model of a table. "
+            "Pass a file from nnport train, or a fitted model that R saved."
+        )
+    return model
 
 
 def print_result(arguments: argparse.Namespace, result: Any, text: object) -> None:
+    """The summary goes to standard error if one of the command's files takes up standard output."""
+    from port.files import is_standard_output
+
+    taken = any(is_standard_output(path) for path in _outputs(arguments) if path)
+    stream = sys.stderr if taken else sys.stdout
     if arguments.json:
-        print_json(result.to_dict())
+        print_json(result.to_dict(), stream)
     else:
-        print(text)
+        print(text, file=stream)
 
 
-def print_json(value: Any) -> None:
-    print(json.dumps(_plain(value), indent=2, default=str))
+def print_json(value: Any, stream: TextIO | None = None) -> None:
+    print(json.dumps(_plain(value), indent=2, default=str), file=stream)
+
+
+def _outputs(arguments: argparse.Namespace) -> list[str | None]:
+    return [getattr(arguments, name, None) for name in ("out", "html", "plot")]
 
 
 def _plain(value: Any) -> Any:

@@ -8,7 +8,7 @@ from port.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file from train or compare")
+    options.add_model_options(parser)
     parser.add_argument("file", metavar="FILE", help="a CSV file with the model's input columns, in any order")
     parser.add_argument("--out", metavar="FILE", help="default: standard output")
     parser.add_argument("--id", metavar="COLUMN", help="a column to copy into the output")
@@ -17,14 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from port.files import write_whole
-    from port.tabular.output_table import predictions, write_csv
+    from port.tabular.output_table import predictions, write_csv, write_json
 
     options.check_outputs(arguments, arguments.model, arguments.file)
-    model = options.load_table_model(arguments.model)
-    frame = predictions(model, arguments.file, arguments.id, **options.given(arguments, *options.READING_OPTIONS))
-    with write_whole(arguments.out) if arguments.out else nullcontext(sys.stdout.buffer) as file:
-        if arguments.json:
-            file.write(frame.to_json(orient="records", double_precision=15).encode() + b"\n")
-        else:
-            write_csv(frame, file)
+    model = options.load_table_model(arguments)
+    frame = predictions(model, arguments.file, arguments.id, options.prediction_options(arguments))
+    with nullcontext(sys.stdout.buffer) if arguments.out is None else write_whole(arguments.out) as file:
+        (write_json if arguments.json else write_csv)(frame, file)
     return 0

@@ -4,6 +4,7 @@ import argparse
 from collections.abc import Callable
 
 from port.cli import options
+from port.tabular import keywords
 from port.tabular.registry import KINDS
 
 _MODEL_OPTIONS: dict[str, tuple[Callable[[str], object], str]] = {
@@ -22,13 +23,14 @@ _MODEL_OPTIONS: dict[str, tuple[Callable[[str], object], str]] = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    options.add_study_options(parser)
+    options.add_training_options(parser)
     parser.add_argument("--model", choices=KINDS, type=str.lower, dest="kind", help="default network")
     parser.add_argument("--out", required=True, metavar="MODEL", help="the file to save it in")
     parser.add_argument(
         "--refit", action=argparse.BooleanOptionalAction, help="after scoring, fit again on all the rows"
     )
-    parser.add_argument("--plot", metavar="FILE", help="draw a tree (.png, .svg, .pdf)")
+    parser.add_argument("--plot", metavar="FILE", help="draw a single tree, or else the importances (.png, .svg, .pdf)")
+    parser.add_argument("--html", metavar="FILE", help="write the report as one page with plots")
     group = parser.add_argument_group("the model")
     group.add_argument(
         "--hidden", type=int, nargs="+", metavar="N", help="network: the units in each layer (default 64)"
@@ -39,18 +41,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from port.report.training import training_report
+    from port import report
     from port.tabular.fitting import train
 
-    if arguments.plot and arguments.kind != "tree":
-        raise ValueError("--plot draws a single tree. Pass --model tree with it.")
     options.check_outputs(arguments, arguments.file)
-    given = options.given(arguments, "kind", "refit", "hidden", *_MODEL_OPTIONS, *options.STUDY_OPTIONS)
+    given = options.given(arguments, "kind", "refit", *keywords.KIND, *options.TRAINING_OPTIONS)
     trained = train(arguments.file, arguments.target, **given)
     trained.model.save(arguments.out)
+    document = report.training_report(trained, arguments.out)
     if arguments.plot:
-        from port.report.tree import plot_tree
-
-        plot_tree(trained.model, arguments.plot)
-    options.print_result(arguments, trained, training_report(trained, arguments.out))
+        plot = report.plot_tree if trained.model.kind == "tree" else report.plot_importance
+        plot(trained.model, arguments.plot)
+    if arguments.html:
+        report.write_page(document, arguments.html)
+    options.print_result(arguments, trained, document)
     return 0

@@ -1,22 +1,28 @@
 """`evaluate`: everything there is to say about one model on one table."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from port import metrics
 from port.columns.table import Table, TableLike
-from port.errors import notify
-from port.evaluation.bias import Diagnosis, diagnose
+from port.errors import holding_notices, listing, notify
+from port.evaluation.bias import Diagnosis, check_baseline, diagnosis_of
 from port.evaluation.groups import Groups, compare_groups
 from port.evaluation.mistakes import ClassErrors, Slice, error_slices, errors_by_class, worst_rows
 from port.evaluation.thresholds import ThresholdCurve, choose_threshold, parse_rule, threshold_curve
-from port.tabular.model import TableModel, labelled
+from port.metrics import Answers
+from port.tabular.importance import MOST_COLUMNS, permutation_importance
+from port.tabular.keywords import Names
+from port.tabular.model import TableModel, only
+from port.tabular.scoring import Scored, best_guess, score
+from port.tabular.training_record import Importance
 
 _SEEN_ABOVE = 0.2  # the share of training rows that earns a notice; a few twins turn up by chance
 _LARGE_ERRORS = 0.9  # for regression, an "error" is one of the largest tenth
-_SLIGHT = 0.02  # of the error of guessing
 
 
 @dataclass(frozen=True)
@@ -28,13 +34,36 @@ class Miss:
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
+class Evaluation(Scored):
+    """How a model did on a table. `port.report.evaluation_report` puts it into words.
+
+    Attributes
+    ----------
+    model : TableModel
+        With its new threshold, if one was chosen.
+    rows : int
+        Those that had both a target and a prediction.
+    scores, guessing : dict
+        The model's scores, and those of always giving the majority or the mean.
+    intervals : dict
+        The 95% interval of each score, as (low, high).
+    against_guessing : {"better", "unclear", "no better"}
+    diagnosis : Diagnosis or None
+        None on training rows, which cannot show variance, and for a model from R.
+    importance : list of Importance
+        Each input's permutation importance on these rows, the highest first.
+    by_class, slices, worst : list
+        The errors by true class, by the values of the inputs, and row by row.
+    groups : Groups or None
+    curve : ThresholdCurve or None
+        For two classes.
+    on_training_rows : bool
+        Whether the model recognises many of the rows.
+    """
+
     model: TableModel = field(repr=False)
     rows: int
     share_seen: float  # of these rows, in training
-    scores: metrics.Scores
-    guessing: metrics.Scores  # of always giving the training rows' majority or mean
-    diagnosis: Diagnosis | None  # none on training rows, which cannot show variance
     by_class: list[ClassErrors]
     slices: list[Slice]
     worst: list[Miss]
@@ -43,45 +72,153 @@ class Evaluation:
     curve: ThresholdCurve | None = field(repr=False)
     truth: np.ndarray = field(repr=False)  # class numbers or values
     outputs: np.ndarray = field(repr=False)  # probabilities or values
+    diagnosis: Diagnosis | None = None
+    importance: list[Importance] = field(default_factory=list)
 
     @property
     def on_training_rows(self) -> bool:
+        """Whether the model recognises many of the rows. A model from R recognises none."""
         return self.share_seen > _SEEN_ABOVE
 
     def to_dict(self) -> dict[str, Any]:
-        plain = ("rows", "on_training_rows", "scores", "guessing", "best_f1_threshold")
-        parts = {name: [asdict(item) for item in getattr(self, name)] for name in ("by_class", "slices", "worst")}
-        optional = {name: own and asdict(own) for name, own in (("diagnosis", self.diagnosis), ("groups", self.groups))}
-        about = {"kind": self.model.kind, "task": self.model.target.task, "threshold": self.model.threshold}
-        return about | {name: getattr(self, name) for name in plain} | parts | optional
+        """What `nnport evaluate --json` prints."""
+        lists = ("by_class", "slices", "worst", "importance")
+        return {
+            "kind": self.model.kind,
+            "task": self.model.target.task,
+            "threshold": self.model.threshold,
+            "rows": self.rows,
+            "on_training_rows": self.on_training_rows,
+            **super().to_dict(),
+            "best_f1_threshold": self.best_f1_threshold,
+            **{name: [asdict(entry) for entry in getattr(self, name)] for name in lists},
+            "diagnosis": None if self.diagnosis is None else asdict(self.diagnosis),
+            "groups": None if self.groups is None else asdict(self.groups),
+        }
+
+
+class Answered(NamedTuple):
+    """Rows whose targets are known, and what a model said of them."""
+
+    table: Table
+    truth: np.ndarray
+    answers: Answers
+    alike: np.ndarray | None = None  # the groups of rows whose errors are not independent
+    share_seen: float = 0.0  # in training
 
 
 def evaluate(
-    model: TableModel, table: TableLike, group: str | None = None, *, baseline: float | None = None, **reading: Any
+    model: TableModel,
+    table: TableLike,
+    group: str | None = None,
+    *,
+    baseline: float | None = None,
+    threshold: str | float | None = None,
+    target: str | None = None,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    sep: str | None = None,
+    dec: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    na: Names = None,
+    not_na: Names = None,
+    day_first: bool | None = None,
+    merge_spellings: bool | None = None,
 ) -> Evaluation:
-    """Score a model on a table that has the target, and find where it errs and how `group`'s values fare.
+    """Score a model on a table that has the right answers, and find where it errs.
 
-    `baseline` is an error that is known to be reachable: a share of wrong classes, or an RMSE.
+    Parameters
+    ----------
+    model : TableModel
+        From `port.fit`, `port.load`, `port.read_rds` or `port.rmodels`.
+    table : DataFrame or path
+        It has the model's inputs and its target.
+    group : str, optional
+        A column for whose values the results are compared.
+    baseline : float, optional
+        An error that is known to be reachable, for judging bias: a share of wrong classes, or an RMSE.
+    threshold : str or float, optional
+        A rule for `choose_threshold`. The threshold is chosen on these rows, and kept in the result's `model`.
+    target : str, optional
+        The column with the right answers. It is needed for an R model that was fitted from x and y, and it chooses
+        among the outputs of a network that has several.
+    levels, sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
+        As in `TableModel.predict`.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> import port
+    >>> table = port.load_default()
+    >>> model = port.fit(table[:800], "default", kind="linear")
+    >>> evaluation = port.evaluate(model, table[800:], group="housing")
+    >>> evaluation.rows, evaluation.scores["accuracy"] > evaluation.guessing["accuracy"]
+    (200, True)
     """
-    opened, truth, outputs, share_seen = _apply(model, table, [group] if group else [], reading)
-    found = assess(model, opened, truth, outputs, group=group, baseline=baseline, share_seen=share_seen)
-    if found.on_training_rows:
-        notify(seen_sentence(share_seen))
-    return found
+    model, rows = _apply(model, table, dict(locals()))
+    evaluation = assess(model, rows, group)
+    if evaluation.on_training_rows:
+        notify(seen_sentence(rows.share_seen))
+    elif model.training:
+        training, outputs = model.training.scores, rows.answers.outputs
+        diagnosis = diagnosis_of(model.kind, training, rows.truth, outputs, evaluation.guessing, baseline)
+        evaluation = replace(evaluation, diagnosis=diagnosis)
+    return replace(evaluation, importance=_importance(model, rows))
 
 
-def with_threshold(model: TableModel, table: TableLike, rule: str | float = "f1", **reading: Any) -> TableModel:
-    """A copy of the model that keeps the threshold which `rule` gives on these validation rows."""
-    _, truth, outputs, share_seen = _apply(model, table, [], reading)
-    if parse_rule(rule)[0] != "fixed":
-        which = "rows that the model was trained on" if share_seen > _SEEN_ABOVE else "these rows"
-        notify(f"The threshold was chosen on {which}, so it looks better on them than it will on new ones.")
-    return tuned(model, truth, outputs, rule)
+def with_threshold(
+    model: TableModel,
+    table: TableLike,
+    rule: str | float = "f1",
+    *,
+    target: str | None = None,
+    levels: Mapping[str, Sequence[Any]] | None = None,
+    sep: str | None = None,
+    dec: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    na: Names = None,
+    not_na: Names = None,
+    day_first: bool | None = None,
+    merge_spellings: bool | None = None,
+) -> TableModel:
+    """Choose a threshold on validation rows, and give a copy of the model that keeps it.
+
+    Parameters
+    ----------
+    model : TableModel
+        A model of two classes.
+    table : DataFrame or path
+        Rows with their answers, on which the model was not trained.
+    rule : str or float, default "f1"
+        As in `choose_threshold`.
+    target, levels, sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
+        As in `port.evaluate`.
+
+    Returns
+    -------
+    TableModel
+
+    Examples
+    --------
+    >>> import port
+    >>> from port.evaluation import with_threshold
+    >>> table = port.load_default()
+    >>> model = port.fit(table[:800], "default", kind="linear")
+    >>> with_threshold(model, table[800:], "recall=0.9").threshold < 0.5
+    True
+    """
+    return _apply(model, table, dict(locals(), threshold=rule))[0]
 
 
-def tuned(model: TableModel, truth: np.ndarray, outputs: np.ndarray, rule: str | float) -> TableModel:
-    positive = model.target.require_two_classes("A threshold")
-    return replace(model, threshold=choose_threshold(truth == positive, outputs[:, positive], rule))
+def tuned(model: TableModel, rows: Answered, rule: str | float) -> tuple[TableModel, Answered]:
+    """The model with the threshold that `rule` gives on these rows, and the rows with its new decisions."""
+    positive, outputs = model.target.require_two_classes("A threshold"), rows.answers.outputs
+    threshold = choose_threshold(rows.truth == positive, outputs[:, positive], rule)
+    return replace(model, threshold=threshold), rows._replace(answers=Answers.of(outputs, positive, threshold))
 
 
 def seen_sentence(share_seen: float) -> str:
@@ -89,87 +226,118 @@ def seen_sentence(share_seen: float) -> str:
     return f"{which} rows that the model was trained on, so the scores flatter it. Evaluate it on other rows."
 
 
-def assess(
-    model: TableModel,
-    table: Table,
-    truth: np.ndarray,
-    outputs: np.ndarray,
-    *,
-    group: str | None,
-    baseline: float | None,
-    share_seen: float = 0.0,
-) -> Evaluation:
-    labels, positive, threshold = model.classes, model.target.positive, model.threshold
-    costs = metrics.row_costs(truth, outputs)
-    predicted = metrics.decide(outputs, positive, threshold) if labels else outputs
-    wrong = predicted != truth if labels else costs > np.quantile(costs, _LARGE_ERRORS)
-    scores = metrics.scores(truth, outputs, positive, threshold)
-    guessing = metrics.scores(truth, model.training.guesses(len(truth)), positive)
-    curve = best_f1 = None
+def assess(model: TableModel, rows: Answered, group: str | None = None) -> Evaluation:
+    table, truth, (outputs, chosen), alike, share_seen = rows
+    labels, positive = model.classes, model.target.positive
+    guess = model.training.guess if model.training else best_guess(truth, len(labels))
+    scored = score(truth, rows.answers, guess, positive, alike)
+    curve = None
     if positive is not None and 0 < np.sum(truth == positive) < len(truth):
         curve = threshold_curve(truth == positive, outputs[:, positive])
-        scores |= {"roc_auc": curve.roc_auc, "average_precision": curve.average_precision}
-        guessing |= {"roc_auc": 0.5, "average_precision": float(np.mean(truth == positive))}
-        best_f1 = curve.choose("f1")
+        scored = scored.with_areas(curve.roc_auc, curve.average_precision, truth == positive, alike)
 
     def shown(value: Any) -> Any:
-        return None if value is None else labels[value] if labels else float(value)
+        return labels[value] if labels else float(value)
 
-    by_class = errors_by_class(truth, predicted) if labels else []
+    def miss(row: int) -> Miss:
+        probability = float(outputs[row, chosen[row]]) if labels else None
+        return Miss(table.column(0).place(row), shown(truth[row]), shown(chosen[row]), probability)
+
+    costs = metrics.row_costs(truth, outputs)
+    wrong = chosen != truth if labels else costs > np.quantile(costs, _LARGE_ERRORS)
+    by_class = []
+    for errors in errors_by_class(truth, chosen) if labels else []:
+        mistaken_for = None if errors.mistaken_for is None else shown(errors.mistaken_for)
+        by_class.append(replace(errors, label=shown(errors.label), mistaken_for=mistaken_for))
+    groups = None
+    if group:
+        groups = compare_groups(truth, chosen, table.named(group), positive=positive, numeric=not labels)
+    day_first = {name: model.encoder.day_first(name) for name in _inputs_in(table, model)}
     return Evaluation(
+        **vars(scored),
         model=model,
         rows=len(truth),
         share_seen=share_seen,
-        scores=scores,
-        guessing=guessing,
-        diagnosis=None
-        if share_seen > _SEEN_ABOVE
-        else diagnosis_of(model.training.scores, truth, outputs, guessing, baseline),
-        by_class=[replace(own, label=shown(own.label), mistaken_for=shown(own.mistaken_for)) for own in by_class],
-        slices=error_slices(
-            table, wrong, {own.name: getattr(own, "day_first", None) for own in getattr(model.encoder, "features", ())}
-        ),
-        worst=[
-            Miss(
-                table.column(0).place(row),
-                shown(truth[row]),
-                shown(predicted[row]),
-                float(outputs[row, predicted[row]]) if labels else None,
-            )
-            for row in worst_rows(costs, wrong).tolist()
-        ],
-        groups=compare_groups(truth, predicted, table.named(group), positive=positive, numeric=not labels)
-        if group
-        else None,
-        best_f1_threshold=best_f1,
+        by_class=by_class,
+        slices=error_slices(table, wrong, day_first),
+        worst=[miss(row) for row in worst_rows(costs, wrong).tolist()],
+        groups=groups,
+        best_f1_threshold=curve.choose("f1") if curve else None,
         curve=curve,
         truth=truth,
         outputs=outputs,
     )
 
 
-def diagnosis_of(
-    training: metrics.Scores, truth: np.ndarray, outputs: np.ndarray, guessing: metrics.Scores, baseline: float | None
-) -> Diagnosis:
-    """A gap counts only if it is beyond two standard errors, and more than slight beside the error of guessing."""
-    error = metrics.error_of(metrics.scores(truth, outputs))
-    if outputs.ndim > 1:
-        if baseline is not None and baseline > 1:
-            raise ValueError(f"baseline is {baseline:g}. Pass a share of wrong answers, such as 0.1 for 10%.")
-        uncertainty = metrics.standard_error(outputs.argmax(axis=1) != truth)
-    else:
-        uncertainty = metrics.standard_error(metrics.row_costs(truth, outputs)) / (2 * error or 1)
-    return diagnose(
-        metrics.error_of(training), error, baseline, max(2 * uncertainty, _SLIGHT * metrics.error_of(guessing))
-    )
-
-
-def _apply(
-    model: TableModel, table: TableLike, as_text: list[str], reading: Any
-) -> tuple[Table, np.ndarray, np.ndarray, float]:
+def _apply(model: TableModel, table: TableLike, arguments: Mapping[str, Any]) -> tuple[TableModel, Answered]:
+    """Predict once, by the `arguments` of `evaluate`. The model comes back with any options and threshold set."""
     if not isinstance(model, TableModel):
-        raise ValueError(f"This takes a model from port.fit or nnport train, not a {type(model).__name__}.")
-    opened, truth, _ = labelled(model.open(table, as_text, **reading), model.target)
+        raise ValueError(f"This takes a model of a table, as port.fit gives, and not a {type(model).__name__}.")
+    check_baseline(arguments.get("baseline"), bool(model.classes))
+    model = _with_target(model.with_options(arguments), arguments["target"])
+    group, rule = arguments.get("group"), arguments["threshold"]
+    opened = model.open(table, arguments, [group] if group else [])
+    labelled, truth = model.target.truth_in(opened)
+    if not len(labelled):
+        name = model.target.name
+        raise ValueError(f"No row of {opened.source} has a value for {name!r}. Pass rows whose answer is known.")
+    opened = only(opened, labelled, repr(model.target.name))
     values = model.encoder.read(opened)
+    answers = _of_target(model, model.answers(values, len(truth)))
     share_seen = model.training.fingerprints.share_seen(values, truth) if model.training else 0.0
-    return opened, truth, model.answers(values, len(truth)).outputs, share_seen
+
+    predicted = np.flatnonzero(np.isfinite(answers.outputs.reshape(len(truth), -1)[:, 0]))
+    if not len(predicted):
+        raise ValueError(f"The model has no prediction for any row of {opened.source}. Fill in the missing inputs.")
+    opened, alike = only(opened, predicted, "prediction"), None
+    split_by = model.training.split_by if model.training else None
+    if split_by and len(opened.index.matches(split_by)) == 1:
+        codes = pd.factorize(opened.named(split_by).cells, use_na_sentinel=False)[0]
+        alike = codes if codes.max() else None
+    rows = Answered(opened, truth[predicted], answers.take(predicted), alike, share_seen)
+    if rule is None:
+        return model, rows
+    if parse_rule(rule)[0] != "fixed":
+        which = "rows that the model was trained on" if share_seen > _SEEN_ABOVE else "these rows"
+        notify(f"The threshold was chosen on {which}, so it looks better on them than it will on new ones.")
+    return tuned(model, rows, rule)
+
+
+def _with_target(model: TableModel, name: str | None) -> TableModel:
+    outputs = model.target.outputs
+    if outputs and name is None:
+        name = outputs[0]
+        notify(f"The model predicts {listing(outputs)}. This judges {name!r}; pass --target for another.")
+    if outputs and name not in outputs:
+        raise ValueError(f"The model predicts {listing(outputs)}, and not {name!r}. Pass one of them as the target.")
+    if not (name or model.target.name):
+        raise ValueError("The model does not know what its target was called. Name the column with --target.")
+    return replace(model, target=replace(model.target, name=name)) if name else model
+
+
+def _of_target(model: TableModel, answers: Answers) -> Answers:
+    """Of several numeric outputs, the one that is being judged."""
+    if not model.target.outputs:
+        return answers
+    return Answers.of(answers.outputs[:, model.target.outputs.index(model.target.name)])
+
+
+def _inputs_in(table: Table, model: TableModel) -> list[str]:
+    return [name for name in model.encoder.columns if len(table.index.matches(name)) == 1]
+
+
+def _importance(model: TableModel, rows: Answered) -> list[Importance]:
+    """Shuffles the table's own cells, so that it serves any encoder."""
+    table, names = rows.table, _inputs_in(rows.table, model)
+    if len(names) < len(model.encoder.columns):
+        return []
+    positions = [table.find(name) for name in names]
+
+    def outputs_for(columns: list[Any]) -> np.ndarray:
+        mixed = replace(table, frame=pd.DataFrame(dict(zip(positions, columns, strict=True))))
+        with holding_notices():  # they were given for the real rows
+            return _of_target(model, model.answers_for(mixed)).outputs
+
+    cells = {name: table.column(position).cells.array for name, position in zip(names, positions, strict=True)}
+    shuffled = [entry.column for entry in model.importance] or names[:MOST_COLUMNS]
+    return permutation_importance(cells, rows.truth, outputs_for, shuffled)

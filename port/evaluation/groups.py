@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,22 +11,19 @@ from port.columns.table import Column, as_table
 from port.errors import listing
 from port.evaluation.arrays import same_rows
 from port.evaluation.segments import segments_of
-from port.metrics import standard_error
-from port.r.binomial import exact_interval
+from port.metrics import Counts
 from port.r.factor import as_vector
 from port.r.partition import rows_by_code
+from port.tabular.scoring import Estimate, error_estimates, rate_estimate
 
 SMALL_BELOW = 30  # rows
 MAX_GROUPS = 500
-_Z = 1.959963984540054  # for 95%
-
-
-class Estimate(NamedTuple):
-    """A value with its 95% interval; all NaN where it is undefined."""
-
-    value: float
-    low: float
-    high: float
+_RATES = {
+    "selection_rate": "selection_rate",
+    "true_positive_rate": "recall",
+    "false_positive_rate": "false_positive_rate",
+    "precision": "precision",
+}
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,31 @@ class Groups:
 
 
 def compare_groups(truth: Any, predicted: Any, group: Any, *, positive: Any = None, numeric: bool = False) -> Groups:
-    """Each group's accuracy; with a `positive` class, its rates too; with a `numeric` target, its errors."""
+    """Compare a model's results between groups, with 95% intervals.
+
+    Parameters
+    ----------
+    truth, predicted : array-like
+        A label or a number for each row.
+    group : array-like
+        Each row's group. Numbers and dates are cut into quartiles.
+    positive : label, optional
+        With it, each group also gets its selection rate, true and false positive rates, and precision.
+    numeric : bool, default False
+        Whether the target is a number. Each group then gets its mean error, MAE and RMSE.
+
+    Returns
+    -------
+    Groups
+        Its `groups` have a `name`, a `size` and `measures`. Its `gaps` are the widest for each measure.
+
+    Examples
+    --------
+    >>> from port.evaluation import compare_groups
+    >>> result = compare_groups([1, 0, 1, 0], [1, 0, 0, 0], ["a", "a", "b", "b"])
+    >>> [(group.name, group.measures["accuracy"].value) for group in result.groups]
+    [('a', 1.0), ('b', 0.5)]
+    """
     if not isinstance(group, Column):
         group = as_table(pd.DataFrame({getattr(group, "name", None) or "group": as_vector("group", group)})).column(0)
     codes, names = segments_of(group)
@@ -66,45 +87,28 @@ def compare_groups(truth: Any, predicted: Any, group: Any, *, positive: Any = No
         raise ValueError(f"positive is {positive!r}, but the labels are {listing(labels)}. Pass one of them.")
     groups = []
     for rows in rows_by_code(codes):
-        measures = _errors(predicted[rows] - truth[rows]) if numeric else _rates(truth[rows], predicted[rows], positive)
+        if numeric:
+            measures = error_estimates(predicted[rows] - truth[rows])
+        else:
+            measures = _rates(truth[rows], predicted[rows], positive)
         groups.append(Group(names[codes[rows[0]]], len(rows), len(rows) < SMALL_BELOW, measures))
-    large = [own for own in groups if not own.small]
+    large = [member for member in groups if not member.small]
     gaps = [_gap(measure, large if len(large) > 1 else groups) for measure in groups[0].measures]
     return Groups(group.name, groups, [gap for gap in gaps if gap])
 
 
 def _rates(truth: np.ndarray, predicted: np.ndarray, positive: Any) -> dict[str, Estimate]:
-    accuracy = {"accuracy": _rate(truth == predicted)}
+    accuracy = {"accuracy": rate_estimate(truth == predicted, np.ones(len(truth)))}
     if positive is None:
         return accuracy
-    called, actual = predicted == positive, truth == positive
-    return {
-        "selection_rate": _rate(called),
-        "true_positive_rate": _rate(called[actual]),
-        "false_positive_rate": _rate(called[~actual]),
-        "precision": _rate(actual[called]),
-    } | accuracy
-
-
-def _rate(events: np.ndarray) -> Estimate:
-    if not len(events):
-        return Estimate(math.nan, math.nan, math.nan)
-    return Estimate(float(events.mean()), *exact_interval(int(events.sum()), len(events)))
-
-
-def _errors(errors: np.ndarray) -> dict[str, Estimate]:
-    def mean(values: np.ndarray, least: float) -> Estimate:
-        centre, reach = float(values.mean()), _Z * standard_error(values)
-        return Estimate(centre, max(centre - reach, least), centre + reach)
-
-    rmse = Estimate(*map(math.sqrt, mean(np.square(errors), 0)))
-    return {"mean_error": mean(errors, -math.inf), "mae": mean(np.abs(errors), 0), "rmse": rmse}
+    counts = Counts.by_row(predicted == positive, truth == positive)
+    return {measure: rate_estimate(*counts.fraction(rate)) for measure, rate in _RATES.items()} | accuracy
 
 
 def _gap(measure: str, groups: list[Group]) -> Gap | None:
     ranked = sorted(
-        (own for own in groups if not math.isnan(own.measures[measure].value)),
-        key=lambda own: own.measures[measure].value,
+        (group for group in groups if not math.isnan(group.measures[measure].value)),
+        key=lambda group: group.measures[measure].value,
     )
     if len(ranked) < 2:
         return None

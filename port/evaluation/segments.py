@@ -23,10 +23,10 @@ def segments_of(column: Column, day_first: bool | None = None) -> Factor:
 def _by_level(column: Column) -> Factor:
     levels = levels_of(column)
     names = [f"{label:g}" if isinstance(label, float) else str(label) for label in levels.labels]
-    shortest_first = all(name.isdecimal() for name in names)  # which puts 9 before 10
-    return reordered(
-        Factor(levels.codes, names), sorted(range(len(names)), key=lambda at: len(names[at]) * shortest_first)
-    )
+    factor = Factor(levels.codes, names)
+    if all(name.isdecimal() for name in names):  # the shortest first, which puts 9 before 10
+        return reordered(factor, sorted(range(len(names)), key=lambda at: len(names[at])))
+    return factor
 
 
 def _by_quartile(column: Column, day_first: bool | None) -> Factor | None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from port.evaluation.arrays import same_rows, yes_or_no
+from port.metrics import Counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,23 +47,35 @@ class ThresholdCurve:
 
 
 def threshold_curve(truth: Any, scores: Any) -> ThresholdCurve:
-    """`truth` is true for the positive class. What an absent class leaves undefined is NaN."""
+    """Give precision, recall and F1 at every threshold, and the areas under their curves.
+
+    Parameters
+    ----------
+    truth : array-like of bool
+        True for the positive class.
+    scores : array-like
+        A higher score means that the row is likelier to be positive.
+
+    Returns
+    -------
+    ThresholdCurve
+        It has the arrays `thresholds`, `precision`, `recall`, `false_positive_rate` and `f1`, and the numbers
+        `roc_auc` and `average_precision`. What an absent class leaves undefined is NaN.
+
+    Examples
+    --------
+    >>> from port.evaluation import threshold_curve
+    >>> threshold_curve([0, 1, 0, 1], [0.1, 0.3, 0.6, 0.9]).roc_auc
+    0.75
+    """
     truth, scores = same_rows(truth=truth, scores=scores)
     thresholds, rank = np.unique(scores.astype(np.float64), return_inverse=True)
     calls, hits = (np.bincount(rank, weights)[::-1].cumsum() for weights in (None, yes_or_no("truth", truth)))
-    with np.errstate(invalid="ignore"):
-        precision, recall, false_rate = hits / calls, hits / hits[-1], (calls - hits) / (calls[-1] - hits[-1])
+    counts = Counts(hits, calls, hits[-1], calls[-1])
+    precision, recall, false_rate, f1 = map(counts.rate, ("precision", "recall", "false_positive_rate", "f1"))
     gained = np.diff(recall, prepend=0)
     roc_auc = float(np.diff(false_rate, prepend=0) @ (recall - gained / 2))
-    return ThresholdCurve(
-        thresholds[::-1],
-        precision,
-        recall,
-        false_rate,
-        2 * hits / (calls + hits[-1]),
-        roc_auc,
-        float(gained @ precision),
-    )
+    return ThresholdCurve(thresholds[::-1], precision, recall, false_rate, f1, roc_auc, float(gained @ precision))
 
 
 def parse_rule(rule: str | float) -> tuple[str, float]:
@@ -77,8 +90,27 @@ def parse_rule(rule: str | float) -> tuple[str, float]:
 
 
 def choose_threshold(truth: Any, scores: Any, rule: str | float = "f1") -> float:
-    """The threshold for a rule. Choose it on validation rows.
+    """Choose the score from which a row is called positive. Do so on validation rows.
 
-    "f1" gives the best F1, "precision=0.8" the most recall at that precision, and "recall=0.9" the most precision.
+    Parameters
+    ----------
+    truth : array-like of bool
+        True for the positive class.
+    scores : array-like
+        Each row's probability of that class.
+    rule : str or float, default "f1"
+        "f1" gives the best F1, "precision=0.8" the most recall at that precision, and "recall=0.9" the most
+        precision at that recall. A probability is returned as it is.
+
+    Returns
+    -------
+    float
+        It lies midway between two rows' scores.
+
+    Examples
+    --------
+    >>> from port.evaluation import choose_threshold
+    >>> choose_threshold([0, 0, 1, 0, 1], [0.1, 0.3, 0.4, 0.6, 0.9], "recall=1")
+    0.35
     """
     return threshold_curve(truth, scores).choose(rule)

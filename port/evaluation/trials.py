@@ -5,59 +5,75 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from importlib.util import find_spec
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from port.errors import MissingPrerequisite, holding_notices, notify
 from port.nn.arguments import one_of
 from port.progress import progress
+from port.tabular.kinds.options import kind_named
 from port.tabular.model import TableModel
+from port.tabular.registry import KINDS
 from port.tabular.training_data import TrainingData
+from port.tabular.training_record import Training
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A kind of model and its options, as `port.fit` takes them."""
+    """A model for `port.compare` to try.
+
+    Parameters
+    ----------
+    name : str
+        What the report calls it.
+    kind : str
+        As in `port.fit`.
+    options : dict, optional
+        The kind's options, as `port.fit` takes them.
+
+    Examples
+    --------
+    >>> from port.evaluation import Candidate
+    >>> Candidate("stump", "tree", {"max_depth": 1}).kind
+    'tree'
+    """
 
     name: str
     kind: str
     options: Mapping[str, Any] = field(default_factory=dict)
 
 
-USUAL = (
-    Candidate("linear", "linear"),
+_VARIANTS = (
     Candidate("polynomial", "linear", {"degree": 2}),
     Candidate("small network", "network", {"hidden": [16]}),
-    Candidate("network", "network"),
     Candidate("deep network", "network", {"hidden": [64, 32]}),
-    Candidate("tree", "tree"),
-    Candidate("forest", "forest"),
-    Candidate("boosted", "boosted"),
 )
-_LIBRARIES = {"tree": "sklearn", "forest": "sklearn", "boosted": "xgboost"}
+# Every kind with its defaults, and the variants. Of two that tie the earlier wins, so the simplest comes first.
+USUAL = {
+    candidate.name: candidate for candidate in (*(Candidate(kind, kind) for kind in ("linear", *KINDS)), *_VARIANTS)
+}
 
 
 def candidates_from(given: Any) -> list[Candidate]:
     """From `Candidate`s, names of the usual ones, or a mapping of names to `port.fit`'s options."""
     if given is None:
-        found = [own for own in USUAL if own.kind not in _LIBRARIES or find_spec(_LIBRARIES[own.kind])]
-        if len(found) < len(USUAL):
+        given = [candidate for candidate in USUAL.values() if find_spec(kind_named(candidate.kind).library or "numpy")]
+        if len(given) < len(USUAL):
             notify("Some tree models are left out. To compare them too, install the 'trees' extra.")
-        return found
-    if isinstance(given, Mapping):
-        given = [
-            Candidate(name, own.get("kind", "network"), {key: value for key, value in own.items() if key != "kind"})
-            for name, own in given.items()
-        ]
-    usual = {own.name: own for own in USUAL}
-    found = [
-        own if isinstance(own, Candidate) else one_of("A candidate", own, usual)
-        for own in ([given] if isinstance(given, str) else given)
-    ]
-    if not found or len({own.name for own in found}) < len(found):
+    elif isinstance(given, Mapping):
+        given = [_from_options(name, dict(options)) for name, options in given.items()]
+    elif isinstance(given, str | Candidate):
+        given = [given]
+    candidates = [entry if isinstance(entry, Candidate) else one_of("A candidate", entry, USUAL) for entry in given]
+    if not candidates or len({candidate.name for candidate in candidates}) < len(candidates):
         raise ValueError("Pass at least one candidate, and give each a name of its own.")
-    return found
+    return candidates
+
+
+def _from_options(name: str, options: dict[str, Any]) -> Candidate:
+    kind = options.pop("kind", "network")
+    return Candidate(name, kind, options)
 
 
 class Task(NamedTuple):
@@ -76,29 +92,27 @@ class Trial(NamedTuple):
     model: TableModel | None = None
 
 
-def run_trial(study: TrainingData, task: Task, seed: int) -> Trial:
+def run_trial(data: TrainingData, task: Task, seed: int) -> Trial:
     start, (candidate, training, validation, keep_model) = time.perf_counter(), task
     with holding_notices() as notices:
         try:
-            model = study.take(training).fit(candidate.kind, seed, candidate.options)
-            with holding_notices():  # a split is bound to leave a rare level on one side
-                outputs = model.answers_for(study.table.take(validation)).outputs
+            model = data.take(training).fit(candidate.kind, seed, candidate.options)
+            outputs = data.take(validation).answers(model).outputs
         except (ValueError, MissingPrerequisite, MemoryError) as error:
             return Trial(time.perf_counter() - start, notices, str(error) or "It ran out of memory.")
-    return Trial(
-        time.perf_counter() - start, notices, None, model.training.scores, outputs, model if keep_model else None
-    )
+    scores = cast(Training, model.training).scores
+    return Trial(time.perf_counter() - start, notices, None, scores, outputs, model if keep_model else None)
 
 
 def run_trials(
-    study: TrainingData, tasks: Sequence[Task], seed: int, executor: Executor | None, label: str
+    data: TrainingData, tasks: Sequence[Task], seed: int, executor: Executor | None, label: str
 ) -> list[Trial]:
     # Forests take longest, so they start first.
     order = sorted(range(len(tasks)), key=lambda at: (tasks[at].candidate.kind != "forest", -len(tasks[at].training)))
-    futures = {at: executor.submit(run_trial, study, tasks[at], seed) for at in order} if executor else {}
+    futures = {at: executor.submit(run_trial, data, tasks[at], seed) for at in order} if executor else {}
     trials = {}
     with progress(len(tasks), label) as advance:
         for at in order:
-            trials[at] = futures[at].result() if executor else run_trial(study, tasks[at], seed)
+            trials[at] = futures[at].result() if executor else run_trial(data, tasks[at], seed)
             advance(1)
     return [trials[at] for at in range(len(tasks))]

@@ -50,7 +50,7 @@ def _lower_bound(k: int, n: int, tail: float) -> float:
         return tail ** (1 / n) if k else 0.0
     p, step = k / n, 1.0
     while abs(step) > 1e-12:
-        found, term = _tail_and_term(k, n, p)
-        step = math.log(tail / found) * found / (k * term)
+        reached, term = _tail_and_term(k, n, p)
+        step = math.log(tail / reached) * reached / (k * term)
         p *= math.exp(step)
     return p

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from port.errors import counted, listing, notify
-from port.metrics import ratio
+from port.metrics import Counts, ratio
 from port.r.arithmetic import long_sum
 from port.r.binomial import chi_squared_tail, exact_interval, upper_tail
 from port.r.confusion_text import caret_layout
@@ -137,9 +137,10 @@ def _class_statistics(counts: np.ndarray, position: int) -> dict[str, float | No
     n, hits = int(counts.sum()), int(counts[position, position])
     called, actual = int(counts[position].sum()), int(counts[:, position].sum())
     rejections = n - called - actual + hits
-    recall = hits / actual if actual else None
+    totals = Counts(hits, called, actual, n)
+    recall = float(totals.rate("recall")) if actual else None
     specificity = rejections / (n - actual) if actual < n else None
-    precision = hits / called if called else None
+    precision = float(totals.rate("precision")) if called else None
     positive_value = negative_value = balanced = None
     if recall is not None and specificity is not None:
         # By way of the prevalence, as caret documents them, so that a tie in the fifth digit prints alike.

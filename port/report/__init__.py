@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from port.report.history import plot_history as plot_history
     from port.report.page import write_page as write_page
     from port.report.parity import write_parity_page as write_parity_page
+    from port.report.training import plot_importance as plot_importance
+    from port.report.training import training_report as training_report
     from port.report.tree import plot_tree as plot_tree
 
 __all__, __getattr__, __dir__ = lazy_names(
@@ -20,6 +22,7 @@ __all__, __getattr__, __dir__ = lazy_names(
     evaluation=["evaluation_report"],
     comparison=["comparison_report"],
     page=["write_page"],
+    training=["training_report", "plot_importance"],
     tree=["plot_tree"],
     parity=["write_parity_page"],
 )

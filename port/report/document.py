@@ -17,6 +17,14 @@ class Grid:
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
+    most_printed: int | None = None  # rows, in a terminal
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Text whose line breaks and indents matter."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -26,7 +34,7 @@ class Plot:
     size: tuple[float, float] = (4.0, 3.1)  # inches
 
 
-Block = str | Grid | Plot
+Block = str | Verbatim | Grid | Plot
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
+    """A report. Print it, or pass it to `write_page`."""
+
     title: str
     conclusion: Sequence[str]  # the first sentence is the headline
     sections: Sequence[Section]
@@ -53,9 +63,15 @@ class Document:
         return "\n".join(lines)
 
 
-def _lines(block: str | Grid, indent: str) -> list[str]:
+def _lines(block: str | Verbatim | Grid, indent: str) -> list[str]:
     if isinstance(block, Grid):
-        return table_lines([block.headings, *block.rows], left=range(block.labels), indent=indent)
+        printed = block.rows[: block.most_printed]
+        lines = table_lines([block.headings, *printed], left=range(block.labels), indent=indent)
+        if len(printed) < len(block.rows):
+            lines.append(f"{indent}and {len(block.rows) - len(printed):,} more")
+        return lines
+    if isinstance(block, Verbatim):
+        return [indent + printable(line) for line in block.text.split("\n")]
     return textwrap.wrap(
         printable(block), _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
     )

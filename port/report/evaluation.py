@@ -6,10 +6,13 @@ from functools import partial
 from port.errors import counted
 from port.evaluation.assessment import Evaluation, seen_sentence
 from port.evaluation.bias import Diagnosis
-from port.evaluation.groups import SMALL_BELOW, Estimate, Groups
+from port.evaluation.groups import SMALL_BELOW, Groups
 from port.report import judging_plots as plots
+from port.report import scores
 from port.report.document import Block, Document, Grid, Plot, Section
-from port.report.scores import headline, name_of, number, scores_grid, short
+from port.report.judging_plots import name_of
+from port.tabular.scoring import Estimate
+from port.text_table import number, short
 
 _VERDICTS = {
     "high bias": "It underfits (high bias)",
@@ -21,47 +24,73 @@ _MOST_CLASSES = 15
 
 
 def evaluation_report(evaluation: Evaluation) -> Document:
-    """Print it, or pass it to `write_page`."""
+    """Put an evaluation into words, tables and plots.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        From `port.evaluate`.
+
+    Returns
+    -------
+    Document
+        Print it, or pass it to `write_page`.
+
+    Examples
+    --------
+    >>> import port
+    >>> table = port.load_default()
+    >>> model = port.fit(table[:800], "default", kind="linear")
+    >>> print(port.report.evaluation_report(port.evaluate(model, table[800:])))
+    On 200 rows, it is right for ...
+    """
     model, rows = evaluation.model, counted(evaluation.rows, "row")
     conclusion = [
-        headline(model, evaluation.scores, evaluation.guessing, rows),
+        *scores.guessing_warning(evaluation),
+        scores.headline(model, evaluation, rows),
         f"It is a {model.kind} model: {model.target}.",
+        *scores.leak_warning(model),
     ]
-    conclusion += [
-        diagnosis_sentence(evaluation.diagnosis) if evaluation.diagnosis else seen_sentence(evaluation.share_seen)
-    ]
-    conclusion += [groups_sentence(evaluation.groups)] if evaluation.groups else []
+    if evaluation.diagnosis:
+        conclusion.append(diagnosis_sentence(evaluation.diagnosis))
+    elif evaluation.on_training_rows:
+        conclusion.append(seen_sentence(evaluation.share_seen))
+    elif model.training is None:
+        conclusion.append("It does not remember its training rows. If they are among these, the scores flatter it.")
     sections = [
         scores_section(evaluation, rows),
+        *scores.columns_sections(model, evaluation.importance, rows),
         *threshold_sections(evaluation, rows),
         errors_section(evaluation, rows),
     ]
-    sections += [groups_section(evaluation.groups, rows)] if evaluation.groups else []
-    return Document(f"How well the model predicts {short(model.target.name)}", conclusion, sections)
+    if evaluation.groups:
+        conclusion.append(groups_sentence(evaluation.groups))
+        sections.append(groups_section(evaluation.groups, rows))
+    title = f"How well the model predicts {short(model.target.name)}"
+    return Document(title, conclusion, sections, scores.tone_of(evaluation))
 
 
-def diagnosis_sentence(found: Diagnosis) -> str:
-    errors = f"its error is {number(found.training_error)} in training and {number(found.validation_error)} on new rows"
-    if found.baseline is None:
-        verdict = _VERDICTS[found.verdict] if found.remedies else "It does not show high variance"
-        sentence = f"{verdict}: {errors}. Judging bias takes a baseline."
+def diagnosis_sentence(diagnosis: Diagnosis) -> str:
+    training, validation = number(diagnosis.training_error), number(diagnosis.validation_error)
+    errors, verdict = f"its error is {training} in training and {validation} on new rows", _VERDICTS[diagnosis.verdict]
+    if diagnosis.baseline is not None:
+        sentence = f"{verdict}: {errors}, against a baseline of {number(diagnosis.baseline)}."
+    elif diagnosis.verdict == "neither":
+        sentence = f"It does not show high variance: {errors}. Judging bias takes a baseline."
     else:
-        sentence = f"{_VERDICTS[found.verdict]}: {errors}, against a baseline of {number(found.baseline)}."
-    return sentence + (f" What may help: {'; '.join(found.remedies)}." if found.remedies else "")
+        sentence = f"{verdict}: {errors}. Judging bias takes a baseline."
+    return f"{sentence} What may help: {'; '.join(diagnosis.remedies)}." if diagnosis.remedies else sentence
 
 
 def groups_sentence(groups: Groups) -> str:
-    clear = [name_of(gap.measure) for gap in groups.gaps if gap.difference.low > 0]
-    found = (
-        f"differ by more than chance in {', '.join(clear)}"
-        if clear
-        else "show no gap that these rows can tell from chance"
-    )
-    return f"The groups of {short(groups.column)} {found}. No such check can show that a model is fair."
+    finding = "show no gap that these rows can tell from chance"
+    if clear := [name_of(gap.measure) for gap in groups.gaps if gap.difference.low > 0]:
+        finding = f"differ by more than chance in {', '.join(clear)}"
+    return f"The groups of {short(groups.column)} {finding}. No such check can show that a model is fair."
 
 
 def scores_section(evaluation: Evaluation, rows: str) -> Section:
-    blocks: list[Block] = [scores_grid(evaluation.model, evaluation.scores, evaluation.guessing)]
+    blocks: list[Block] = [scores.scores_grid(evaluation.model, evaluation)]
     if not evaluation.model.classes:
         blocks.append(Plot("Predictions against the true values.", partial(plots.against_truth, evaluation)))
     return Section(f"Scores on {rows}", blocks)
@@ -72,13 +101,15 @@ def threshold_sections(evaluation: Evaluation, rows: str) -> list[Section]:
     if curve is None or best is None:
         return []
     used = 0.5 if model.threshold is None else model.threshold
+    notes = dict.fromkeys((0.2, 0.5, 0.8), "") | {
+        best: "best F1",
+        used: "in use, best F1" if used == best else "in use",
+    }
     lines = []
-    for threshold, note in sorted(
-        ({0.2: "", 0.5: "", 0.8: ""} | {best: "best F1"} | {used: "in use" + ", best F1" * (used == best)}).items()
-    ):
+    for threshold, note in sorted(notes.items()):
         at = int((curve.thresholds >= threshold).sum()) - 1
-        found = (curve.precision[at], curve.recall[at], curve.f1[at]) if at >= 0 else (math.nan, 0, 0)
-        lines.append((f"{threshold:.3f}", note, *map(number, found)))
+        rates = (curve.precision[at], curve.recall[at], curve.f1[at]) if at >= 0 else (math.nan, 0, 0)
+        lines.append((f"{threshold:.3f}", note, *map(number, rates)))
     blocks: list[Block] = [
         "A row is called positive when its probability reaches the threshold. Raising it trades recall for precision.",
         Grid(("threshold", "", "precision", "recall", "F1"), lines, labels=2),
@@ -97,31 +128,34 @@ def errors_section(evaluation: Evaluation, rows: str) -> Section:
     if evaluation.model.classes:
         classes = [
             (
-                short(own.label),
-                "" if own.mistaken_for is None else short(own.mistaken_for),
-                *_counts(own.rows, own.errors),
+                short(entry.label),
+                "" if entry.mistaken_for is None else short(entry.mistaken_for),
+                *_counts(entry.rows, entry.errors),
             )
-            for own in evaluation.by_class[:_MOST_CLASSES]
+            for entry in evaluation.by_class[:_MOST_CLASSES]
         ]
         blocks.append(Grid(("true class", "most often taken for", "rows", "errors", "rate"), classes, labels=2))
     else:
         blocks.append("An error here is one of the largest tenth.")
     if evaluation.slices:
-        slices = [(short(own.column), short(own.value), *_counts(own.rows, own.errors)) for own in evaluation.slices]
+        slices = [
+            (short(entry.column), short(entry.value), *_counts(entry.rows, entry.errors)) for entry in evaluation.slices
+        ]
         blocks += [
             "These values hold the most errors beyond their share:",
             Grid(("column", "value", "rows", "errors", "rate"), slices, 2),
         ]
     if evaluation.worst and evaluation.model.classes:
         worst = [
-            (own.place, short(own.truth), short(own.predicted), number(own.probability)) for own in evaluation.worst
+            (miss.place, short(miss.truth), short(miss.predicted), number(miss.probability))
+            for miss in evaluation.worst
         ]
         blocks += [
             "The most confident mistakes:",
             Grid(("where", "truth", "predicted", "probability"), worst, labels=3),
         ]
     elif evaluation.worst:
-        largest = [(own.place, number(own.truth), number(own.predicted)) for own in evaluation.worst]
+        largest = [(miss.place, number(miss.truth), number(miss.predicted)) for miss in evaluation.worst]
         blocks += ["The largest errors:", Grid(("where", "truth", "predicted"), largest)]
     return Section(f"Where the errors are, on {rows}", blocks)
 
@@ -130,11 +164,11 @@ def groups_section(groups: Groups, rows: str) -> Section:
     measures = [name for name in groups.groups[0].measures if name != "accuracy"] or ["accuracy"]
     lines = [
         (
-            short(own.name, 30) + " (small)" * own.small,
-            f"{own.size:,}",
-            *(_interval(own.measures[name]) for name in measures),
+            f"{short(group.name, 30)} (small)" if group.small else short(group.name, 30),
+            f"{group.size:,}",
+            *(_interval(group.measures[name]) for name in measures),
         )
-        for own in groups.groups
+        for group in groups.groups
     ]
     gaps = [
         (name_of(gap.measure), short(gap.highest), short(gap.lowest), _interval(gap.difference)) for gap in groups.gaps
@@ -144,9 +178,9 @@ def groups_section(groups: Groups, rows: str) -> Section:
         Grid(("group", "rows", *map(name_of, measures)), lines),
     ]
     if gaps:
-        caution = " Among many groups, some gap is likely by chance." * (len(lines) > 2)
+        caution = " Among many groups, some gap is likely by chance." if len(lines) > 2 else ""
         blocks += [f"The widest gaps.{caution}", Grid(("measure", "highest", "lowest", "gap"), gaps, labels=3)]
-    height = 1 + 0.2 * min(len(lines), 15)
+    height = plots.height_for(len(lines))
     blocks += [
         Plot(f"The {name_of(name)} of each group.", partial(plots.group_measure, groups, name), (4, height))
         for name in measures

@@ -1,18 +1,41 @@
-"""The plots of an evaluation and of a comparison. Each function draws on the axes that come last."""
+"""The plots of the reports on table models. Each function draws on the axes that come last."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from port.evaluation.assessment import Evaluation
-from port.evaluation.curves import LearningCurve
-from port.evaluation.groups import Groups
-from port.evaluation.selection import Standing
-from port.evaluation.thresholds import ThresholdCurve
 from port.report.figures import BLUE, GREEN, GREY, thinned
-from port.report.scores import name_of, short
+from port.text_table import short
 
-_MOST_GROUPS = 15
+if TYPE_CHECKING:
+    from port.evaluation.assessment import Evaluation
+    from port.evaluation.curves import LearningCurve
+    from port.evaluation.groups import Groups
+    from port.evaluation.selection import Standing
+    from port.evaluation.thresholds import ThresholdCurve
+    from port.tabular.training_record import Importance
+
+MOST_LINES = 15  # groups or columns, in one plot
+_NAMES = {"rmse": "RMSE", "mae": "MAE", "r2": "R squared", "f1": "F1", "roc_auc": "area under ROC"}
+
+
+def name_of(key: str) -> str:
+    return _NAMES.get(key, key.replace("_", " "))
+
+
+def height_for(lines: int) -> float:
+    return 1 + 0.2 * min(lines, MOST_LINES)
+
+
+def importance(shown: list[Importance], cost: str, axes: Any) -> None:
+    rises, reaches = [entry.cost_increase for entry in shown], [1.96 * entry.standard_error for entry in shown]
+    axes.barh(range(len(shown)), rises, 0.65, xerr=reaches, color=BLUE, error_kw={"ecolor": "black", "lw": 0.8})
+    axes.axvline(0, color=GREY, lw=0.8)
+    axes.set_yticks(range(len(shown)), [short(entry.column, 22) for entry in shown])
+    axes.set(xlabel=f"rise in {cost} when shuffled", ylim=(len(shown) - 0.5, -0.5))
+    axes.locator_params("x", nbins=4)
 
 
 def by_threshold(curve: ThresholdCurve, threshold: float, axes: Any) -> None:
@@ -47,7 +70,7 @@ def against_truth(evaluation: Evaluation, axes: Any) -> None:
 
 
 def group_measure(groups: Groups, measure: str, axes: Any) -> None:
-    largest = sorted(groups.groups, key=lambda group: -group.size)[:_MOST_GROUPS]
+    largest = sorted(groups.groups, key=lambda group: -group.size)[:MOST_LINES]
     shown = [group for group in groups.groups if group in largest]
     for line, group in enumerate(shown):
         value, low, high = group.measures[measure]
@@ -60,9 +83,9 @@ def group_measure(groups: Groups, measure: str, axes: Any) -> None:
 
 def standings(fitted: list[Standing], cost: str, axes: Any) -> None:
     lines = np.arange(len(fitted))
-    axes.plot([own.validation_cost for own in fitted], lines, "o", color=BLUE, label="validation")
-    axes.plot([own.training_cost for own in fitted], lines, "x", color=GREEN, label="training")
-    axes.set_yticks(lines, [short(own.name, 22) for own in fitted])
+    axes.plot([standing.validation_cost for standing in fitted], lines, "o", color=BLUE, label="validation")
+    axes.plot([standing.training_cost for standing in fitted], lines, "x", color=GREEN, label="training")
+    axes.set_yticks(lines, [short(standing.name, 22) for standing in fitted])
     axes.set(xlabel=cost, ylim=(len(fitted) - 0.5, -0.5))
     axes.grid(axis="y", alpha=0.3)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)

@@ -18,6 +18,21 @@ def check_page(path: StrPath, *others: StrPath | None) -> None:
 
 
 def write_page(document: Document, path: StrPath) -> None:
+    """Write a report as one HTML file, with its plots inside it. This needs the `report` extra.
+
+    Parameters
+    ----------
+    document : Document
+        From `training_report`, `evaluation_report` or `comparison_report`.
+    path : str or path
+        The file is written whole or not at all.
+
+    Examples
+    --------
+    >>> import port
+    >>> trained = port.tabular.train(port.load_default(), "default", kind="linear")
+    >>> port.report.write_page(port.report.training_report(trained), "loans.html")
+    """
     jinja2 = require("jinja2", "report")
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))

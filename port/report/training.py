@@ -1,22 +1,75 @@
-"""What `train` found, in words."""
+"""What `train` found, as a report."""
+
+from dataclasses import replace
 
 from port.errors import counted
-from port.report.document import Document, Section
-from port.report.scores import headline, scores_grid
+from port.files import StrPath
+from port.report import scores
+from port.report.document import Document, Section, Verbatim
+from port.report.figures import save
 from port.tabular.fitting import Trained
+from port.tabular.model import TableModel
+from port.text_table import short
 
 
-def training_report(trained: Trained, saved_as: str) -> str:
+def training_report(trained: Trained, saved_as: str | None = None) -> Document:
+    """Put what `port.tabular.train` found into words.
+
+    Parameters
+    ----------
+    trained : Trained
+    saved_as : str, optional
+        The name of the model's file, for the summary.
+
+    Returns
+    -------
+    Document
+        Print it, or pass it to `write_page`.
+
+    Examples
+    --------
+    >>> import port
+    >>> from port.tabular import train
+    >>> print(port.report.training_report(train(port.load_default(), "default", kind="linear")))
+    A linear model: classification of 'default' ...
+    """
     model, held_out = trained.model, counted(trained.held_out, "held-out row")
-    if model.training.rows == trained.rows:
-        fitted = f"It was then fitted again on all {trained.rows:,} rows, and saved as {saved_as}."
-    else:
-        fitted = f"It was fitted on the other {model.training.rows:,} rows, and saved as {saved_as}."
-    sentences = [
+    fitted = f"It was fitted on the other {trained.rows - trained.held_out:,} rows"
+    if model.training and model.training.rows == trained.rows:
+        fitted = f"It was then fitted again on all {trained.rows:,} rows"
+    conclusion = [
+        *scores.guessing_warning(trained),
         f"A {model.kind} model: {model.target}.",
-        headline(model, trained.scores, trained.guessing, held_out),
-        fitted,
+        scores.headline(model, trained, held_out),
+        *scores.leak_warning(model),
+        trained.split.sentence,
+        f"{fitted}, and saved as {saved_as}." if saved_as else f"{fitted}.",
     ]
-    scores = Section(f"Scores on the {held_out}", [scores_grid(model, trained.scores, trained.guessing)])
-    rules = f"\n\nRules\n{model.rules()}" if model.kind == "tree" else ""
-    return f"{Document('Training', sentences, [scores])}{rules}"
+    sections = [
+        Section(f"Scores on the {held_out}", [scores.scores_grid(model, trained)]),
+        *scores.columns_sections(model, model.importance, "held-out rows"),
+    ]
+    if rules := model.predictor.describe(model):
+        sections.append(Section("Rules", [Verbatim(rules)]))
+    return Document(f"A model of {short(model.target.name)}", conclusion, sections, scores.tone_of(trained))
+
+
+def plot_importance(model: TableModel, path: StrPath) -> None:
+    """Draw the permutation importance of the 15 columns that matter most to a model.
+
+    Parameters
+    ----------
+    model : TableModel
+        From `port.fit`, `train` or `compare`.
+    path : str or path
+        Its name ends in .png, .svg or .pdf.
+
+    Examples
+    --------
+    >>> import port
+    >>> port.report.plot_importance(port.fit(port.load_default(), "default", kind="linear"), "importance.png")
+    """
+    if not model.importance:
+        raise ValueError("This model holds no importances. The page of port.evaluate has them, on rows of your own.")
+    plot = scores.importance_plot(model, model.importance)
+    save(replace(plot, size=(6.0, plot.size[1])), path)

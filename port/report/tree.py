@@ -7,13 +7,28 @@ from typing import Any
 from port.files import StrPath
 from port.report.document import Plot
 from port.report.figures import GREY, save
-from port.report.scores import short
 from port.tabular.kinds.rules import Rule
 from port.tabular.model import TableModel
+from port.text_table import short
 
 
 def plot_tree(model: TableModel, path: StrPath, depth: int = 5) -> None:
-    """Draw a tree model's top `depth` levels of tests, from left to right, with "yes" above "no"."""
+    """Draw a single tree from left to right, with "yes" above "no".
+
+    Parameters
+    ----------
+    model : TableModel
+        Of the kind "tree".
+    path : str or path
+        Its name ends in .png, .svg or .pdf.
+    depth : int, default 5
+        How many levels of tests to draw.
+
+    Examples
+    --------
+    >>> import port
+    >>> port.report.plot_tree(port.fit(port.load_default(), "default", kind="tree", max_depth=2), "tree.png")
+    """
     boxes: list[tuple[int, float, str, bool]] = []
     links: list[tuple[int, float, float, str]] = []
     lines = count()
@@ -26,14 +41,8 @@ def plot_tree(model: TableModel, path: StrPath, depth: int = 5) -> None:
             boxes.append((level, line, f"{textwrap.fill(short(rule.test, 70), 26)}\ngain {rule.gain:.3g}", False))
         else:
             line = next(lines)
-            boxes.append(
-                (
-                    level,
-                    line,
-                    f"{short(rule.outcome, 26)}\n{rule.rows:,} rows" + ", split further" * bool(rule.yes),
-                    True,
-                )
-            )
+            size = f"{rule.rows:,} rows, split further" if rule.yes else f"{rule.rows:,} rows"
+            boxes.append((level, line, f"{short(rule.outcome, 26)}\n{size}", True))
         return line
 
     place(model.rules(), 0)

@@ -78,8 +78,12 @@ class Encoder(Part, ABC):
             yield self.matrix([column[start : start + size] for column in values])
 
     def descriptions(self) -> dict[str, str]:
-        """For each of `columns`, how it is read, in a few words."""
+        """For each column of the training table, how it is read or why it is left out, in a few words."""
         return {}
+
+    def day_first(self, column: str) -> bool | None:
+        """Whether a column's dates had the day first in training."""
+        return None
 
 
 class Predictor(Part, ABC):

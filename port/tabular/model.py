@@ -1,48 +1,61 @@
 """A fitted model of a table: it predicts from new tables, and it can be saved."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from port import metrics, storage
+from port import storage
 from port.columns.table import Table, TableLike
 from port.errors import counted, notify
 from port.files import StrPath
+from port.metrics import Answers
+from port.tabular import keywords
+from port.tabular.field_types import check_fields
 from port.tabular.inputs.target import Target
 from port.tabular.interfaces import Encoder, Predictor, Values, restored, stored
+from port.tabular.keywords import Names
 from port.tabular.registry import class_of
-from port.tabular.row_fingerprints import RowFingerprints
+from port.tabular.training_record import (
+    MOST_LISTED,
+    Importance,
+    Training,
+    column_rows,
+    deciding_sentence,
+    importance_sentence,
+)
+from port.text_table import table_lines
 
 KIND = "table model"
 
 
-@dataclass(frozen=True)
-class Training:
-    """What a model remembers of its training."""
-
-    rows: int
-    guess: list[float]  # the classes' shares, or the target's mean
-    scores: metrics.Scores  # on those same rows, or a sample of them
-    fingerprints: RowFingerprints
-
-    def guesses(self, count: int) -> np.ndarray:
-        """The outputs of a model that ignores its inputs."""
-        return np.tile(self.guess, (count, 1)) if len(self.guess) > 1 else np.full(count, self.guess[0])
-
-
-class Answers(NamedTuple):
-    """What a model says of some rows."""
-
-    outputs: np.ndarray  # probabilities (rows, classes), or numbers; NaN where it has no prediction
-    chosen: np.ndarray  # each row's class as a position, or -1 where it has none; for regression, the numbers again
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class TableModel:
-    """Its methods take a DataFrame or the path of a file, and the reading options of `port.fit`."""
+    """A model that predicts one column of a table from the others.
+
+    It comes from `port.fit`, `port.load`, `port.read_rds` or `port.rmodels`. Printing it shows how each column is
+    read and which matter most. A model from R also has attributes of its own, such as `network`.
+
+    Attributes
+    ----------
+    kind : str
+        Such as "network", "forest" or "glm".
+    classes : list
+        The labels, in the order of `predict_proba`'s columns. There are none for regression.
+    threshold : float or None
+        The probability from which a row is called positive. With None, the likeliest class is chosen.
+    importance : list of Importance
+        Each input's permutation importance, the highest first.
+
+    Examples
+    --------
+    >>> import port
+    >>> model = port.fit(port.load_default(), "default", kind="linear")
+    >>> model.kind, model.classes
+    ('linear', [0, 1])
+    """
 
     kind: str
     target: Target
@@ -50,35 +63,136 @@ class TableModel:
     predictor: Predictor
     settings: dict[str, Any] = field(default_factory=dict)
     training: Training | None = None  # a model from R remembers nothing
-    threshold: float | None = None  # of the positive class's probability; with none, the predictor chooses
+    threshold: float | None = None
+    lowest: float | None = None  # no prediction is below it
 
     @property
     def classes(self) -> list[Any]:
         """The labels, in the order of `predict_proba`'s columns. There are none for regression."""
         return self.target.labels
 
-    def predict(self, table: TableLike, **options: Any) -> np.ndarray:
-        """For each row, a label as it was in the training table, or a number."""
-        model, reading = self.with_options(options)
-        return self.labels_of(model.answers_for(model.open(table, **reading)).chosen)
+    @property
+    def importance(self) -> list[Importance]:
+        """Each input's permutation importance, the highest first. For a model from R, `port.evaluate` measures it."""
+        return self.training.importance if self.training else []
 
-    def predict_proba(self, table: TableLike, **options: Any) -> pd.DataFrame:
-        """A column of probabilities for each class."""
-        if not self.classes:
+    def predict(
+        self,
+        table: TableLike,
+        *,
+        levels: Mapping[str, Sequence[Any]] | None = None,
+        sep: str | None = None,
+        dec: str | None = None,
+        encoding: str | None = None,
+        header: bool | None = None,
+        na: Names = None,
+        not_na: Names = None,
+        day_first: bool | None = None,
+        merge_spellings: bool | None = None,
+    ) -> np.ndarray:
+        """Predict each row of a table.
+
+        Parameters
+        ----------
+        table : DataFrame or path
+            It has the model's input columns, in any order. Other columns are ignored.
+        levels : dict of lists, optional
+            For a randomForest from R, the levels of each ordered factor, which its file does not hold.
+        sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
+            How to read the table, as in `port.fit`.
+
+        Returns
+        -------
+        ndarray
+            A label as it was in the training table, or a number, for each row. Where a model from R has no
+            prediction, it is None or NaN. A network with several outputs gives a column for each.
+
+        Examples
+        --------
+        >>> import port
+        >>> table = port.load_default()
+        >>> port.fit(table, "default", kind="linear").predict(table[:3])
+        array([0, 1, 0])
+        """
+        return self.labels_of(self._answer(table, locals()).chosen)
+
+    def predict_proba(
+        self,
+        table: TableLike,
+        *,
+        levels: Mapping[str, Sequence[Any]] | None = None,
+        sep: str | None = None,
+        dec: str | None = None,
+        encoding: str | None = None,
+        header: bool | None = None,
+        na: Names = None,
+        not_na: Names = None,
+        day_first: bool | None = None,
+        merge_spellings: bool | None = None,
+    ) -> pd.DataFrame:
+        """Give each row's probability of each class.
+
+        Parameters
+        ----------
+        table : DataFrame or path
+            It has the model's input columns, in any order.
+        levels, sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
+            As in `predict`.
+
+        Returns
+        -------
+        DataFrame
+            A column for each of `classes`, with the index of `table` if that is a DataFrame.
+
+        Examples
+        --------
+        >>> import port
+        >>> table = port.load_default()
+        >>> port.fit(table, "default", kind="linear").predict_proba(table[:3]).shape
+        (3, 2)
+        """
+        arguments = dict(locals())
+        # A network from R that was fitted to dummies predicts numbers, but they are probabilities.
+        names = self.classes or getattr(self.predictor, "probability_names", [])
+        if not names:
             raise ValueError(f"This model is a {self.target}, so it has no probabilities. Call predict.")
-        model, reading = self.with_options(options)
-        outputs = model.answers_for(model.open(table, **reading)).outputs
-        return pd.DataFrame(outputs, table.index if isinstance(table, pd.DataFrame) else None, self.classes)
+        outputs = self._answer(table, arguments).outputs
+        return pd.DataFrame(outputs, table.index if isinstance(table, pd.DataFrame) else None, names)
 
     def rules(self) -> Any:
-        """A tree model's rules, which print as indented text."""
+        """Give a single tree's rules, in the table's own names and units.
+
+        Returns
+        -------
+        Rule
+            The root. It prints as indented text, and its `yes` and `no` are the rules below it.
+
+        Examples
+        --------
+        >>> import port
+        >>> print(port.fit(port.load_default(), "default", kind="tree", max_depth=1).rules())
+        if checking_balance is ...
+        """
         rules_of = getattr(self.predictor, "rules", None)
         if rules_of is None:
             raise ValueError(f"Only a single tree has rules, and this is a {self.kind} model. Fit one of kind 'tree'.")
         return rules_of(self)
 
     def save(self, path: StrPath) -> None:
-        """Write the model for `port.load`."""
+        """Write the model to a file that `port.load` opens with only numpy and pandas.
+
+        Parameters
+        ----------
+        path : str or path
+            The file is written whole or not at all.
+
+        Examples
+        --------
+        >>> import port
+        >>> port.fit(port.load_default(), "default", kind="linear").save("loans.nnport")
+        >>> port.load("loans.nnport").kind
+        'linear'
+        """
         content = {
             "kind": self.kind,
             "target": stored(self.target),
@@ -87,22 +201,21 @@ class TableModel:
             "settings": self.settings,
             "training": None if self.training is None else asdict(self.training),
             "threshold": self.threshold,
+            "lowest": self.lowest,
         }
         storage.write(path, KIND, content)
 
     @classmethod
     def from_content(cls, content: storage.Content) -> "TableModel":
-        if "blueprint" in content:
-            content = from_version_1(content)
+        """The model that `save` wrote, once it is known to be sound."""
         parts = {
             "target": restored(content["target"], Target),
             "encoder": restored(content["encoder"], Encoder),  # type: ignore[type-abstract]
             "predictor": restored(content["predictor"], Predictor),  # type: ignore[type-abstract]
         }
-        training = content["training"]
-        if training is not None:
-            training = Training(**training | {"fingerprints": RowFingerprints(**training["fingerprints"])})
+        training = None if content["training"] is None else Training.from_content(content["training"])
         model = cls(**content | parts | {"training": training})
+        check_fields(model)
         # One trial row shows now, and not at some later prediction, whether the parts fit each other.
         width = len(model.encoder.headings)
         model.predictor.check(width)
@@ -122,32 +235,59 @@ class TableModel:
         return [*super().__dir__(), *self.predictor.attributes()]
 
     def __repr__(self) -> str:
-        description = self.predictor.describe(self)
-        lines = []
+        description, lines = self.predictor.describe(self), []
         if self.training or not description:
             lines.append(f"A {self.kind} model: {self.target}.")
-        if self.training:
-            inputs = counted(len(self.encoder.columns), "input column")
-            lines.append(f"Fitted on {counted(self.training.rows, 'row')} and {inputs}.")
         if self.threshold is not None:
             lines.append(f"It calls a row positive from a probability of {self.threshold:.4g}.")
-        return "\n".join(filter(None, [*lines, description]))
+        if self.training:
+            lines += self._training_lines(self.training)
+        return "\n".join([*lines, description]).rstrip("\n")
 
-    def with_options(self, options: dict[str, Any]) -> tuple["TableModel", dict[str, Any]]:
-        """The model with those of the options that its parts take, and the remaining options."""
-        model, remaining = self, dict(options)
+    def _training_lines(self, training: Training) -> list[str]:
+        lines = [f"Fitted on {counted(training.rows, 'row')} and {counted(len(self.encoder.columns), 'input column')}."]
+        if training.deciding:
+            lines.append(deciding_sentence(training.deciding, self.target.name))
+        if training.importance:
+            lines.append(importance_sentence(bool(self.classes), f"{training.importance_on} rows"))
+        headings, *rows = column_rows(self.encoder.descriptions(), training.importance)
+        lines += table_lines([headings, *rows[:MOST_LISTED]], left=(0, 1), indent="  ")
+        if len(rows) > MOST_LISTED:
+            lines.append(f"  and {len(rows) - MOST_LISTED:,} more")
+        return lines
+
+    def understood(self) -> dict[str, Any]:
+        """What was learnt about the columns, as `--json` prints it."""
+        return {
+            "fitted_rows": self.training.rows if self.training else None,
+            "columns": self.encoder.descriptions(),
+            "importance": [asdict(entry) for entry in self.importance],
+            "deciding_columns": self.training.deciding if self.training else [],
+        }
+
+    def with_options(self, arguments: Mapping[str, Any]) -> "TableModel":
+        """The model with those of a call's arguments that its parts take, such as `levels`."""
+        options = keywords.given(arguments, keywords.PREDICTING)
+        if unused := options.keys() - {*self.encoder.options, *self.predictor.options}:
+            raise ValueError(f"This {self.kind} model has no use for {', '.join(unused)}. Leave it out.")
+        model = self
         for name in ("encoder", "predictor"):
             part = getattr(self, name)
-            given = {option: remaining.pop(option) for option in part.options if option in remaining}
-            if given:
-                model = replace(model, **{name: part.with_options(given)})
-        return model, remaining
+            if taken := keywords.given(options, part.options):
+                model = replace(model, **{name: part.with_options(taken)})
+        return model
 
-    def open(self, table: TableLike, as_text: Iterable[str] = (), **reading: Any) -> Table:
-        """A table, read as the training table was."""
+    def open(self, table: TableLike, arguments: Mapping[str, Any] | None = None, as_text: Iterable[str] = ()) -> Table:
+        """A table, read as the training table was, and by the reading options among a call's `arguments`."""
+        reading = keywords.given(arguments or {}, keywords.READING)
         return self.encoder.open(table, self.target.name, list(as_text), reading)
 
+    def _answer(self, table: TableLike, arguments: Mapping[str, Any]) -> Answers:
+        model = self.with_options(arguments)
+        return model.answers_for(model.open(table, arguments))
+
     def answers_for(self, table: Table) -> Answers:
+        """The outputs and the decisions for a table that `open` gave."""
         return self.answers(self.encoder.read(table), len(table))
 
     def answers(self, values: Values, rows: int) -> Answers:
@@ -160,9 +300,10 @@ class TableModel:
             if self.classes:
                 chosen[start:stop] = self.predictor.choose(x, outputs[start:stop])
         if not self.classes:
-            return Answers(outputs, outputs)
+            numbers = outputs if self.lowest is None else np.maximum(outputs, self.lowest)
+            return Answers(numbers, numbers)
         if self.threshold is not None:
-            chosen = metrics.decide(outputs, self.target.positive, self.threshold)
+            chosen = Answers.of(outputs, self.target.positive, self.threshold).chosen
         chosen[np.isnan(outputs[:, 0])] = -1
         return Answers(outputs, chosen)
 
@@ -196,13 +337,10 @@ def from_version_1(content: storage.Content) -> storage.Content:
     }
 
 
-def labelled(table: Table, target: Target) -> tuple[Table, np.ndarray, np.ndarray]:
-    """The rows that have a target, its class number or value in each, and their positions in the table."""
-    rows, truth = target.truth_in(table)
-    if not len(rows):
-        raise ValueError(f"No row of {table.source} has a value for {target.name!r}. Pass rows whose answer is known.")
+def only(table: Table, rows: np.ndarray, lacking: str) -> Table:
+    """Those rows of the table, with a notice that says what the others lack."""
     if len(rows) == len(table):
-        return table, truth, rows
+        return table
     first = table.column(0).place(int(np.setdiff1d(np.arange(len(table)), rows, assume_unique=True)[0]))
-    notify(f"Left out {counted(len(table) - len(rows), 'row')} with no {target.name!r}, the first on {first}.")
-    return table.take(rows), truth, rows
+    notify(f"Left out {counted(len(table) - len(rows), 'row')} with no {lacking}, the first on {first}.")
+    return table.take(rows)

@@ -1,23 +1,25 @@
-"""Predictions as a table, and as CSV in which text stays text."""
+"""Predictions as a table, as CSV in which text stays text, and as JSON."""
 
-import csv
-import io
+import json
 import re
+from collections.abc import Mapping
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from port.columns.table import TableLike
 from port.tabular.model import TableModel
 
 _ROWS_AT_ONCE = 50_000
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d*(?:[eE][-+]?\d+)?\s*$)|[\t\r]")
 
 
-def predictions(model: TableModel, table: TableLike, id_column: str | None = None, **reading: Any) -> pd.DataFrame:
+def predictions(model: TableModel, table: TableLike, id_column: str | None, options: Mapping[str, Any]) -> pd.DataFrame:
     """A row for each row of the table: its id as typed, `prediction`, and `probability_<class>` for each class."""
-    model, reading = model.with_options(reading)
-    opened = model.open(table, [id_column] if id_column else [], **reading)
+    model = model.with_options(options)
+    opened = model.open(table, options, [id_column] if id_column else [])
     outputs, chosen = model.answers_for(opened)
     headings = [f"prediction_{name}" for name in model.target.outputs] or ["prediction"]
     frame = pd.DataFrame(model.labels_of(chosen), columns=headings)
@@ -30,20 +32,34 @@ def predictions(model: TableModel, table: TableLike, id_column: str | None = Non
 
 
 def write_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
-    """A cell that a spreadsheet would run as a formula gets an apostrophe before it."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_inert, frame.columns))
+    """Numbers keep all their digits, and a missing value is an empty cell."""
+    file.write(",".join(map(_csv_text, frame.columns)).encode() + b"\n")
+    # A row of one empty cell is quoted, or readers would skip it as a blank line.
+    empty = '""' if frame.shape[1] == 1 else ""
     for start in range(0, len(frame), _ROWS_AT_ONCE):
-        part = frame.iloc[start : start + _ROWS_AT_ONCE]
-        columns = [
-            map(_inert, cells.tolist()) if cells.dtype.kind == "O" else cells.tolist() for _, cells in part.items()
-        ]
-        writer.writerows(zip(*columns, strict=True))
-        file.write(text.getvalue().encode())
-        text.seek(0)
-        text.truncate()
+        columns = [_csv_cells(cells, empty) for _, cells in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
+        file.write("\n".join(map(",".join, zip(*columns, strict=True))).encode() + b"\n")
 
 
-def _inert(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+def _csv_cells(cells: pd.Series, empty: str) -> list[str]:
+    """Each distinct value is put into text once, which is most of the work for labels and for a tree's outputs."""
+    codes, values = pd.factorize(cells)
+    texts = map(repr if cells.dtype.kind == "f" else _csv_text, values.tolist())
+    return list(np.array([*texts, empty], object)[codes].tolist())
+
+
+def _csv_text(value: Any) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    text = str(value)
+    if _FORMULA.match(text):
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def write_json(frame: pd.DataFrame, file: BinaryIO) -> None:
+    """A list with an object for each row. Numbers keep all their digits, and what is not finite is null."""
+    finite = frame.replace([np.inf, -np.inf], np.nan)
+    columns = [cells.astype(object).where(cells.notna(), None).tolist() for _, cells in finite.items()]
+    names = list(frame.columns)
+    rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    file.write(json.dumps(rows, separators=(",", ":"), default=str).encode() + b"\n")

@@ -33,12 +33,17 @@ class RowFingerprints:
 
 def _hashes(values: Values, truth: np.ndarray) -> np.ndarray:
     """Of float32 values, so that a table saved with fewer digits hashes alike."""
-    mixed = np.zeros(len(truth), np.uint64)
+    return (row_hashes([*values, truth], np.float32) >> np.uint64(32)).astype(np.int64)
+
+
+def row_hashes(columns: Values, precision: type[np.floating] = np.float64) -> np.ndarray:
+    """64 bits for each row, which are equal where all its values are."""
+    mixed = np.zeros(len(columns[0]), np.uint64)
     with np.errstate(over="ignore"):
-        for column in (*values, truth):
-            single = column.astype(np.float32) + np.float32(0)
-            single[np.isnan(single)] = np.inf
-            mixed ^= single.view(np.uint32)
+        for column in columns:
+            numbers = column.astype(precision) + precision(0)  # adding zero turns -0.0 into 0.0
+            numbers[np.isnan(numbers)] = np.inf
+            mixed ^= numbers.view(f"u{numbers.itemsize}")
             mixed *= _MIXER
             mixed ^= mixed >> np.uint64(29)
-    return (mixed >> np.uint64(32)).astype(np.int64)
+    return mixed

@@ -1,84 +1,149 @@
-"""A table with a target, ready to have models fitted to any of its rows."""
+"""A table with a target, typed once, and ready to have models fitted to any of its rows."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from port import metrics
 from port.columns.table import Spelling, Table, TableLike, as_table, names_in
+from port.columns.typed import TypedColumn
+from port.nn.arguments import one_of
 from port.nn.examples import class_weights
-from port.splits import Splitter, split_rows
-from port.tabular.inputs.blueprint import learn_blueprint
-from port.tabular.inputs.target import Target, learn_target
+from port.splits import Splitter
+from port.tabular import importance, keywords
+from port.tabular.inputs.blueprint import Blueprint, learn_blueprint
+from port.tabular.inputs.column_types import TypedTable, type_table
+from port.tabular.inputs.target import Target, read_target
+from port.tabular.interfaces import Values
 from port.tabular.kinds.options import kind_and_settings
 from port.tabular.kinds.training_matrix import TrainingMatrix
-from port.tabular.model import TableModel, Training, labelled
+from port.tabular.model import TableModel, only
 from port.tabular.row_fingerprints import RowFingerprints
+from port.tabular.scoring import best_guess
+from port.tabular.split_evidence import sample_of
+from port.tabular.split_plan import AT_RANDOM, SplitPlan, plan_split
+from port.tabular.training_record import Training
 
 _SCORED_TRAINING_ROWS = 2_000
+_LEAST_GROUPS_TO_SAMPLE = 20
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    table: Table  # only the rows that have a target
-    truth: np.ndarray
-    positions: np.ndarray  # of those rows in the table as it was given
+    typed: TypedTable  # only the rows that have a target
     target: Target
-    roles: dict[str, list[str]]  # the columns to drop, and those said to be categorical or numeric
     class_weight: Any
+    plan: SplitPlan
+    splitter: Splitter
+
+    @property
+    def truth(self) -> np.ndarray:
+        return self.splitter.truth
 
     def take(self, rows: np.ndarray) -> "TrainingData":
-        return replace(self, table=self.table.take(rows), truth=self.truth[rows], positions=self.positions[rows])
-
-    def with_columns_of(self, model: TableModel) -> "TrainingData":
-        """The study, less the columns that `model` left out, so that its scores hold for the next model too."""
-        used = set(model.encoder.columns)
-        return replace(self, roles=self.roles | {"drop": [name for name in self.table.names if name not in used]})
-
-    def split(self, shares: Collection[float], seed: int) -> list[np.ndarray]:
-        return split_rows(self.truth, list(shares), classes=bool(self.target.labels), seed=seed)
+        return replace(self, typed=self.typed.take(rows), splitter=self.splitter.take(rows))
 
     def fit(self, kind_name: str, seed: int, options: Mapping[str, Any]) -> TableModel:
-        """Everything that the model knows, it learns from this study's rows."""
+        """Everything that the model knows of the target, it learns from these rows."""
         kind, settings = kind_and_settings(kind_name, options)
-        blueprint = learn_blueprint(self.table, scaled=kind.scaled, **self.roles)
-        values, truth, classes = blueprint.read(self.table), self.truth, len(self.target.labels)
+        blueprint = learn_blueprint(self.typed, scaled=kind.scaled)
+        values, truth, classes = blueprint.encode(self.typed), self.truth, len(self.target.labels)
         if settings.get("degree", 1) > 1:
             blueprint = blueprint.with_products(values, settings["degree"])
         weights = None if self.class_weight is None else class_weights(truth, self.class_weight)
-        problem = TrainingMatrix(
-            blueprint.matrix(values),
-            truth,
-            weights,
-            classes,
-            seed % 2**31,
-            blueprint.number_columns,
-            Splitter(truth, bool(classes)),
-        )
-        predictor = kind.fit(problem, **{key: settings[key] for key in kind.defaults})
-
+        x, splitter = blueprint.matrix(values), self.splitter.without_order()
+        matrix = TrainingMatrix(x, truth, weights, classes, seed % 2**31, blueprint.number_columns, splitter)
+        predictor = kind.fit(matrix, **{key: settings[key] for key in kind.defaults})
         model = TableModel(kind_name.lower(), self.target, blueprint, predictor, settings | {"seed": seed})
+        if not classes and truth.min() >= 0 and model.kind != "linear":  # a line is left to be a line
+            model = replace(model, lowest=0.0)
+        return replace(model, training=self._record(model, values))
 
-        sample = np.random.default_rng(0).choice(len(truth), min(len(truth), _SCORED_TRAINING_ROWS), replace=False)
-        outputs = model.answers([column[sample] for column in values], len(sample)).outputs
-        guess = (np.bincount(truth, minlength=classes) / len(truth)).tolist() if classes else [float(truth.mean())]
+    def _record(self, model: TableModel, values: Values) -> Training:
+        truth = self.truth
+        sample = sample_of(np.arange(len(truth)), _SCORED_TRAINING_ROWS)
+        outputs = model.answers([column[sample] for column in values], len(sample))
         scores = metrics.scores(truth[sample], outputs, self.target.positive)
-        return replace(model, training=Training(len(truth), guess, scores, RowFingerprints.of(values, truth)))
+        guess = best_guess(truth, len(model.classes))
+        return Training(len(truth), guess, scores, RowFingerprints.of(values, truth), self.plan.split_by)
+
+    def answers(self, model: TableModel) -> metrics.Answers:
+        """What a model that was fitted to some rows of the same table says of these."""
+        return model.answers(cast(Blueprint, model.encoder).encode(self.typed), len(self.truth))
+
+    def explained(self, model: TableModel, rows: "TrainingData", tested: TableModel | None = None) -> TableModel:
+        """The model, with a record of which columns matter.
+
+        Importance is measured with `tested`, a model that has not seen `rows`; or with none, on the model itself.
+        """
+        unexplained = importance.unexplained_by_each(
+            self.typed.inputs, self.truth, self.splitter.classes, self._unrelated_rows()
+        )
+        unexplained.pop(self.plan.time or "", None)  # a drift is no leak
+        measured, predictions = tested or model, importance.PREDICTIONS
+        if tested is None:  # nobody asked for a score, so it must cost little beside the fit
+            predictions //= 4
+        blueprint = cast(Blueprint, measured.encoder)
+        likeliest = sorted(blueprint.columns, key=lambda name: unexplained.get(name, 0))[: importance.MOST_COLUMNS]
+        sample = rows.take(sample_of(np.arange(len(rows.truth)), importance.MOST_ROWS))
+        importances = importance.permutation_importance(
+            dict(zip(blueprint.columns, blueprint.encode(sample.typed), strict=True)),
+            sample.truth,
+            lambda values: measured.answers(values, len(values[0])).outputs,
+            likeliest,
+            predictions,
+        )
+        training = replace(
+            cast(Training, model.training),
+            deciding=importance.deciding(unexplained),
+            importance=importances,
+            importance_on="training" if tested is None else "held-out",
+        )
+        return replace(model, training=training)
+
+    def _unrelated_rows(self) -> np.ndarray:
+        """One row of each group, since anything that is constant for a customer seems to decide the customer's fate."""
+        groups = self.splitter.groups
+        if groups is None or groups.max() + 1 < _LEAST_GROUPS_TO_SAMPLE:
+            return np.arange(len(self.truth))
+        return np.unique(groups, return_index=True)[1]
+
+
+class LabelledTable(NamedTuple):
+    table: Table  # only the rows that have a target
+    positions: np.ndarray  # of those rows in the table as it was given
+    data: TrainingData
 
 
 def read_training_data(
-    table: TableLike, target: str, options: Mapping[str, Any], as_text: Collection[str] = ()
-) -> tuple[TrainingData, dict[str, Any]]:
-    """The study, and those of the options that are not about the table."""
-    rest = dict(options)
-    spelling = Spelling.of({field.name: rest.pop(field.name) for field in fields(Spelling) if field.name in rest})
-    roles = {role: names_in(rest.pop(role, None)) for role in ("drop", "categorical", "numeric")}
-    opened = as_table(table, spelling, as_text=[target, *roles["categorical"], *as_text])
-    learnt = learn_target(opened.named(target), rest.pop("task", None), rest.pop("positive", None))
-    roles["drop"].append(learnt.name)
-    weight = rest.pop("class_weight", None)
-    return TrainingData(
-        *labelled(opened, learnt), learnt, roles, None if weight is None else learnt.by_position(weight)
-    ), rest
+    table: TableLike, target_name: str, arguments: Mapping[str, Any], as_text: Collection[str] = ()
+) -> LabelledTable:
+    """From a table to typed columns and a plan for splitting them. `arguments` are those of `fit` or `compare`."""
+    at_random = one_of("split", arguments["split"], {"auto": False, "random": True})
+    split_by, time = arguments["split_by"], arguments["time"]
+    if at_random and (split_by is not None or time is not None):
+        raise ValueError("A random split ignores groups and time. Leave out either it, or --split-by and --time.")
+    roles = {role: names_in(arguments[role]) for role in ("drop", "categorical", "numeric")}
+    spelling = Spelling.of(keywords.given(arguments, keywords.READING))
+    opened = as_table(table, spelling, as_text=[target_name, *roles["categorical"], *as_text])
+    target, positions, truth = read_target(opened.named(target_name), arguments["task"], arguments["positive"])
+    class_weight = None if arguments["class_weight"] is None else target.by_position(arguments["class_weight"])
+    opened = only(opened, positions, repr(target.name))
+    typed = type_table(opened, target.name, **roles)
+
+    def splitting_column(name: str | None) -> TypedColumn | None:
+        if name is None:
+            return None
+        column = opened.named(name)
+        if column.name == target.name:
+            raise ValueError(f"{target.name!r} is the target, so it cannot also split the rows. Name another column.")
+        return typed.named(column.name)
+
+    classes = bool(target.labels)
+    if at_random:
+        plan, splitter = AT_RANDOM, Splitter(truth, classes)
+    else:
+        plan, splitter = plan_split(typed.columns, truth, classes, splitting_column(split_by), splitting_column(time))
+    return LabelledTable(opened, positions, TrainingData(typed, target, class_weight, plan, splitter))

@@ -1,0 +1,68 @@
+"""What a model from `port.fit` remembers of its training, and how that is put into words."""
+
+from dataclasses import dataclass, field
+
+from port.errors import listing
+from port.metrics import Scores
+from port.storage import Content
+from port.tabular.row_fingerprints import RowFingerprints
+from port.text_table import number, short
+
+MOST_LISTED = 100  # columns, in a terminal
+
+
+@dataclass(frozen=True)
+class Importance:
+    """How much a model relies on one column.
+
+    Attributes
+    ----------
+    column : str
+        The table's own name for it. All its dummies are shuffled together.
+    cost_increase : float
+        The rise in log loss, or in RMSE, when the column's values are shuffled among the rows.
+    standard_error : float
+        Of that rise.
+    """
+
+    column: str
+    cost_increase: float
+    standard_error: float
+
+
+@dataclass(frozen=True)
+class Training:
+    rows: int
+    guess: list[float]  # the classes' shares, or the target's mean
+    scores: Scores  # on those same rows, or a sample of them
+    fingerprints: RowFingerprints
+    split_by: str | None = None  # the column whose groups stayed together
+    deciding: list[str] = field(default_factory=list)  # the columns that decide the target alone
+    importance: list[Importance] = field(default_factory=list)  # the highest first
+    importance_on: str = "held-out"  # or "training": the rows that it was measured on
+
+    @classmethod
+    def from_content(cls, content: Content) -> "Training":
+        importance = [Importance(**entry) for entry in content.get("importance", [])]
+        return cls(**content | {"fingerprints": RowFingerprints(**content["fingerprints"]), "importance": importance})
+
+
+def deciding_sentence(columns: list[str], target: str) -> str:
+    subject = f"The column {listing(columns)}" if len(columns) == 1 else f"Each of the columns {listing(columns, 5)}"
+    return (
+        f"{subject} alone decides {short(target)!r}, or nearly. "
+        "If it is not known at the time of prediction, drop it and train again."
+    )
+
+
+def importance_sentence(classes: bool, rows: str) -> str:
+    return f"Importance is the rise in {'log loss' if classes else 'RMSE'} when a column is shuffled among the {rows}."
+
+
+def column_rows(descriptions: dict[str, str], importance: list[Importance]) -> list[tuple[str, ...]]:
+    """Headings, and then each column with how it was read and its importance, the most important first."""
+    rises = {entry.column: number(entry.cost_increase) for entry in importance}
+    rows = [("column", "read as", "importance")]
+    rows += [(short(name), descriptions.get(name, ""), rises.get(name, "")) for name in rises | descriptions]
+    filled = [position for position in range(3) if any(row[position] for row in rows[1:])]
+    return [tuple(row[position] for position in filled) for row in rows]
