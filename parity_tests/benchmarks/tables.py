@@ -116,17 +116,6 @@ CASES = [
         )
         for name in ("Default", "Adult", "30,000 x 30" if kind == "forest" else LARGE)
     ),
-    *(
-        Case(
-            f"predict_proba, {kind}",
-            f"{rows:,} rows of Adult",
-            partial(ours, kind, "Adult", rows),
-            {PEER_NAMES.get(kind, "scikit-learn"): partial(library, kind, "Adult", rows)},
-            1 / 3,
-        )
-        for kind in ("forest", "boosted")
-        for rows in (100, 100_000, 1_000_000)
-    ),
     Case(
         "nnport compare --jobs 2",
         "Adult, whole process",

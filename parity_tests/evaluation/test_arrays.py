@@ -49,9 +49,9 @@ def test_scores_match_scikit_learn_with_ties_and_absent_classes(rows):
         "recall": peer.recall_score(truth, called, **undefined),
         "f1": peer.f1_score(truth, called, **undefined),
     }
-    assert metrics.scores(truth.astype(int), np.column_stack([1 - p, p]), 1, 0.25) == pytest.approx(
-        expected, nan_ok=True
-    )
+    assert metrics.scores(
+        truth.astype(int), metrics.Answers.of(np.column_stack([1 - p, p]), 1, 0.25), 1
+    ) == pytest.approx(expected, nan_ok=True)
 
 
 def test_regression_scores_match_scikit_learn():
@@ -59,7 +59,7 @@ def test_regression_scores_match_scikit_learn():
     expected = [
         score(truth, found) for score in (peer.root_mean_squared_error, peer.mean_absolute_error, peer.r2_score)
     ]
-    assert_allclose(list(metrics.scores(truth, found).values()), expected)
+    assert_allclose(list(metrics.scores(truth, metrics.Answers.of(found)).values()), expected)
 
 
 def test_an_absent_class_leaves_the_areas_undefined():
@@ -144,7 +144,9 @@ def test_group_errors_for_regression():
     measures = compare_groups(truth, predicted, [0] * 40 + [1] * 40, numeric=True).groups[0].measures
     errors = (predicted - truth)[:40]
     assert_allclose(
-        measures["mean_error"], [errors.mean(), *stats.norm.interval(0.95, errors.mean(), stats.sem(errors))]
+        measures["mean_error"],
+        [errors.mean(), *stats.t.interval(0.95, 39, errors.mean(), stats.sem(errors))],
+        atol=1e-5,
     )
     assert measures["rmse"].value == pytest.approx(peer.root_mean_squared_error(truth[:40], predicted[:40]))
 

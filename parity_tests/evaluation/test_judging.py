@@ -7,7 +7,8 @@ from sklearn import metrics
 
 import port
 from parity_tests.support.tables import for_target
-from port.evaluation import Candidate, with_threshold
+from port.evaluation import Candidate, diagnose, with_threshold
+from port.evaluation.curves import LearningCurve, borne_out
 
 QUICK = ["linear", "network", "tree"]
 
@@ -145,3 +146,36 @@ def test_a_class_of_one_row_and_rows_without_a_target():
     found = port.compare(table, "buys", folds=5, candidates=["linear", "tree", "forest", "boosted"], curves=False)
     assert not any(own.failure for own in found.standings)
     assert port.evaluate(found.model, table.iloc[found.test_rows]).scores == found.test.scores
+
+
+def test_a_forest_that_wins_gets_advice_that_a_forest_can_take():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(-1, 1, (600, 2)), columns=["a", "b"])
+    table["y"] = (table.a * table.b > 0) ^ (rng.random(600) < 0.1)
+    comparison = port.compare(table, "y", candidates=["linear", "forest"])
+    remedies = "; ".join(comparison.validation.diagnosis.remedies)
+    assert comparison.winner == "forest" and "min_leaf" in remedies and "ridge" not in remedies
+
+
+@pytest.mark.parametrize(
+    ("by_rows", "by_penalty", "remedies"),
+    [
+        ([0.9, 0.7], [0.8, 0.7, 0.6], ("raise the ridge penalty", "use fewer features", "get more training rows")),
+        ([0.7, 0.7], [0.8, 0.7, 0.6], ("raise the ridge penalty", "use fewer features")),
+        ([0.9, 0.7], [0.8, 0.7, 0.9], ("use fewer features", "get more training rows")),
+        ([0.9, 0.7], [0.6, 0.7, 0.9], ("use fewer features", "get more training rows")),
+    ],
+)
+def test_advice_that_the_winners_own_curves_contradict_is_dropped(by_rows, by_penalty, remedies):
+    curves = [
+        LearningCurve("linear", "rows", [50, 100], [0.2, 0.3], by_rows),
+        LearningCurve("linear", "penalty", [0.01, 0.1, 1], [0.1, 0.3, 0.5], by_penalty),
+    ]
+    assert borne_out(diagnose(0.1, 0.3), curves).remedies == remedies
+
+
+def test_a_winner_that_loses_to_guessing_is_said_to_first():
+    table = for_target("buys").assign(buys=np.random.default_rng(0).random(300) < 0.3)
+    comparison = port.compare(table, "buys", candidates=["forest"], curves=False)
+    assert comparison.test.scores["log_loss"] > comparison.test.guessing["log_loss"]
+    assert str(port.report.comparison_report(comparison)).startswith("The model does no better than guessing.")

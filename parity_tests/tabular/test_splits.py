@@ -1,0 +1,210 @@
+"""Splits that match how a model will be used. The targets are coin tosses or known formulas, so the truth is known."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import port
+from parity_tests.support import write
+from parity_tests.support.tables import for_target
+from port.splits import Splitter, split_rows
+from port.tabular import train
+
+pytestmark = pytest.mark.filterwarnings("ignore::port.Notice")
+
+
+def tosses(rng, count):
+    return rng.choice(["yes", "no"], count)
+
+
+def repeated_rows(times=3, levels=None):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 4)).round(3) if levels is None else rng.integers(levels, size=(400, 9))
+    table = pd.DataFrame(x).add_prefix("x").assign(y=tosses(rng, 400))
+    return table.loc[table.index.repeat(times)].sample(frac=1, random_state=0).reset_index(drop=True)
+
+
+def customers(visits=8, count=100):
+    """A coin toss for each customer."""
+    rng = np.random.default_rng(0)
+    people = pd.DataFrame({"who": [f"c{code}" for code in rng.permutation(count)], "y": tosses(rng, count)})
+    people["weight"] = rng.normal(70, 10, count).round(1)
+    table = people.loc[people.index.repeat(np.resize(visits, count))].reset_index(drop=True)
+    return table.assign(spend=rng.normal(80, 10, len(table)).round(2)).sample(frac=1, random_state=0)
+
+
+def drifting(rows=600):
+    rng = np.random.default_rng(0)
+    promo = rng.integers(2, size=rows)
+    price = 100 + 0.3 * np.arange(rows) + 2 * promo + rng.normal(size=rows)
+    return pd.DataFrame({"date": pd.date_range("2021-01-01", periods=rows), "promo": promo, "y": price})
+
+
+COPIES = {
+    "three of each": repeated_rows(),
+    "a fifth of them twice": repeated_rows([2, 1, 1, 1, 1] * 80),
+    "with new row numbers": repeated_rows().reset_index(names="row"),
+    "with new identifiers": repeated_rows().assign(id=np.random.default_rng(0).permutation(1200) * 7),
+    "of few levels": repeated_rows(levels=3),
+}
+GROUPS = {
+    "eight rows each": customers(),
+    "one or two rows each": customers([1, 2], 500),
+    "numbered": customers().assign(who=lambda table: table.who.str[1:].astype(int)),
+    "with gaps": customers().pipe(lambda table: table.assign(weight=table.weight.mask(table.spend > 90))),
+    "and copies": pd.concat([customers(), customers()[:300]]),
+}
+
+
+@pytest.mark.parametrize(
+    ("table", "method"),
+    [*((table, "copies") for table in COPIES.values()), *((table, "groups") for table in GROUPS.values())],
+    ids=[*COPIES, *GROUPS],
+)
+def test_a_coin_toss_scores_as_one(table, method):
+    trained = train(table, "y", kind="forest", trees=30)
+    low, high = trained.intervals["accuracy"]
+    assert (trained.split.method, trained.split.split_by) == (method, "who" if method == "groups" else None)
+    assert low < 0.5 < high and trained.against_guessing != "better"
+    assert trained.model.training.deciding == []
+
+
+@pytest.mark.parametrize("table", [repeated_rows(), customers()], ids=["copies", "groups"])
+def test_a_random_split_can_be_asked_for_and_then_leaks(table):
+    trained = train(table, "y", kind="forest", trees=30, split="random")
+    assert trained.scores["accuracy"] > 0.85 and "as asked" in trained.split.sentence
+
+
+def ordinary_tables():
+    rng, rows = np.random.default_rng(0), 600
+    answers = pd.DataFrame(rng.integers(2, size=(rows, 3))).add_prefix("q")
+    yield "a short survey", answers.assign(y=(answers.sum(axis=1) > 1) ^ (rng.random(rows) < 0.1))
+    mood = rng.random(rows) < 0.5
+    alike = pd.DataFrame(mood[:, None] ^ (rng.random((rows, 14)) < 0.05)).add_prefix("q")
+    yield "a long survey of like questions", alike.assign(y=mood ^ (rng.random(rows) < 0.1))
+    code, x = rng.integers(40, size=rows), rng.normal(size=rows)
+    zips = pd.DataFrame({"zip": [f"0{value}10" for value in code], "x": x, "y": rng.normal(size=40)[code] * 9 + x})
+    yield "postcodes", zips
+    yield "postcodes with their towns", zips.assign(town=[f"town {value}" for value in code])
+    yield "postcodes with their regions", zips.assign(region=np.array(list("NSEW"))[code % 4])
+    age = rng.integers(18, 90, rows)
+    ages = pd.DataFrame({"age": age, "x": x, "y": age + x})
+    yield "a number and what follows from it", ages.assign(born=2024 - age, square=(age - 50) ** 2, old=age > 65)
+    yield "age bands", ages.assign(band=pd.cut(age, 6).astype(str))
+    born = pd.Timestamp("2024-01-01") - pd.to_timedelta(age * 365 + rng.integers(365, size=rows), "D")
+    yield "dates of birth", ages.drop(columns="age").assign(born=born)
+    yield "dates without drift", for_target("spend").rename(columns={"spend": "y"})
+    yield "Default", port.load_default().rename(columns={"default": "y"})
+
+
+@pytest.mark.parametrize("table", [pytest.param(table, id=name) for name, table in ordinary_tables()])
+def test_an_ordinary_table_is_split_at_random(table):
+    trained, asked = (train(table, "y", kind="linear", split=split) for split in ("auto", "random"))
+    assert trained.split.method == "random" and trained.scores == asked.scores
+
+
+def test_rows_that_repeat_by_nature_keep_their_score():
+    table = dict(ordinary_tables())["a short survey"]
+    scores = [train(table, "y", kind="tree", seed=seed).scores["accuracy"] for seed in range(5)]
+    assert np.mean(scores) == pytest.approx(np.mean(table.y == (table.filter(like="q").sum(axis=1) > 1)), abs=0.03)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_a_drifting_target_is_scored_on_the_latest_rows(shuffled):
+    table = drifting()
+    trained = train(table.sample(frac=1, random_state=0) if shuffled else table, "y", kind="tree")
+    errors = port.fit(table[:480], "y", kind="tree").predict(table[480:]) - table.y[480:]
+    assert trained.scores["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=0.01) and errors.abs().mean() > 15
+    assert (trained.split.time, trained.model.training.rows, trained.model.training.deciding) == ("date", 600, [])
+
+
+def test_a_drift_is_found_behind_a_stronger_input_and_in_classes():
+    rng, table = np.random.default_rng(1), drifting()
+    area = rng.normal(size=600)
+    assert train(table.assign(area=area, y=table.y + 1000 * area), "y", kind="linear").split.method == "time"
+    rising = rng.random(600) < np.linspace(0.05, 0.95, 600)
+    assert train(table.assign(y=rising), "y", kind="linear").split.method == "time"
+
+
+@pytest.mark.parametrize("kind", ["network", "boosted"])
+def test_a_class_that_only_the_latest_rows_have_can_be_scored(kind):
+    table = drifting(200).assign(y=np.repeat(["a", "b", "c"], [90, 90, 20]))
+    assert train(table, "y", kind=kind).scores["accuracy"] <= 0.5
+
+
+@pytest.mark.parametrize("folds", [None, 3])
+def test_compare_keeps_groups_whole_and_time_in_order(folds):
+    table, options = customers(), {"candidates": ["forest"], "folds": folds}
+    comparison = port.compare(table, "y", **options)
+    tested = set(table.who.iloc[comparison.test_rows])
+    assert table.who.isin(tested).sum() == len(comparison.test_rows) == 160
+    assert comparison.validation.scores["accuracy"] < 0.75 and min(comparison.curves[0].validation_cost) > 0.6
+    comparison = port.compare(drifting(), "y", **options)
+    assert comparison.test_rows.tolist() == list(range(480, 600)) and comparison.validation.scores["rmse"] > 10
+
+
+@pytest.mark.parametrize("kind", ["network", "linear", "boosted"])
+def test_the_splits_inside_a_fit_keep_groups_whole(kind):
+    """A model that stops early on the customers that it trains on is sure of itself, and wrong."""
+    table = customers(count=150)
+    known = table.who.str[1:].astype(int) < 100
+    costs = {
+        split: port.evaluate(port.fit(table[known], "y", kind=kind, split=split), table[~known]).scores["log_loss"]
+        for split in ("auto", "random")
+    }
+    assert costs["auto"] < 0.75 and costs["auto"] < costs["random"]
+
+
+def test_the_user_can_name_the_groups_or_the_time(nnport, tmp_path):
+    table = for_target("spend").assign(year=np.arange(300) % 5 + 2000)
+    data = write(tmp_path / "t.csv", table.to_csv(index=False))
+
+    def run(*options):
+        command = ("train", data, "--target", "spend", "--model", "linear", "--out", tmp_path / "m", "--json")
+        status, output, error = nnport(*command, *options)
+        return json.loads(output) if status == 0 else error
+
+    by_region = run("--split-by", "REGION", "--drop", "region")
+    assert by_region["split"]["split_by"] == "region" and by_region["held_out_rows"] in set(table.region.value_counts())
+    by_year = run("--time", "year")
+    guessed = table.spend[table.year == 2004] - table.spend[table.year < 2004].mean()
+    assert by_year["guessing"]["mae"] == pytest.approx(guessed.abs().mean())
+    assert "neither dates nor numbers" in run("--time", "region")
+    assert "is the target" in run("--split-by", "spend")
+    assert "no column 'shop'" in run("--split-by", "shop")
+    assert "Leave out either" in run("--split", "random", "--time", "year")
+
+
+def test_groups_that_last_all_along_give_way_to_time_and_short_ones_stay_whole():
+    table = customers().sort_index()
+    for days, split_by in ((np.arange(800) % 8 * 50 + np.arange(800) % 7, None), (np.arange(800), "who")):
+        dated = table.assign(date=pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D"), y=days + table.spend)
+        plan = train(dated, "y", kind="linear").split
+        assert (plan.time, plan.split_by) == ("date", split_by) and "'who'" in plan.sentence
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(st.data(), st.integers(3, 60), st.booleans(), st.booleans())
+def test_every_split_covers_the_rows_once_and_parts_no_group(data, rows, classes, timed):
+    truth = np.array(data.draw(st.lists(st.integers(0, 3), min_size=rows, max_size=rows)))
+    groups = pd.factorize(np.array([0, 1, 2, *data.draw(st.lists(st.integers(0, 9), min_size=rows, max_size=rows))]))[0]
+    groups = groups[:rows]
+    splitter = Splitter(truth, classes, groups, groups * 1.5 if timed else None)
+    parts = splitter.parts((0.6, 0.2, 0.2), 1)
+    assert len(parts) == 3
+    for split in (parts, splitter.folds(4, 1)):
+        assert sorted(np.concatenate(split)) == list(range(rows)) and all(map(len, split))
+        assert sum(len(set(groups[part])) for part in split) == len(set(groups))
+    for inside, held in [(parts[0], parts[1]), (parts[1], parts[2]), *splitter.cross_validation(2, 1)]:
+        assert not timed or groups[inside].max() < groups[held].min()
+
+
+def test_without_groups_the_parts_are_the_plain_stratified_ones():
+    truth = np.arange(100) % 4 == 0
+    parts = Splitter(truth, True).parts((0.8, 0.2), 7)
+    assert [truth[part].sum() for part in parts] == [20, 5]
+    assert np.array_equal(parts[1], split_rows(truth, (0.8, 0.2), classes=True, seed=7)[1])
