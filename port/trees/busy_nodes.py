@@ -10,7 +10,7 @@ import numpy as np
 
 from port.trees.walking import Block, Nodes
 
-_LEAST_SHARE = 1 / 100  # of the rows; at a node with fewer, walking them is quicker
+_LEAST_SHARE = 1 / 60  # of the rows; at a node with fewer, walking them is quicker
 
 
 @dataclass(frozen=True, eq=False)

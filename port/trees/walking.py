@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_STEPS_BETWEEN_SWEEPS = 4
+_STEPS_BETWEEN_SWEEPS = 3
 
 
 @dataclass(frozen=True, eq=False)
