@@ -37,7 +37,7 @@ def holds_codes(column: Column) -> bool:
 
 def is_named_as_identifier(name: str) -> bool:
     """Whether a word of the name says so, as in shop_id and CustomerID, and not merely its end, as in thyroid."""
-    return not thresholds.IDENTIFIER_WORDS.isdisjoint(words_in(name))
+    return any(word in thresholds.IDENTIFIER_WORDS for word in words_in(name))
 
 
 def are_whole(values: np.ndarray) -> bool:
@@ -76,9 +76,9 @@ def _count_distinct(numbers: np.ndarray) -> int:
 
 def _is_quantity(name: str, low: float, high: float) -> bool:
     """Whether a column that counts is a time or a designed variable."""
-    if fold(name) == "x" and low >= 1:  # R's row numbers, in any letter case
+    if _R_ROW_NAMES.fullmatch(name) or (name == "x" and low >= 1):  # R counts from 1
         return False
     first_year, last_year = thresholds.CALENDAR_YEARS
     words = {word.removesuffix("s") for word in words_in(name)}
-    named = _VARIABLE.fullmatch(fold(name)) or not thresholds.COUNTING_WORDS.isdisjoint(words)
+    named = _VARIABLE.fullmatch(fold(name)) or words.intersection(thresholds.COUNTING_WORDS)
     return bool(named or first_year <= low <= high <= last_year)

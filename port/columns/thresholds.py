@@ -30,8 +30,9 @@ FREE_TEXT_SHARE = 0.75  # of the rows are distinct; most levels then have one ro
 IDENTIFIER_SHARE = 0.5  # the same, for a column that is named as an identifier or has no name
 # Values alone cannot tell a sparse identifier from an amount, nor a row number from a time step or a designed dose.
 # These words settle it, and only as whole words of a name.
-IDENTIFIER_WORDS = frozenset({"id", "uuid", "guid"})
-COUNTING_WORDS = frozenset({"year", "month", "week", "day", "hour", "time", "step", "period", "age", "dose", "rank"})
+IDENTIFIER_WORDS = ("id", "uuid", "guid")
+TIME_WORDS = ("year", "month", "week", "day", "date", "hour", "time", "timestamp", "step", "period")
+COUNTING_WORDS = (*TIME_WORDS, "age", "dose", "rank")
 
 # The target
 CLASS_CODES = 10  # distinct whole numbers may be classes, as in digits or ratings; more are a count

@@ -13,7 +13,7 @@ from port.columns.table import Expected, Spelling, Table, TableLike, as_table
 from port.r.standardize import centre_and_spread
 from port.storage import Content
 from port.tabular.inputs.column_types import TypedTable, shown_name, type_table
-from port.tabular.inputs.features import Feature, Number
+from port.tabular.inputs.features import Date, Feature, Number
 from port.tabular.interfaces import Encoder, Values, restored, stored
 from port.tabular.registry import class_of
 
@@ -60,6 +60,11 @@ class Blueprint(Encoder):
         words |= {feature.name: feature.describe() for feature in self.features}
         names = [name if name in words else shown_name(name, at) for at, name in enumerate(self.table_columns)]
         return {name: words[name] for name in names if name in words}
+
+    def day_first(self, column: str) -> bool | None:
+        """Whether a column of dates had the day first in training, if its spelling showed that."""
+        orders = {feature.name: feature.day_first for feature in self.features if isinstance(feature, Date)}
+        return orders.get(column)
 
     def open(self, table: TableLike, target: str, as_text: Collection[str], reading: Mapping[str, Any]) -> Table:
         levels = [feature.name for feature in self.features if not feature.is_number]

@@ -107,7 +107,8 @@ class Number(Feature):
         return [self.name, f"{self.name} is missing"] if self.scaled and self.missing_share else [self.name]
 
     def describe(self) -> str:
-        text = "dates" if self.is_date else units.described(self.unit or units.BARE)
+        unit = self.unit or units.BARE
+        text = "dates" if self.is_date else units.described(units.BARE if units.is_word(unit) else unit)
         if self.seen_range:
             text += " from {} to {}".format(*map(self.format, self.seen_range))
         return f"{text}, with gaps" if self.missing_share else text
