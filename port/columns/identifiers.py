@@ -31,7 +31,8 @@ def holds_codes(column: Column) -> bool:
         return False
     if 2 * sum(len(text) >= thresholds.LONG_CODE_DIGITS for text in digits) > len(digits):
         return True
-    padded_widths = {len(text) for text in map(fold, cells) if re.fullmatch(r"0\d+", text)}
+    trimmed = (str(cell).strip() for cell in cells)
+    padded_widths = {len(text) for text in trimmed if text.startswith("0") and text[1:].isdecimal()}
     return sum(len(text) in padded_widths for text in digits) >= enough
 
 

@@ -159,7 +159,7 @@ def is_numeric(column: Column, parsed: Numbers) -> bool:
     strays = column.cells[parsed.stray]
     kinds_of_number, kinds_of_stray = len(np.unique(numbers)), strays.nunique()
     few_numbers = kinds_of_number <= thresholds.FEW_VALUES
-    if units.is_word(parsed.unit) and (few_numbers or parsed.other_units):  # such as 12A and 12B
+    if units.is_word(parsed.unit) and (few_numbers or any(map(units.is_word, parsed.other_units))):  # such as 12A and 12B
         return False
     if len(numbers) < len(strays) and (few_numbers or kinds_of_number <= kinds_of_stray):
         return False
@@ -197,7 +197,7 @@ def _number(text: str, dec: str) -> tuple[float, str] | None:
     if text in _WORDS:
         return _WORDS[text], BARE
     clock = _CLOCK.fullmatch(text)
-    if clock:
+    if clock and (clock[2] or int(clock[1]) <= 12):  # 150 pm is a length
         hours, minutes, seconds = (float(part or 0) for part in clock.groups()[:3])
         if clock[4]:
             hours = hours % 12 + (12 if clock[4] == "p" else 0)

@@ -6,6 +6,7 @@ COMMON_STRAYS = 10  # rows of text among a few numbers; fewer are taken for typi
 COMMON_STRAY_SHARE = 0.02  # of the numbers; the same, for a long table
 LETTERED_CODE_SHARE = 0.1  # of the numbers; so much varied text, as in ticket numbers, is no typing mistake
 LEAST_NUMBER_SHARE = 0.2  # of many distinct cells; below it the column is text, and is not parsed as numbers
+MIXED_UNITS = 3  # at most, as in mg, g and kg; numbers before more words than that are seats, quarters or addresses
 
 # Codes
 LONG_CODE_DIGITS = 16  # nothing is measured to so many digits, and a float cannot hold them all

@@ -50,7 +50,8 @@ def type_column(column: Column, kind: str | None = None, *, only_input: bool = F
         return _category(column)
     parsed = parse_numbers(column)
     if not is_numeric(column, parsed):
-        if parsed.other_units and len(np.unique(parsed.values)) > thresholds.FEW_VALUES:
+        is_measured = units.is_word(parsed.unit) and 0 < len(parsed.other_units) < thresholds.MIXED_UNITS
+        if is_measured and len(np.unique(parsed.values)) > thresholds.FEW_VALUES:
             _notify_of_units(column, parsed, "so it is read as text")
         return _category(column)
     typed = _numbers(column, parsed)
