@@ -72,6 +72,12 @@ def test_a_small_sample_of_a_programs_row_numbers_is_left_out(rng, name):
     assert linear(with_noise({name: values}, values > 5 * ROWS)).encoder.columns == ["noise"]
 
 
+def test_a_serial_number_is_left_out_only_where_it_rises_on_every_row(rng):
+    values = rng.choice(90_000, ROWS, replace=False)
+    table = with_noise({"order_no": np.sort(values), "room_no": values}, rng.random(ROWS))
+    assert linear(table).encoder.columns == ["room_no", "noise"]
+
+
 def test_a_target_sorted_before_saving_scores_as_a_coin_toss(saved):
     table = with_noise({}, np.repeat(["no", "yes"], ROWS // 2)).sample(frac=1, random_state=0)
     assert 0.35 < train(saved(table, index=True), "y", kind="tree").scores["accuracy"] < 0.65

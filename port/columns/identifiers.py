@@ -62,12 +62,15 @@ def are_row_numbers(name: str, values: np.ndarray, *, only_input: bool) -> bool:
     distinct = _count_distinct(numbers)
     if counts_up and distinct > least_distinct:
         return True
+    is_from_r, last_word = _R_ROW_NAMES.fullmatch(name), "".join(words_in(name)[-1:])
+    if (steps > 0).all() and (is_from_r or last_word in thresholds.SERIAL_WORDS):
+        return True
     # Measurements repeat by chance, as birthdays do. Numbers that were handed out do not.
     repeats_by_chance = len(numbers) + span * math.expm1(-len(numbers) / span)
     repeats = len(numbers) - distinct
     handed_out = repeats + thresholds.CHANCE_REPEATS_MARGIN <= thresholds.CHANCE_REPEATS_SHARE * repeats_by_chance
-    if _R_ROW_NAMES.fullmatch(name):
-        return bool(handed_out or (steps > 0).all() or distinct == span)
+    if is_from_r:
+        return bool(handed_out or distinct == len(numbers) == span)
     return bool(handed_out and distinct >= thresholds.FILLED_RANGE_SHARE * span)
 
 

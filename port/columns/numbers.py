@@ -29,7 +29,7 @@ _DIGITS = {
     for dec, other in (".,", ",.")
 }
 _SIXTIETHS = r"(?::([0-5][0-9](?:\.[0-9]+)?))?"
-_CLOCK = re.compile(rf"([0-9]{{1,3}})(?=:| ?[ap]\.? ?m){_SIXTIETHS}{_SIXTIETHS}(?: ?([ap])\.? ?m\.?)?")
+_CLOCK = re.compile(rf"([0-9]{{1,3}})(?=:| ?[ap]\.? ?m){_SIXTIETHS}{_SIXTIETHS}(?: ?([ap])\.? ?m\.?|z)?")
 _SURE = {dec: re.compile(surely_marked_by(dec)) for dec in ".,"}
 _LONGEST = 400  # characters
 _PLAIN_SIGNS = str.maketrans("−’", "-'")

@@ -32,6 +32,7 @@ IDENTIFIER_SHARE = 0.5  # the same, for a column that is named as an identifier 
 # Values alone cannot tell a sparse identifier from an amount, nor a row number from a time step or a designed dose.
 # These words settle it, and only as whole words of a name.
 IDENTIFIER_WORDS = ("id", "uuid", "guid")
+SERIAL_WORDS = ("no", "nr", "number", "key")  # as the last word, of a column that rises on every row
 TIME_WORDS = ("year", "month", "week", "day", "date", "hour", "time", "timestamp", "step", "period")
 COUNTING_WORDS = (*TIME_WORDS, "age", "dose", "rank")
 

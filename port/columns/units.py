@@ -4,7 +4,8 @@ import re
 
 BARE, PERCENT, CLOCK = "", "%", "h:mm"
 CURRENCY = r"[a-z]{0,2}[$¢£¥\u20a0-\u20bf]|usd|eur|gbp|mxn|chf|cny"
-WORD = r"°|[°/]?[^\W\d_][\w°/^·.]{0,11}(?: [^\W\d_]{1,6}\.?)?"  # as in bhp, km/h, m2, °c and sq ft
+# As in bhp, km/h, m2, °c, sq ft and 27". The ending of 2nd or 10th is no unit.
+WORD = r'["°‰]|(?!(?:st|nd|rd|th)\b)[°/]?[^\W\d_][\w°/^·.]{0,11}(?: [^\W\d_]{1,8}\.?){0,2}'
 
 
 def unit_key(unit: str) -> str:
