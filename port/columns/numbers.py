@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from port.columns import thresholds, units
 from port.columns.levels import distinct_cells, level_key, missing_keys, rows_of_each
@@ -33,6 +33,8 @@ _CLOCK = re.compile(rf"([0-9]{{1,3}})(?=:| ?[ap]\.? ?m){_SIXTIETHS}{_SIXTIETHS}(
 _SURE = {dec: re.compile(surely_marked_by(dec)) for dec in ".,"}
 _LONGEST = 400  # characters
 _PLAIN_SIGNS = str.maketrans("−’", "-'")
+_ALIKE_DIGITS = str.maketrans("23456789", "11111111")
+_SEPARATORS = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _CELLS_TO_GLANCE_AT = 500
 _MISSING, _STRAY = math.nan, math.inf  # what such cells are worth while a column is parsed
 
@@ -87,25 +89,24 @@ def parse_numbers(column: Column, learnt_comma: bool = False) -> Numbers:
 
 
 def _settle_unit(cells: list[object], values: np.ndarray, cell_units: np.ndarray, rows: np.ndarray) -> list[str]:
-    """The column's units as they are typed, the commonest first. Values that do not go with that one become stray."""
-    if not cell_units.any():
+    """The column's commonest units, as they are typed. Values that do not go with the first become stray."""
+    if not cell_units[np.isfinite(values)].any():
         return [BARE]
     # Zero is the same in any unit, and is often written without one.
-    telling = np.flatnonzero(np.isfinite(values) & ((values != 0) | (cell_units != BARE))).tolist()
-    key_of = {unit: units.unit_key(unit) for unit in set(cell_units)}
-    rows_by_key: Counter[str] = Counter()
-    last_cell = {}
-    for at in telling:
-        rows_by_key[key_of[cell_units[at]]] += rows[at]
-        last_cell[key_of[cell_units[at]]] = at
-    keys = [key for key, _ in rows_by_key.most_common()] or [BARE]
-    fitting = {key for key in keys if key == keys[0] or (units.is_optional(key) and units.is_optional(keys[0]))}
-    values[[at for at in telling if key_of[cell_units[at]] not in fitting]] = _STRAY
-    if keys[0] == CLOCK:
+    telling = np.flatnonzero(np.isfinite(values) & ((values != 0) | (cell_units != BARE)))
+    spelling_of_cell, spellings = pd.factorize(cell_units[telling])
+    key_of_spelling, keys = pd.factorize(np.array(list(map(units.unit_key, spellings)), object))
+    key_of_cell = key_of_spelling[spelling_of_cell]
+    commonest_first = np.argsort(-np.bincount(key_of_cell, rows[telling]), kind="stable")
+    usual = keys[commonest_first[0]]
+    fits = np.array([key == usual or (units.is_optional(key) and units.is_optional(usual)) for key in keys])
+    values[telling[~fits[key_of_cell]]] = _STRAY
+    if usual == CLOCK:
         colons = np.array([str(cell).count(":") for cell in cells])
         if (colons == 2).any():  # beside 1:02:10, a time such as 59:30 may be minutes and seconds
             values[(colons == 1) & (values > 24)] = _STRAY
-    return [_as_typed(cell_units[last_cell[key]], cells[last_cell[key]]) if key else BARE for key in keys]
+    examples = telling[np.unique(key_of_cell, return_index=True)[1]][commonest_first]
+    return [_as_typed(cell_units[at], cells[at]) for at in examples[: thresholds.MIXED_UNITS + 1]]
 
 
 def _as_typed(unit: str, cell: object) -> str:
@@ -159,7 +160,9 @@ def is_numeric(column: Column, parsed: Numbers) -> bool:
     strays = column.cells[parsed.stray]
     kinds_of_number, kinds_of_stray = len(np.unique(numbers)), strays.nunique()
     few_numbers = kinds_of_number <= thresholds.FEW_VALUES
-    if units.is_word(parsed.unit) and (few_numbers or any(map(units.is_word, parsed.other_units))):  # such as 12A and 12B
+    if units.is_word(parsed.unit) and (
+        few_numbers or any(map(units.is_word, parsed.other_units))
+    ):  # such as 12A and 12B
         return False
     if len(numbers) < len(strays) and (few_numbers or kinds_of_number <= kinds_of_stray):
         return False
@@ -176,7 +179,8 @@ def is_numeric(column: Column, parsed: Numbers) -> bool:
 
 def _decimal_mark(texts: list[str], otherwise: str, learnt_comma: bool) -> str:
     """What this column's own numbers show; else a comma, if they have one and did so in training; else the file's."""
-    marked = (_DRESSED.fullmatch(text) for text in texts if ("," in text or "." in text) and len(text) < _LONGEST)
+    shapes = {text.translate(_ALIKE_DIGITS) for text in texts if ("," in text or "." in text) and len(text) < _LONGEST}
+    marked = map(_DRESSED.fullmatch, shapes)
     bare = [parts["digits"].replace(" ", "").replace("'", "") for parts in marked if parts]
     sure = [dec for dec in ".," if any(map(_SURE[dec].fullmatch, bare))]
     if len(sure) == 1:
@@ -205,7 +209,7 @@ def _number(text: str, dec: str) -> tuple[float, str] | None:
     parts = _DRESSED.fullmatch(text) if len(text) < _LONGEST else None
     if parts is None or not _DIGITS[dec].fullmatch(parts["digits"]):
         return None
-    value = float(re.sub("[,' ]" if dec == "." else "[.' ]", "", parts["digits"]).replace(",", "."))
+    value = float(parts["digits"].translate(_SEPARATORS[dec]))
     if parts["bracket"] or "-" in parts.group("sign", "inner_sign", "last_sign"):
         value = -value
     unit = parts["after"] or parts["before"] or BARE

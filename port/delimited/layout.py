@@ -12,6 +12,8 @@ from typing import NamedTuple
 SEPARATORS = "\t;,|"  # on a tie the earlier wins, since commas also turn up inside numbers and text
 _DRESS = "(?:[ $%()]|\u00a0|€|£|¥|₹)*"  # what may stand around a number in a cell
 NUMBER = re.compile(r"\s*[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*")
+_SAMPLE, _SAMPLE_OF_WIDE_ROWS = 200, 40  # records
+_WIDE = 50  # cells
 
 
 class Record(NamedTuple):
@@ -21,7 +23,7 @@ class Record(NamedTuple):
 
     @property
     def filled(self) -> int:
-        return sum(1 for cell in self.cells if cell.strip())
+        return len(list(filter(str.strip, self.cells)))
 
     @property
     def numbers(self) -> set[int]:
@@ -43,7 +45,11 @@ def head(data: bytes, sep: str, *, skip_spaces: bool = False) -> list[Record]:
     """The first records that hold anything."""
     sample: list[Record] = []
     with suppress(csv.Error):  # an endless quoted cell, which reading the whole file will report
-        sample.extend(islice((record for record in records(data, sep, skip_spaces=skip_spaces) if record.filled), 200))
+        for record in records(data, sep, skip_spaces=skip_spaces):
+            if any(map(str.strip, record.cells)):
+                sample.append(record)
+            if len(sample) >= (_SAMPLE_OF_WIDE_ROWS if len(record.cells) > _WIDE else _SAMPLE):
+                break
     return sample
 
 
