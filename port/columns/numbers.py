@@ -160,9 +160,8 @@ def is_numeric(column: Column, parsed: Numbers) -> bool:
     strays = column.cells[parsed.stray]
     kinds_of_number, kinds_of_stray = len(np.unique(numbers)), strays.nunique()
     few_numbers = kinds_of_number <= thresholds.FEW_VALUES
-    if units.is_word(parsed.unit) and (
-        few_numbers or any(map(units.is_word, parsed.other_units))
-    ):  # such as 12A and 12B
+    several_units = len(strays) >= thresholds.COMMON_STRAYS and any(map(units.is_word, parsed.other_units))
+    if units.is_word(parsed.unit) and (few_numbers or several_units):  # such as 12A and 12B
         return False
     if len(numbers) < len(strays) and (few_numbers or kinds_of_number <= kinds_of_stray):
         return False

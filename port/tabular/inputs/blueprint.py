@@ -12,7 +12,7 @@ import numpy as np
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
 from port.r.standardize import centre_and_spread
 from port.storage import Content
-from port.tabular.inputs.column_types import TypedTable, shown_name, type_table
+from port.tabular.inputs.column_types import TypedTable, shown_name
 from port.tabular.inputs.features import Date, Feature, Number
 from port.tabular.interfaces import Encoder, Values, restored, stored
 from port.tabular.registry import class_of
@@ -147,11 +147,8 @@ def _feature_from_version_1(old: Content, scaled: bool) -> Content:
     return {"tag": "number", "content": content}
 
 
-def learn_blueprint(typed: TypedTable | Table, *, scaled: bool, **roles: Any) -> Blueprint:
+def learn_blueprint(typed: TypedTable, *, scaled: bool) -> Blueprint:
     """`typed` holds the training rows. `scaled` is for a network or a linear model, and not for trees."""
-    if isinstance(typed, Table):
-        used = [name for name in roles["drop"] if name in typed.names]
-        typed = type_table(typed, used[-1], **roles)
     features = []
     for column in typed.inputs:
         registered: Any = class_of(column.kind)

@@ -95,10 +95,6 @@ class Target(Part):
         return {self.position(label, "class_weight"): weight for label, weight in class_weight.items()}
 
 
-def learn_target(column: Column, task: str | None = None, positive: Any = None) -> Target:
-    return read_target(column, task, positive)[0]
-
-
 def read_target(column: Column, task: str | None = None, positive: Any = None) -> tuple[Target, np.ndarray, np.ndarray]:
     """The target of a training table, the rows that have one, and its value or class number in each."""
     if task not in (None, *TASKS):
