@@ -10,7 +10,7 @@ import numpy as np
 from port.errors import require
 from port.splits import Splitter
 from port.trees.conversion import from_sklearn, from_xgboost, node_outcomes
-from port.trees.ensemble import Ensemble
+from port.trees.ensemble import LARGEST, Ensemble
 from port.workers import cores
 
 # A probability of exactly 0 makes one mistake infinitely costly, so these counts are spread evenly over the classes.
@@ -69,7 +69,7 @@ def grow_tree(data: TrainingRows, *, max_depth: int, min_gain: float, min_leaf: 
     else:
         model = library.DecisionTreeRegressor(**options)
     grown = model.fit(data.x, data.unitless_y, data.weights).tree_
-    tree = from_sklearn([model], data.classes_seen, data.classes)
+    tree = _with_ties_going_left(from_sklearn([model], data.classes_seen, data.classes))
     rows, size = grown.n_node_samples.copy(), grown.weighted_n_node_samples
     gain = grown.impurity - (grown.impurity * size)[tree.children].sum(axis=1) / size
     if data.classes:
@@ -83,6 +83,13 @@ def grow_tree(data: TrainingRows, *, max_depth: int, min_gain: float, min_leaf: 
     stopped = (grown.children_left < 0) | (gain < min_gain)
     children = np.where(stopped[:, None], np.arange(len(gain), dtype=np.int32)[:, None], tree.children)
     return replace(tree, children=children, value=value), Splits(rows, np.where(stopped, 0, gain), outcome)
+
+
+def _with_ties_going_left(trees: Ensemble) -> Ensemble:
+    """A threshold between 29 and 31 must send 30 left in any units, though scaling has rounded all three."""
+    threshold = trees.threshold.astype(np.float64)
+    threshold += np.finfo(np.float32).eps * (2 * np.abs(threshold) + 1)
+    return replace(trees, threshold=np.minimum(threshold, LARGEST).astype(np.float32))
 
 
 def _node_means(data: TrainingRows, tree: Ensemble, leaves: np.ndarray) -> np.ndarray:
@@ -115,7 +122,7 @@ def grow_forest(
             batch = forest_class(min(at_once, trees - done), random_state=random, **options)
             yield from batch.fit(data.x, data.unitless_y, data.weights).estimators_
 
-    forest = from_sklearn(estimators(), data.classes_seen, data.classes)
+    forest = _with_ties_going_left(from_sklearn(estimators(), data.classes_seen, data.classes))
     if not data.classes:
         return forest.rescaled(*data.units)
     smoothing = _SMOOTHING_VOTES / (trees + _SMOOTHING_VOTES)

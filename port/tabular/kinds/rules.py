@@ -6,7 +6,7 @@ import numpy as np
 
 from port.errors import counted
 from port.tabular.inputs.blueprint import Blueprint
-from port.tabular.inputs.features import Category, Feature
+from port.tabular.inputs.features import Feature, Number
 from port.tabular.inputs.target import Target
 from port.trees.ensemble import LARGEST, Ensemble
 from port.trees.fitting import Splits
@@ -38,11 +38,11 @@ class Rule:
 
 
 def rules_of(tree: Ensemble, splits: Splits, blueprint: Blueprint, target: Target) -> Rule:
-    headings = blueprint.headings
+    headings, outcomes = blueprint.headings, _outcomes(splits.outcome, target)
     owners = [feature for feature, span in blueprint.spans() for _ in range(span.start, span.stop)]
 
     def rule(node: int) -> Rule:
-        outcome, rows = _outcome(splits.outcome[node], target), int(splits.rows[node])
+        outcome, rows = outcomes[node], int(splits.rows[node])
         left, right = tree.children[node].tolist()
         if left == node:
             return Rule(rows, outcome)
@@ -55,13 +55,20 @@ def rules_of(tree: Ensemble, splits: Splits, blueprint: Blueprint, target: Targe
 
 
 def _test(feature: Feature, heading: str, threshold: np.float32, missing_right: bool) -> tuple[str, bool]:
-    if isinstance(feature, Category):
+    """A node's test in words, and whether the rows that pass it go right."""
+    if not isinstance(feature, Number):
         return heading, True
     if threshold >= LARGEST:
         return f"{heading} is missing", True
-    value = np.datetime64(int(np.floor(threshold)), "D") if feature.is_date else f"{threshold:.7g}"
-    return f"{heading} <= {value}" + " or is missing" * (feature.missing_share > 0 and not missing_right), False
+    test = f"{heading} <= {feature.format(feature.in_user_units(float(threshold)))}"
+    if feature.missing_share and not missing_right:
+        test += " or is missing"
+    return test, False
 
 
-def _outcome(outcome: np.ndarray, target: Target) -> str:
-    return f"{target.labels[outcome.argmax()]!r} ({outcome.max():.0%})" if target.labels else f"{outcome[0]:.6g}"
+def _outcomes(outcome: np.ndarray, target: Target) -> list[str]:
+    """What each node predicts. Numbers get six digits, and more if they need them to be told apart."""
+    if target.labels:
+        return [f"{target.labels[shares.argmax()]!r} ({shares.max():.0%})" for shares in outcome]
+    shared_digits = int(np.log10(np.abs(outcome).max() / np.ptp(outcome))) if np.ptp(outcome) else 0
+    return [f"{mean:.{max(6, shared_digits + 3)}g}" for mean in outcome[:, 0]]

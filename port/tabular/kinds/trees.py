@@ -58,6 +58,12 @@ class Tree(Trees):
         tree, splits = grow_tree(data, **settings)
         return cls(tree, data.classes, splits)
 
+    def check(self, width: int) -> None:
+        super().check(width)
+        nodes = len(self.ensemble.children)
+        if self.splits is None or any(len(part) != nodes for part in asdict(self.splits).values()):
+            raise ValueError("its rules do not fit its tree")
+
     def rules(self, model: "TableModel") -> Rule:
         return rules_of(self.ensemble, cast(Splits, self.splits), cast(Blueprint, model.encoder), model.target)
 
