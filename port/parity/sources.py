@@ -5,7 +5,8 @@ import hashlib
 import io
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,6 +17,8 @@ _CELL_SOURCE = re.compile(r'\s*"source":')
 _TIMING_MAGIC = re.compile(r"^(\s*)%time\s+")
 _OTHER_MAGIC = re.compile(r"^(\s*)(?:[%!?].*|[\w.]+\?\??|\w+\s*=\s*[%!].*)$")
 _CELL_MAGICS_AROUND_PYTHON = ("%%time", "%%capture", "%%prun")
+
+_CellCleaner = Callable[[list[str]], list[str]]
 
 
 @dataclass(frozen=True)
@@ -54,22 +57,34 @@ class Source:
 
 
 def read_r(path: StrPath, *, unevaluated: bool = False) -> Source:
-    """Read an R script, .Rmd or .qmd file. With `unevaluated`, chunks marked `eval = FALSE` count too."""
-    content = read_bytes(path)
-    code = _text(path, content, "an R script")
+    """Read an R script, document or notebook. With `unevaluated`, chunks marked `eval = FALSE` count too."""
+    source = _read(path, "an R script", list)
     if Path(path).suffix.lower() in (".rmd", ".qmd"):
-        code = r_chunks(code, unevaluated=unevaluated)
-    return Source(str(path), code, hashlib.sha256(content).hexdigest())
+        return replace(source, code=r_chunks(source.code, unevaluated=unevaluated))
+    return source
 
 
 def read_python(path: StrPath) -> Source:
     """Read a Python file, or the code cells of a Jupyter notebook."""
+    return _read(path, "a Python file or a notebook", _without_magics)
+
+
+def notebook_language(path: StrPath) -> str:
+    """The language of a notebook's kernel, in small letters. It is "python" where the notebook does not say."""
+    try:
+        metadata = json.loads(read_bytes(path))["metadata"]
+        return (metadata.get("kernelspec", {}).get("language") or metadata["language_info"]["name"]).lower()
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return "python"
+
+
+def _read(path: StrPath, wanted: str, plain_code: _CellCleaner) -> Source:
     content = read_bytes(path)
-    text, sha256 = _text(path, content, "a Python file or a notebook"), hashlib.sha256(content).hexdigest()
+    text, sha256 = _text(path, content, wanted), hashlib.sha256(content).hexdigest()
     if Path(path).suffix.lower() != ".ipynb":
         return Source(str(path), text, sha256)
     try:
-        code, lines = _notebook_code(str(path), text)
+        code, lines = _notebook_code(str(path), text, plain_code)
     except (ValueError, LookupError, TypeError) as error:
         raise ValueError(f"{path} is not a Jupyter notebook, or it is damaged. Save it again from Jupyter.") from error
     return Source(str(path), "\n".join(code), sha256, tuple(lines))
@@ -83,7 +98,7 @@ def _text(path: StrPath, content: bytes, wanted: str) -> str:
     return text
 
 
-def _notebook_code(name: str, text: str) -> tuple[list[str], list[Line]]:
+def _notebook_code(name: str, text: str, plain_code: _CellCleaner) -> tuple[list[str], list[Line]]:
     cells, file_lines = json.loads(text)["cells"], text.split("\n")
     # Jupyter saves a cell's lines one to a line, below the key "source".
     starts = [number for number, line in enumerate(file_lines, 1) if _CELL_SOURCE.match(line)]
@@ -93,7 +108,7 @@ def _notebook_code(name: str, text: str) -> tuple[list[str], list[Line]]:
         if cell["cell_type"] != "code":
             continue
         cell_lines = re.split(r"\r\n?|\n", "".join(cell["source"]))
-        code += _without_magics(cell_lines)
+        code += plain_code(cell_lines)
         for offset, line in enumerate(cell_lines, 1):
             number = None
             if len(starts) == len(cells):

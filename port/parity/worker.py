@@ -143,7 +143,8 @@ class Worker:
         with self._process.stdout as replies:
             try:
                 while True:
-                    self._messages.put((*pickle.load(replies), time.monotonic()))
+                    kind, content = pickle.load(replies)
+                    self._messages.put((kind, content, time.monotonic()))
             except (EOFError, pickle.UnpicklingError):
                 self._messages.put((Message.ENDED, None, 0.0))
             except Exception as error:

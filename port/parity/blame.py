@@ -1,0 +1,77 @@
+"""Find the divergence of a Python function, trying out each suspect by running the function with its value put right."""
+
+import copy
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from port.parity.differences import ATOL, RTOL
+from port.parity.divergence import Divergence, find_divergence
+from port.parity.sources import Source
+from port.parity.tracing import Assignment, PythonTracer, Trace
+from port.parity.values import Cells, Items, Value, comparable
+
+Arguments = tuple[list[Any], dict[str, Any]]
+
+
+def blame_python(
+    name: str,
+    expected: Trace,
+    source: Source | None,
+    function: Callable[..., Any],
+    arguments: Arguments,
+    *,
+    rtol: float = RTOL,
+    atol: float = ATOL,
+) -> Divergence:
+    """Where `function` parts from the `expected` trace. It is called a few times, each on a copy of `arguments`."""
+    tracer = PythonTracer(source, function)
+    yours = tracer.trace(*copy.deepcopy(arguments))
+    most_lines = 10 * tracer.lines_run + 10_000
+
+    def rerun(right: Assignment, wrong: Assignment, add_one: bool) -> Trace:
+        def change(assignment: Assignment) -> Any:
+            if add_one and (assignment.name, assignment.line) == (wrong.name, wrong.line):
+                return _plus_one(assignment.value)
+            if (assignment.name, assignment.count) == (wrong.name, wrong.count):
+                return _in_the_form_of(assignment.value, comparable(right.value))
+            return assignment.value
+
+        return tracer.trace(*copy.deepcopy(arguments), change, most_lines)
+
+    return find_divergence(name, expected, yours, rtol=rtol, atol=atol, rerun=rerun)
+
+
+def _plus_one(positions: Any) -> Any:
+    return [position + 1 for position in positions] if isinstance(positions, list | range) else positions + 1
+
+
+def _in_the_form_of(model: Any, value: Value) -> Any:
+    """The expected value, in a container like `model`, so that the code after it can go on."""
+    pandas = sys.modules.get("pandas")
+    if isinstance(value, Cells):
+        cells = value.values.copy()
+        if value.kind == "time":
+            cells = (cells * 1e6).astype("M8[us]")
+        elif value.kind != "text" and not value.missing.any():
+            typed = cells.astype(np.asarray(model).dtype) if np.asarray(model).dtype.kind in "biu" else cells
+            cells = typed if np.array_equal(typed, cells) else cells
+        if cells.size == 1 and np.ndim(model) == 0:
+            return cells.item()
+        if cells.squeeze().shape == np.squeeze(np.asarray(model)).shape:
+            cells = cells.reshape(np.shape(model))
+        if pandas and isinstance(model, pandas.Series):
+            same_rows = model.index if len(model) == len(cells) else None
+            return pandas.Series(cells, value.names[0].labels if value.names else same_rows)
+        return cells.tolist() if isinstance(model, list | tuple) else cells
+    if not isinstance(value, Items):
+        return value
+    if value.names is None:
+        return [_in_the_form_of(np.empty(2), item) for item in value.values]
+    is_table = pandas is not None and isinstance(model, pandas.DataFrame)
+    models = model if isinstance(model, dict) else {}
+    by_name = zip(value.names.labels, value.values, strict=True)
+    parts = {name: _in_the_form_of(models.get(name, np.empty(2)), item) for name, item in by_name}
+    return type(model)(parts) if is_table else parts

@@ -1,0 +1,300 @@
+"""From the traces of one failing call, find the first variable that parts, and say why."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from port.parity.differences import ATOL, RTOL, Difference, describe, first_difference, opaque_part
+from port.parity.hints import RANDOM_STREAM, find_hint, has_fractions, is_one_below, is_rearranged, is_rescaled
+from port.parity.sources import Line
+from port.parity.tracing import Assignment, Trace
+from port.parity.values import comparable
+
+AGREES, DIFFERS, NOT_CHECKED = "agrees", "differs", "not checked"
+RESULT = "return value"  # in the place of a variable, when none parts before the result does
+
+_MOST_RERUNS = 25
+
+# Runs your function again with the expected value in the place of yours, or with 1 added at each such assignment.
+Rerun = Callable[[Assignment, Assignment, bool], Trace]
+Compare = Callable[[Any, Any], Difference | None]
+
+
+@dataclass(frozen=True)
+class Side:
+    """What one of the two sides did at a divergence."""
+
+    language: str  # "R" or "Python"
+    line: Line | None
+    value: str
+
+
+@dataclass(frozen=True)
+class Divergence:
+    """The first place where a function parts from the expected one."""
+
+    function: str
+    variable: str
+    problem: str  # a sentence
+    yours: Side
+    expected: Side
+    hint: str | None = None
+    call: str | None = None  # the input that showed it
+    path: str = ""  # within the variable, as R would write it
+
+    @property
+    def r_line(self) -> int | None:
+        return self._line_number("R")
+
+    @property
+    def py_line(self) -> int | None:
+        return self._line_number("Python")
+
+    @property
+    def headline(self) -> str:
+        return f"{self.function}: {self.problem}" + (f" Seen on {self.call}." if self.call else "")
+
+    def to_dict(self) -> dict[str, Any]:
+        sides = {
+            role: {
+                "language": side.language,
+                "file": side.line.file if side.line else None,
+                "line": side.line.number if side.line else None,
+                "source": side.line.text if side.line else None,
+                "value": side.value,
+            }
+            for role, side in (("yours", self.yours), ("expected", self.expected))
+        }
+        keys = ("function", "variable", "r_line", "py_line", "hint", "path", "problem", "call")
+        return {key: getattr(self, key) for key in keys} | sides
+
+    def __str__(self) -> str:
+        lines = [self.headline]
+        for role, side in (("yours", self.yours), ("expected", self.expected)):
+            lines.append(f"  {role + ':':10}{side.value}")
+            if side.line:
+                lines.append(f"{'':12}{side.line}")
+        if self.hint:
+            lines.append(f"  {'hint:':10}{self.hint}")
+        return "\n".join("".join(sign if sign.isprintable() else " " for sign in line) for line in lines)
+
+    def _line_number(self, language: str) -> int | None:
+        lines = (side.line for side in (self.yours, self.expected) if side.language == language)
+        line = next(lines, None)
+        return line.number if line else None
+
+
+def find_divergence(
+    function: str, expected: Trace, yours: Trace, *, rtol: float = RTOL, atol: float = ATOL, rerun: Rerun | None = None
+) -> Divergence:
+    """Blame a failing call on the first variable that parts, or else on its result or its error.
+
+    Variables are matched by name. With `rerun`, one is blamed only if giving it the expected value matters.
+    """
+
+    def compare(expected_value: Any, your_value: Any) -> Difference | None:
+        return first_difference(expected_value, your_value, rtol=rtol, atol=atol)
+
+    if expected.error is None and (rerun or yours.error is None):
+        for tried, suspect in enumerate(_suspects(expected, yours, compare)):
+            if _is_to_blame(suspect, expected, yours, compare, rerun if tried < _MOST_RERUNS else None):
+                return _at_variable(function, suspect, expected, yours)
+    return _at_result(function, expected, yours, compare)
+
+
+def python_name(r_name: str) -> str:
+    """R's dots are Python's underscores."""
+    return r_name.replace(".", "_")
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    """A pair of assignments to one variable that left it different."""
+
+    expected: Assignment
+    yours: Assignment
+    difference: Difference | None  # none where a loop only runs a different number of times
+    is_last: bool  # of the assignments to this variable
+
+
+def _suspects(expected: Trace, yours: Trace, compare: Compare) -> list[_Suspect]:
+    """In the order in which your side reached them."""
+    expected_histories, your_histories = _histories(expected), _histories(yours)
+    by_loose_name = {_loose(name): history for name, history in expected_histories.items()}
+    suspects: list[_Suspect] = []
+    for name, history in your_histories.items():
+        twin = expected_histories.get(name)
+        if twin is None and _loose(name) in by_loose_name:
+            twin = by_loose_name[_loose(name)]
+            twin = None if twin[0].name in your_histories else twin  # X and x may both exist
+        if twin:
+            suspects += _partings(twin, history, compare)
+    times = {id(assignment): time for time, assignment in enumerate(yours.assignments)}
+    return sorted(suspects, key=lambda suspect: times[id(suspect.yours)])
+
+
+def _histories(trace: Trace) -> dict[str, list[Assignment]]:
+    histories = defaultdict(list)
+    for assignment in trace.assignments:
+        histories[python_name(assignment.name)].append(assignment)
+    return dict(histories)
+
+
+def _loose(name: str) -> str:
+    return name.replace("_", "").lower()
+
+
+def _partings(expected: Sequence[Assignment], yours: Sequence[Assignment], compare: Compare) -> Iterator[_Suspect]:
+    """The places where one variable may have parted. The two sides need not take the same number of steps."""
+    if any(opaque_part(comparable(history[-1].value)) for history in (expected, yours)):
+        return
+    if expected[-1].is_counter and yours[-1].is_counter and expected[-1].count != yours[-1].count:
+        yield _Suspect(expected[-1], yours[-1], None, is_last=True)
+        return
+    pairs: list[tuple[Assignment, Assignment]] = []
+    loops = _in_loops(expected), _in_loops(yours)
+    if all(loops):
+        # Up to their loops the sides may prepare differently, and within them they go in step.
+        pairs = list(zip(expected[: -len(loops[0])], yours[: -len(loops[1])], strict=False))[-1:]
+        pairs += list(zip(*loops, strict=False))[:-1]
+    elif compare(expected[-1].value, yours[-1].value):
+        rest = _after_last_agreement(expected, yours, compare)
+        if len(rest[0]) == len(rest[1]):
+            pairs = list(zip(*rest, strict=True))[:-1]
+    lines_seen = set()
+    for pair in [*pairs, (expected[-1], yours[-1])]:
+        is_last = pair[1] is yours[-1]
+        difference = compare(pair[0].value, pair[1].value) if is_last or pair[1].line not in lines_seen else None
+        if difference:
+            lines_seen.add(pair[1].line)
+            yield _Suspect(*pair, difference, is_last)
+
+
+def _in_loops(history: Sequence[Assignment]) -> Sequence[Assignment]:
+    """The assignments from the first one whose line runs again."""
+    lines = [assignment.line for assignment in history]
+    return next((history[at:] for at, line in enumerate(lines) if line and line in lines[at + 1 :]), [])
+
+
+def _after_last_agreement(
+    expected: Sequence[Assignment], yours: Sequence[Assignment], compare: Compare
+) -> tuple[Sequence[Assignment], Sequence[Assignment]]:
+    for your_at in reversed(range(len(yours))):
+        for at in reversed(range(len(expected))):
+            if not compare(expected[at].value, yours[your_at].value):
+                return expected[at + 1 :], yours[your_at + 1 :]
+    return expected, yours
+
+
+def _is_to_blame(suspect: _Suspect, expected: Trace, yours: Trace, compare: Compare, rerun: Rerun | None) -> bool:
+    if suspect.difference is None:
+        return yours.error is None
+    values = comparable(suspect.expected.value), comparable(suspect.yours.value)
+    is_position = is_one_below(*values) or (suspect.yours.is_counter and is_one_below(*reversed(values)))
+    is_scaffolding = not suspect.is_last and suspect.difference.reason in ("shape", "type")
+    is_made_up_for = is_rescaled(*values) and _feeds_an_agreeing_variable(suspect.yours, expected, yours, compare)
+    if rerun is None:
+        is_flattened = suspect.difference.reason == "shape" and _is_flattened(*values)
+        return yours.error is None and not (is_position or is_scaffolding or is_flattened or is_made_up_for)
+    outcome = rerun(suspect.expected, suspect.yours, is_position)
+    if outcome.error is None and not compare(expected.result, outcome.result):
+        return True
+    # A difference that may be a mere convention is blamed only if removing it mends the result.
+    is_convention = is_position or is_made_up_for or is_rearranged(*values) or suspect.difference.reason == "type"
+    if is_convention or is_scaffolding or yours.error is not None:
+        return False
+    return outcome.error is not None or first_difference(yours.result, outcome.result, rtol=0, atol=0) is not None
+
+
+def _feeds_an_agreeing_variable(assignment: Assignment, expected: Trace, yours: Trace, compare: Compare) -> bool:
+    """Whether your code goes on to get a right number from this variable, as when it divides by m at another step."""
+    use = re.compile(rf"=.*(?<!len\()\b{re.escape(assignment.name)}\b(?!\.s(hape|ize))")
+    expected_histories = _histories(expected)
+    for name, history in _histories(yours).items():
+        last = history[-1]
+        if name in expected_histories and last.line and use.search(last.line.text.replace("<-", "=")):
+            twin = comparable(expected_histories[name][-1].value)
+            if name != python_name(assignment.name) and has_fractions(twin) and not compare(twin, last.value):
+                return True
+    return False
+
+
+def _is_flattened(expected: Any, yours: Any) -> bool:
+    return is_rearranged(expected, yours) and min(expected.values.squeeze().ndim, yours.values.squeeze().ndim) < 2
+
+
+def _at_variable(function: str, suspect: _Suspect, expected: Trace, yours: Trace) -> Divergence:
+    name = suspect.expected.name
+    lines = suspect.expected.line, suspect.yours.line
+    if suspect.difference is None:
+        turns = [f"{assignment.count:,} times" for assignment in (suspect.expected, suspect.yours)]
+        problem = f"the loop over {name} runs a different number of times."
+        return Divergence(
+            function,
+            name,
+            problem,
+            Side(yours.language, lines[1], turns[1]),
+            Side(expected.language, lines[0], turns[0]),
+        )
+    divergence = _divergence(function, name, suspect.difference, (expected, yours), lines)
+    hint = _hint(suspect.expected.value, suspect.yours.value, expected, yours, suspect.expected, lines)
+    return replace(divergence, hint=hint)
+
+
+def _at_result(function: str, expected: Trace, yours: Trace, compare: Compare) -> Divergence:
+    lines = expected.last_line, yours.last_line
+    difference = None if expected.error or yours.error else compare(expected.result, yours.result)
+    if difference:
+        divergence = _divergence(function, RESULT, difference, (expected, yours), lines)
+        return replace(divergence, hint=_hint(expected.result, yours.result, expected, yours, None, lines))
+    if yours.error is not None:
+        problem = "yours stops with an error."
+    elif expected.error is not None:
+        problem = "yours returns a value where an error is expected."
+    else:
+        problem = "the results differ."
+    sides = [
+        Side(trace.language, trace.last_line, trace.error or describe(comparable(trace.result)))
+        for trace in (yours, expected)
+    ]
+    return Divergence(function, RESULT, problem, *sides)  # type: ignore[arg-type]
+
+
+def _divergence(
+    function: str, name: str, difference: Difference, traces: tuple[Trace, Trace], lines: tuple[Line | None, ...]
+) -> Divergence:
+    subject = f"the {RESULT}" if name == RESULT else name
+    place = f" at {difference.path}" if difference.path else ""
+    how = {"value": "", "missing value": " in a missing value"}.get(difference.reason, f" in {difference.reason}")
+    return Divergence(
+        function,
+        name,
+        f"{subject} differs{how}{place}.",
+        Side(traces[1].language, lines[1], difference.yours),
+        Side(traces[0].language, lines[0], difference.expected),
+        path=difference.path,
+    )
+
+
+def _hint(
+    expected_value: Any,
+    your_value: Any,
+    expected: Trace,
+    yours: Trace,
+    assignment: Assignment | None,
+    lines: tuple[Line | None, ...],
+) -> str | None:
+    variables = {**yours.arguments, **expected.arguments}
+    for earlier in expected.assignments:
+        if earlier is assignment:
+            break
+        variables[earlier.name if earlier.name not in variables else f"{earlier.name} "] = earlier.value
+    counters = [step.line for step in (*expected.assignments, *yours.assignments) if step.is_counter]
+    code = "\n".join(line.text for line in dict.fromkeys([*lines, *counters]) if line)
+    hint = find_hint(expected_value, your_value, variables, code)
+    drew = expected.drew if assignment is None else assignment.drew
+    if hint is None and drew and expected.language != yours.language and expected.random_state != yours.random_state:
+        return RANDOM_STREAM
+    return hint

@@ -1,0 +1,138 @@
+# Follow one call of an R function: each assignment to a variable, with its value and its source line.
+
+is_call_to <- function(node, names) is.call(node) && is.name(node[[1]]) && as.character(node[[1]]) %in% names
+
+# A value as bytes for Python. Environments are left out: they have no form there, and may hold anything.
+pack <- function(value) {
+  if (inherits(value, "POSIXlt")) value <- as.POSIXct(value)
+  serialize(value, NULL, xdr = FALSE, refhook = function(reference) "")
+}
+
+random_state <- function() get0(".Random.seed", globalenv(), inherits = FALSE)
+
+# `f` with another body. `body<-` alone would lose its class and its source.
+with_body <- function(f, body) {
+  changed <- as.function(c(formals(f), list(body)), environment(f))
+  attributes(changed) <- attributes(f)
+  changed
+}
+
+# `node` with `change` applied to each call directly inside it.
+map_calls <- function(node, change) {
+  for (at in seq_along(node)) if (is.call(node[[at]])) node[[at]] <- change(node[[at]])
+  node
+}
+
+# Code in these is not run as part of the function's own statements.
+is_quoted <- function(node) is_call_to(node, c("function", "quote", "bquote", "substitute", "expression", "~"))
+
+# The variable that a statement sets: `a` for `a <- 1`, `names(a)[2] <- "b"` and `a %<>% sort`.
+assigned_name <- function(node) {
+  if (!is_call_to(node, c("<-", "=", "<<-", "%<>%"))) return(NULL)
+  target <- node[[2]]
+  while (is.call(target) && length(target) > 1) target <- target[[2]]
+  as.character(target)[1]
+}
+
+# The line of `statement` that sets `name` for the nth time. R itself knows only where a statement in braces starts.
+place_of <- function(statement, name = NULL, nth = 1) {
+  if (is.null(statement)) return(NULL)
+  file <- attr(statement, "srcfile")
+  lines <- getSrcLines(file, statement[1], statement[3])
+  sets_name <- paste0("(^|[^\\w.$])\\Q", name, "\\E(\\[.*\\]|\\$[\\w.]+)?\\s*(<<?-|=[^=]|in\\b)")
+  at <- if (is.null(name)) NA else grep(sets_name, lines, perl = TRUE, useBytes = TRUE)[nth]
+  if (is.na(at)) at <- 1
+  list(file = file$filename, number = statement[1] + at - 1, text = lines[at])
+}
+
+# A body that calls `reached` before each statement, and `assigned` after each assignment.
+annotated <- function(body, whole, reached, assigned) {
+  statement <- function(node, source) {
+    seen <- character()
+    note <- function(name, is_counter) {
+      seen <<- c(seen, name)
+      as.call(list(assigned, name, as.name(name), place_of(source, name, sum(seen == name)), is_counter))
+    }
+    walk <- function(node) {
+      if (!is.call(node)) return(node)
+      name <- assigned_name(node)
+      if (!is.null(name)) {
+        after <- note(name, FALSE)
+        if (is_call_to(node[[3]], c("{", "if", "<-", "="))) node[[3]] <- walk(node[[3]])
+        return(as.call(c(as.list(after), list(node))))
+      }
+      if (is_call_to(node, "{")) {
+        sources <- attr(node, "srcref")
+        parts <- lapply(seq_along(node)[-1], function(at) statement(node[[at]], sources[[at]]))
+        return(as.call(c(as.name("{"), parts)))
+      }
+      if (is_call_to(node, "for")) {
+        node[[4]] <- call("{", note(as.character(node[[2]]), TRUE), walk(node[[4]]))
+        return(node)
+      }
+      if (is_call_to(node, c("if", "while", "repeat", "switch", "(", "try", "tryCatch", "suppressWarnings"))) {
+        return(map_calls(node, walk))
+      }
+      node
+    }
+    call("{", as.call(list(reached, place_of(source))), walk(node))
+  }
+  statement(body, whole)
+}
+
+# Call `f`. Of each variable, keep the first `most` values while they total under `most_bytes`, and the last.
+trace_call <- function(f, arguments, most, most_bytes) {
+  steps <- list()
+  latest <- list()
+  counts <- bytes <- numeric()
+  time <- 0
+  last_place <- frame <- NULL
+  state <- random_state()
+
+  has_drawn <- function() {
+    before <- state
+    state <<- random_state()
+    !identical(before, state)
+  }
+  reached <- function(place) last_place <<- place
+  assigned <- function(name, value, place, is_counter, assignment = NULL) {
+    outcome <- assignment
+    time <<- time + 1
+    if (is.na(counts[name])) counts[name] <<- bytes[name] <<- 0
+    counts[name] <<- counts[name] + 1
+    step <- list(name = name, place = place, count = counts[[name]], is_counter = is_counter, drew = has_drawn(), time = time)
+    if (step$count <= most && bytes[name] < most_bytes) {
+      step$value <- pack(value)
+      bytes[name] <<- bytes[name] + length(step$value)
+      steps[[length(steps) + 1]] <<- step
+    } else {
+      latest[[name]] <<- step
+    }
+    invisible(outcome)
+  }
+
+  whole <- attr(f, "srcref")
+  left_out <- character()
+  entered <- function() {
+    frame <<- parent.frame()
+    is_missing <- function(name) eval(call("missing", as.name(name)), frame)
+    left_out <<- Filter(is_missing, setdiff(names(formals(f)), "..."))
+  }
+  # Only a function with source lines is followed inside, which leaves out those of packages.
+  if (!is.null(whole) || !is.null(attr(body(f), "srcref"))) {
+    f <- with_body(f, call("{", as.call(list(entered)), annotated(body(f), whole, reached, assigned)))
+  }
+  outcome <- tryCatch(list(result = pack(do.call(f, as.list(arguments), quote = TRUE, envir = globalenv()))),
+                      error = function(error) list(error = conditionMessage(error)))
+  drew <- has_drawn()
+
+  # A default is worked out only when it is used, so it is read at the end.
+  value_at_end <- function(name) tryCatch(pack(get(name, frame)), error = function(error) NULL)
+  defaults <- lapply(setdiff(left_out, names(counts)), function(name) {
+    list(name = name, place = place_of(whole, name), count = 1, is_counter = FALSE, drew = FALSE, time = 0)
+  })
+  unread <- lapply(c(defaults, unname(latest)), function(step) c(step, list(value = value_at_end(step$name))))
+  steps <- Filter(function(step) !is.null(step$value), c(unread, steps))
+  steps <- steps[order(vapply(steps, function(step) step$time, 0))]
+  c(outcome, list(steps = steps, last_place = last_place, drew = drew, state = state))
+}

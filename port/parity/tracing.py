@@ -1,0 +1,294 @@
+"""Follow one call, in R or in Python: each assignment to a variable, with its value and its source line."""
+
+import ast
+import inspect
+import sys
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from types import FrameType
+from typing import TYPE_CHECKING, Any
+
+from port.parity.python_module import error_line
+from port.parity.sources import Line, Source
+from port.parity.values import cell_count, comparable
+from port.r.random import Random
+from port.r.rds import unserialize
+
+if TYPE_CHECKING:
+    from port.parity.bridge import R
+
+# Of each variable, a trace keeps its first values up to these limits, and its last value.
+MOST_VALUES = 60
+MOST_CELLS = 500_000
+
+R_TRACER = Path(__file__).with_name("tracing.R")
+_CHANGING_METHODS = {"append", "extend", "insert", "update", "sort", "reverse", "add", "remove", "fill"}
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A variable's value just after a statement set it. A default argument counts as one."""
+
+    name: str
+    line: Line | None
+    value: Any
+    count: int = 1  # of the assignments to this variable so far
+    is_counter: bool = False  # set by a `for`
+    drew: bool = False  # R drew random numbers since the assignment before
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What one call did. Its values are in the form of `values.comparable`, or can be put in it."""
+
+    language: str  # "R" or "Python"
+    assignments: Sequence[Assignment] = ()
+    result: Any = None
+    error: str | None = None
+    last_line: Line | None = None  # that returned, or failed
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    drew: bool = False  # R drew random numbers after the last assignment
+    random_state: list[int] | None = None  # at the end: R's, or that of the last `r.Random` that Python used
+
+
+# Given an assignment as it happens, with the live value, this returns the value that the variable shall have.
+Change = Callable[[Assignment], Any]
+
+
+def trace_r(
+    r: "R", source: Source | None, function: Any, args: Sequence[Any] | Mapping[str, Any], kwargs: Any = None
+) -> Trace:
+    """Trace an R function that was parsed with `keep.source = TRUE`. The arguments are those that `r` takes."""
+    positional, named = ([], dict(args)) if isinstance(args, Mapping) else (list(args), {})
+    tracer = r.load(R_TRACER)
+    arguments = r("function(a, b) list2env(list(all = c(a, b)))", positional, named | dict(kwargs or {}))
+    run = "function(trace_call, f, arguments, ...) trace_call(f, arguments$all, ...)"
+    trace = read_r_trace(r(run, tracer["trace_call"], function, arguments, MOST_VALUES, 8 * MOST_CELLS), source)
+    return replace(trace, arguments={str(at + 1): value for at, value in enumerate(positional)} | named)
+
+
+def read_r_trace(answer: Mapping[str, Any], source: Source | None) -> Trace:
+    """The trace in what `trace_call` in tracing.R returned."""
+
+    def line(place: Any) -> Line | None:
+        if place is None:
+            return None
+        number, file = int(place["number"][0]), place["file"][0]
+        if source is not None and file in ("<text>", source.name):
+            return source.line(number)
+        return Line(file, number, (place["text"][0] or "").strip(), f"line {number}")
+
+    assignments = [
+        Assignment(
+            step["name"][0],
+            line(step["place"]),
+            comparable(unserialize(step["value"])),
+            int(step["count"][0]),
+            bool(step["is_counter"][0]),
+            bool(step["drew"][0]),
+        )
+        for step in answer["steps"]
+    ]
+    return Trace(
+        "R",
+        assignments,
+        comparable(unserialize(answer["result"])) if "result" in answer else None,
+        answer["error"][0] if "error" in answer else None,
+        line(answer["last_place"]),
+        drew=bool(answer["drew"][0]),
+        random_state=None if answer["state"] is None else answer["state"].tolist(),
+    )
+
+
+def trace_python(
+    source: Source | None, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any] | None = None
+) -> Trace:
+    """Trace a Python function. Its lines come from `source`, or else from the file that defines it."""
+    return PythonTracer(source, function).trace(args, kwargs or {})
+
+
+class PythonTracer:
+    """Traces calls of one function, in its own frame only."""
+
+    def __init__(self, source: Source | None, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._code = getattr(inspect.unwrap(function), "__code__", None)
+        self._source = _source_of(function, source)
+        self._statements = _statements(self._source.code) if self._source else {}
+        self.lines_run = 0
+
+    def trace(
+        self,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        change: Change | None = None,
+        most_lines: int | None = None,
+    ) -> Trace:
+        """`change` may alter variables on the way, to see what follows. After `most_lines` the call is ended."""
+        self._change, self._most_lines = change, most_lines
+        self._kept: dict[int, Assignment] = {}  # by time
+        self._latest: dict[str, tuple[int, _Statement]] = {}  # of variables whose values are no longer kept
+        self._counts: Counter[str] = Counter()
+        self._cells: Counter[str] = Counter()
+        self._arguments: dict[str, Any] = {}
+        self._running: _Statement | None = None
+        self._last_line: Line | None = None
+        self._random: Random | None = None
+        self._given, self._time, self._has_entered, self.lines_run = (args, kwargs), 0, False, 0
+
+        result = error = None
+        debugger = sys.gettrace()
+        sys.settrace(self._on_call)
+        try:
+            result = self._function(*args, **kwargs)
+        except (Exception, _TooLong) as raised:
+            error = f"{type(raised).__name__}: {raised}"
+            self._last_line = error_line(self._source, raised) if self._source else None
+        finally:
+            sys.settrace(debugger)
+        assignments = [self._kept[time] for time in sorted(self._kept)]
+        state = None if self._random is None else self._random.state.tolist()
+        return Trace(
+            "Python", assignments, comparable(result), error, self._last_line, self._arguments, random_state=state
+        )
+
+    def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
+        if frame.f_code.co_qualname.startswith("Random.") and isinstance(frame.f_locals.get("self"), Random):
+            self._random = frame.f_locals["self"]
+        if frame.f_code is not self._code or self._has_entered:
+            return None
+        self._has_entered = True
+        variables = frame.f_locals
+        self._arguments = {name: comparable(value) for name, value in variables.items()}
+        signature = inspect.signature(inspect.unwrap(self._function))
+        try:
+            given = signature.bind(*self._given[0], **self._given[1]).arguments
+        except TypeError:  # a decorator changed the arguments
+            return self._on_line
+        definition = self._statements.get(frame.f_code.co_firstlineno)
+        for name in signature.parameters.keys() - given.keys():
+            line = definition.parameter_lines.get(name) if definition else None
+            self._assigned(variables, _Statement(line or frame.f_code.co_firstlineno, (name,)))
+        return self._on_line
+
+    def _on_line(self, frame: FrameType, event: str, _: Any) -> Any:
+        if event == "exception":
+            self._running = None
+            return self._on_line
+        statement = self._statements.get(frame.f_lineno)
+        finished = self._running
+        # A statement reports each of its lines and each turn of a comprehension, and ends when another one starts.
+        if event == "line" and statement is finished and statement is not None and not statement.is_whole_loop:
+            return self._on_line
+        self.lines_run += 1
+        if self._most_lines is not None and self.lines_run > self._most_lines:
+            raise _TooLong
+        if finished is not None and finished.has_assigned_before(frame.f_lineno, event):
+            self._assigned(frame.f_locals, finished)
+        self._running = statement
+        if event == "return":
+            self._last_line = self._line(statement.line if statement else frame.f_lineno)
+            for name, (time, setter) in self._latest.items():
+                self._keep(time, name, setter, frame.f_locals.get(name))
+        return self._on_line
+
+    def _assigned(self, variables: dict[str, Any], statement: "_Statement") -> None:
+        for name in statement.names:
+            if name not in variables:
+                continue
+            self._time += 1
+            self._counts[name] += 1
+            if self._change:
+                variables[name] = self._change(self._assignment(name, statement, variables[name]))
+            elif self._counts[name] <= MOST_VALUES and self._cells[name] < MOST_CELLS:
+                self._keep(self._time, name, statement, variables[name])
+            else:
+                self._latest[name] = self._time, statement
+
+    def _keep(self, time: int, name: str, statement: "_Statement", value: Any) -> None:
+        self._kept[time] = self._assignment(name, statement, comparable(value))
+        self._cells[name] += cell_count(self._kept[time].value)
+
+    def _assignment(self, name: str, statement: "_Statement", value: Any) -> Assignment:
+        return Assignment(name, self._line(statement.line), value, self._counts[name], statement.loop_body is not None)
+
+    def _line(self, number: int) -> Line | None:
+        return self._source.line(number) if self._source else None
+
+
+class _TooLong(BaseException):
+    """Ends a call that a changed variable has sent into an endless loop."""
+
+
+@dataclass(frozen=True)
+class _Statement:
+    line: int
+    names: tuple[str, ...]  # that it sets
+    is_whole_loop: bool = False  # a loop and its body on one line
+    loop_body: range | None = None  # the lines of a `for`'s body
+    parameter_lines: Mapping[str, int] = field(default_factory=dict)  # of a `def`
+
+    def has_assigned_before(self, next_line: int, event: str) -> bool:
+        """A `for` sets its variable only when it goes on into its body."""
+        return self.loop_body is None or (event == "line" and next_line in self.loop_body)
+
+
+def _source_of(function: Callable[..., Any], source: Source | None) -> Source | None:
+    code = getattr(inspect.unwrap(function), "__code__", None)
+    if code is None or (source is not None and source.name == code.co_filename):
+        return source
+    try:
+        lines, _ = inspect.findsource(code)
+    except OSError:
+        return None
+    return Source(code.co_filename, "".join(lines), "")
+
+
+@lru_cache(maxsize=8)
+def _statements(code: str) -> dict[int, _Statement]:
+    """The statement on each line. A compound statement has only the lines of its header."""
+    try:
+        tree = ast.parse(code)
+    except SyntaxError:  # the file has changed since it was imported
+        return {}
+    statements: dict[int, _Statement] = {}
+    for node in ast.walk(tree):  # outer ones first, so that `if a: b = 1` counts as the assignment
+        if not isinstance(node, ast.stmt):
+            continue
+        first, last, body = node.lineno, node.end_lineno or node.lineno, getattr(node, "body", None)
+        header_end = max(body[0].lineno - 1, first) if body else last
+        statement = _Statement(first, tuple(_names_set(node)))
+        if isinstance(node, ast.For | ast.While) and node.body[0].lineno == first:
+            statement = replace(statement, is_whole_loop=True)
+        elif isinstance(node, ast.For):
+            statement = replace(statement, loop_body=range(node.body[0].lineno, (node.body[-1].end_lineno or 0) + 1))
+        elif isinstance(node, ast.FunctionDef):
+            lines = {part.arg: part.lineno for part in ast.walk(node.args) if isinstance(part, ast.arg)}
+            statement = replace(statement, parameter_lines=lines)
+            first = min([first, *(decorator.lineno for decorator in node.decorator_list)])
+        elif first in statements:  # several statements on one line
+            statement = replace(
+                statements[first], names=tuple(dict.fromkeys(statements[first].names + statement.names))
+            )
+        statements.update(dict.fromkeys(range(first, header_end + 1), statement))
+    return statements
+
+
+def _names_set(node: ast.AST) -> list[str]:
+    """The variables that a statement or a target sets: `a` for `a = 1`, `a.b[2] += 1` and `a.append(1)`."""
+    match node:
+        case ast.Name(id=name):
+            return [name]
+        case ast.Assign(targets=targets) | ast.Tuple(elts=targets) | ast.List(elts=targets):
+            return [name for target in targets for name in _names_set(target)]
+        case ast.AugAssign(target=target) | ast.AnnAssign(target=target) | ast.For(target=target):
+            return _names_set(target)
+        case ast.Attribute(value=holder) | ast.Subscript(value=holder) | ast.Starred(value=holder):
+            return _names_set(holder)
+        case ast.Expr(value=ast.Call(func=ast.Attribute(value=holder, attr=method), keywords=keywords)):
+            in_place = method in _CHANGING_METHODS or any(keyword.arg == "inplace" for keyword in keywords)
+            return _names_set(holder) if in_place else []
+    return []

@@ -1,0 +1,278 @@
+"""One form for the values of both languages, in which they are compared: cells, items, or something opaque.
+
+The form is a copy, so it also serves as a snapshot of a variable, and it can cross between processes.
+"""
+
+import dataclasses
+import datetime
+import sys
+from collections.abc import Iterator, KeysView, Mapping, Sequence, ValuesView
+from dataclasses import dataclass, field, replace
+from numbers import Number
+from typing import Any, Literal
+
+import numpy as np
+
+from port.r.rds import NoPythonForm, RObject, to_python
+
+MAX_DEPTH = 100
+
+_SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
+_SCALARS = (str, Number, np.generic, datetime.date, datetime.timedelta, type(None))
+
+
+@dataclass(frozen=True)
+class Names:
+    """The names along one axis.
+
+    Their origin says how to read them: `fields` are Python's keys or attributes, where an underscore may stand for
+    R's dot, and `positions` are what is left of a pandas default index after sorting or filtering.
+    """
+
+    labels: list[Any]  # text, or numbers
+    origin: Literal["labels", "fields", "positions"] = "labels"
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """A scalar, a vector or an array. Missing values are NaN, or None among text. Times are seconds since 1970."""
+
+    values: np.ndarray
+    kind: Literal["number", "logical", "text", "time"]
+    names: dict[int, Names] = field(default_factory=dict)  # by axis
+    levels: list[str] | None = None  # of a factor
+    unit: float | None = None  # of a duration, in seconds
+
+    @property
+    def missing(self) -> np.ndarray:
+        return np.equal(self.values, np.array(None)) if self.kind == "text" else np.isnan(self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """A list, a dictionary, or the columns of a table."""
+
+    values: list["Value"]
+    names: Names | None = None
+    is_table: bool = False
+    row_names: Names | None = None
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A function, a model or anything else that cannot be compared."""
+
+    description: str
+
+
+Value = Cells | Items | Opaque | None
+
+
+def comparable(value: Any, depth: int = 0) -> Value:
+    """The form of an `RObject`, or of any Python value."""
+    if value is None or isinstance(value, Cells | Items | Opaque):
+        return value
+    if depth > MAX_DEPTH:
+        return Opaque(f"a value nested more than {MAX_DEPTH} deep")
+    if isinstance(value, RObject):
+        return _from_r(value, depth)
+    if isinstance(value, bytes):
+        return _from_array(np.frombuffer(value, np.uint8), depth)
+    if type(value).__module__.partition(".")[0] == "pandas" or _is_pandas_table(value):
+        return _from_pandas(value, depth)
+    if isinstance(value, _SCALARS):
+        return _from_array(np.array(value), depth)
+    if isinstance(value, type) or callable(value):
+        return Opaque("a function")
+    if hasattr(value, "__array__"):
+        return _from_array(np.asanyarray(value), depth)
+    if isinstance(value, Mapping):
+        return _from_fields(value, depth)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return _from_fields(dict(zip(value._fields, value, strict=False)), depth)
+    if isinstance(value, Sequence | KeysView | ValuesView):
+        return _from_array(np.fromiter(value, object, len(value)), depth)
+    if dataclasses.is_dataclass(value):
+        return _from_fields({part.name: getattr(value, part.name) for part in dataclasses.fields(value)}, depth)
+    attributes = {name: part for name, part in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
+    # An object's attributes may be other objects that lead back to it, so only the outer ones are opened.
+    if attributes and depth < 3 and not isinstance(value, type(sys)):
+        return _from_fields(attributes, depth)
+    return Opaque(f"a {type(value).__name__}")
+
+
+def leaves(value: Value) -> Iterator[Cells | Opaque]:
+    """All that a value holds, at any depth."""
+    if isinstance(value, Items):
+        for item in value.values:
+            yield from leaves(item)
+    elif value is not None:
+        yield value
+
+
+def cell_count(value: Value) -> int:
+    return sum(leaf.values.size for leaf in leaves(value) if isinstance(leaf, Cells))
+
+
+def label_text(label: Any) -> str:
+    """A name or a level, as R would write it."""
+    if isinstance(label, str):
+        return label
+    if isinstance(label, bool | np.bool_):
+        return str(label).upper()
+    if isinstance(label, tuple):
+        return ".".join(map(label_text, label))
+    if label is None or _is_missing(label):
+        return "NA"
+    if isinstance(label, float | np.floating):
+        return f"{label:.15g}"
+    if hasattr(label, "closed_left"):  # an interval from pandas.cut
+        opening, closing = "[" if label.closed_left else "(", "]" if label.closed_right else ")"
+        return f"{opening}{label_text(label.left)},{label_text(label.right)}{closing}"
+    return str(label).removesuffix(" 00:00:00")
+
+
+def _from_r(value: RObject, depth: int) -> Value:
+    if value.kind in ("list", "pairlist") and not value.inherits("data.frame"):
+        names = Names(value.names) if value.names else None
+        return Items([comparable(item, depth + 1) for item in value], names)
+    try:
+        converted = comparable(to_python(value), depth)
+    except NoPythonForm:
+        return Opaque(value.description)
+    if isinstance(converted, Items) and value.attr("row.names").kind != "character":
+        return replace(converted, row_names=None)  # row numbers, even those that are left after filtering
+    if not isinstance(converted, Cells):
+        return converted
+    # The conversion leaves out a matrix's names and a single value's, and a duration's unit.
+    axes = value.dimnames if value.dim else [value.names]
+    return replace(
+        converted,
+        values=converted.values.reshape(value.dim or -1, order="F"),
+        names={axis: Names(labels) for axis, labels in enumerate(axes) if labels},
+        unit=_SECONDS_IN.get(value.attr("units").item()) if value.inherits("difftime") else None,
+    )
+
+
+def _from_fields(fields: Mapping[Any, Any], depth: int) -> Items:
+    return Items([comparable(item, depth + 1) for item in fields.values()], Names(_labels(fields), "fields"))
+
+
+def _from_array(array: np.ndarray, depth: int) -> Value:
+    if isinstance(array, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(array), np.array(None), array.data)
+    array, kind = np.asarray(array), array.dtype.kind
+    if kind in "biufc":
+        return Cells(array.astype(complex if kind == "c" else float), "logical" if kind == "b" else "number")
+    if kind in "UT":
+        return Cells(array.astype(object), "text")
+    if kind == "M":
+        return Cells(np.asarray((array.astype("M8[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")), "time")
+    if kind == "m":
+        return Cells(np.asarray(array / np.timedelta64(1, "s")), "number", unit=1)
+    if kind != "O":
+        return Opaque(f"an array of {array.dtype}")
+    cells = _from_objects(array)
+    if cells is not None:
+        return cells
+    if array.ndim == 0:
+        return Opaque(f"a {type(array.item()).__name__}")
+    return Items([comparable(item, depth + 1) for item in array])
+
+
+def _from_objects(array: np.ndarray) -> Value:
+    """The cells for Python objects of one sort, with missing values among them. There are none for a mixture."""
+    objects = array.ravel()
+    types = set(map(type, objects))
+    if types <= {str, type(None)} and str in types:
+        return Cells(array.copy(), "text")
+    if not all(issubclass(sort, _SCALARS) or sort.__name__ == "NAType" for sort in types):
+        return None
+    if "pandas" in sys.modules:
+        missing = sys.modules["pandas"].isna(objects)
+    else:
+        missing = np.fromiter(map(_is_missing, objects), bool, len(objects))
+    present = objects[~missing]
+    types = set(map(type, present))
+
+    def filled(values: Any, gap: Any) -> np.ndarray:
+        cells = np.full(len(objects), gap)
+        cells[~missing] = values
+        return cells.reshape(array.shape)
+
+    if types and types <= {bool, np.bool_}:
+        return Cells(filled(present, np.nan), "logical")
+    if types and all(issubclass(sort, datetime.timedelta | np.timedelta64) for sort in types):
+        return _from_array(filled(present.astype("m8[us]"), np.timedelta64("NaT", "us")), 0)
+    if all(issubclass(sort, Number | np.bool_) for sort in types):
+        gap = complex(np.nan) if any(issubclass(sort, complex) for sort in types) else np.nan
+        return Cells(filled([_as_double(number) for number in present] if int in types else present, gap), "number")
+    if all(issubclass(sort, str) for sort in types):
+        return Cells(filled(present, None), "text")
+    if all(issubclass(sort, datetime.date | np.datetime64) for sort in types):
+        return _from_array(filled([_in_utc(time) for time in present], np.datetime64("NaT", "us")), 0)
+    return None
+
+
+def _as_double(number: Any) -> Any:
+    """A whole number past the largest double is infinite in R."""
+    if isinstance(number, int) and abs(number) > sys.float_info.max:
+        return np.inf if number > 0 else -np.inf
+    return number
+
+
+def _in_utc(time: Any) -> np.datetime64:
+    if getattr(time, "tzinfo", None):
+        time = time.astimezone(datetime.UTC).replace(tzinfo=None)
+    return np.datetime64(time, "us")
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+
+
+def _is_pandas_table(value: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame | pandas.Series)
+
+
+def _from_pandas(value: Any, depth: int) -> Value:
+    import pandas as pd
+
+    if isinstance(value, pd.DataFrame):
+        columns = [_from_pandas(column.array, depth + 1) for _, column in value.items()]
+        return Items(columns, _index_names(value.columns), True, _index_names(value.index))
+    if isinstance(value, pd.Series):
+        content, names = _from_pandas(value.array, depth), _index_names(value.index)
+        if isinstance(content, Items):
+            return replace(content, names=names)
+        return replace(content, names={0: names}) if isinstance(content, Cells) and names else content
+    if isinstance(value, pd.Interval | pd.Period):
+        return comparable(label_text(value))
+    if value is pd.NA or isinstance(value, _SCALARS):
+        return _from_array(np.array(value, object), depth)
+    if not isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
+        return Opaque(f"a {type(value).__name__}")
+    if isinstance(value.dtype, pd.CategoricalDtype):
+        factor = pd.Categorical(value)
+        levels = list(map(label_text, factor.categories))
+        return Cells(np.array([*levels, None], object)[factor.codes], "text", levels=levels)
+    if isinstance(value.dtype, pd.DatetimeTZDtype):
+        value = pd.DatetimeIndex(value).tz_convert(None)
+    if isinstance(value.dtype, pd.StringDtype):
+        return Cells(value.to_numpy(object, na_value=None, copy=True), "text")
+    return _from_array(np.asarray(value), depth)
+
+
+def _index_names(index: Any) -> Names | None:
+    if index.name is not None or index.dtype.kind not in "iu":
+        return Names(_labels(index.tolist()))
+    if np.array_equal(index, np.arange(len(index))):
+        return None
+    return Names(index.tolist(), "positions")
+
+
+def _labels(keys: Any) -> list[Any]:
+    """Numbers stay numbers, since R has several ways to write them. Anything else becomes text."""
+    plain = (key.item() if isinstance(key, np.number) else key for key in keys)
+    return [key if type(key) in (str, int, float) and key == key else label_text(key) for key in plain]
