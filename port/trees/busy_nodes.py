@@ -44,7 +44,7 @@ class BusyNodes:
         tested, tests = _different_tests(nodes, node[busy])
         depths = zip(np.split(np.flatnonzero(busy), depth_ends), np.split(tests, depth_ends), strict=True)
         exit_slots = _side_by_side(np.flatnonzero(~busy), tree[~busy])
-        return cls(nodes, tested, list(depths), exit_slots, np.ascontiguousarray(node[exit_slots.T]))
+        return cls(nodes, tested, list(depths), exit_slots, np.ascontiguousarray(node[exit_slots.T], np.intp))
 
     def exits(self, block: Block) -> np.ndarray:
         """For each tree and row, the number of the exit by which the row leaves the busy nodes."""

@@ -18,7 +18,7 @@ _MANY_ROWS = 3_000  # from here on, threads and `BusyNodes` repay what they cost
 _SAMPLE_ROWS = 500
 _ROWS_AT_ONCE = 16_384
 _TREES_AT_ONCE = 100
-_WALKS_AT_ONCE = 131_072
+_WALKS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,8 @@ class Ensemble:
 
     def leaves(self, x: np.ndarray) -> np.ndarray:
         """The leaf that each row of x reaches in each tree, as (trees, rows)."""
-        return self._nodes.walk(Block.of(x), np.repeat(self.roots.astype(np.intp)[:, None], len(x), axis=1))
+        blocks = map(Block.of, np.array_split(x, len(x) // _ROWS_AT_ONCE + 1))
+        return np.hstack([self._nodes.walk(block, _for_each_row(self.roots, block)) for block in blocks])
 
     def rescaled(self, factor: float, shift: float = 0.0) -> "Ensemble":
         """The trees whose sums are `factor` times these, plus `shift`."""
@@ -81,7 +82,7 @@ class Ensemble:
         trees = max(_WALKS_AT_ONCE // len(block), 1)
         if not tops:
             for at in range(0, len(self.roots), trees):
-                yield np.repeat(self.roots[at : at + trees, None].astype(np.intp), len(block), axis=1)
+                yield _for_each_row(self.roots[at : at + trees], block)
         for top in tops:
             exits = top.exits(block)
             first_exits = np.arange(0, top.exit_nodes.size, top.exit_nodes.shape[1])[:, None]
@@ -90,10 +91,9 @@ class Ensemble:
 
     @cached_property
     def _nodes(self) -> Nodes:
-        children, feature = self.children.astype(np.intp, order="C"), self.feature.astype(np.intp)
+        children, feature = np.ascontiguousarray(self.children, np.int32), np.asarray(self.feature, np.int32)
         is_split = children[:, 0] != np.arange(len(children))
-        level_set = None if self.level_set is None else self.level_set.astype(np.intp)
-        return Nodes(children, is_split, feature, self.threshold, self.missing_right, level_set, self.level_sets)
+        return Nodes(children, is_split, feature, self.threshold, self.missing_right, self.level_set, self.level_sets)
 
     def to_content(self) -> Content:
         content = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -126,3 +126,7 @@ class Ensemble:
             checks.append(self.level_set.shape == (count,) and self.level_set.max() < len(self.level_sets))
         if not all(checks):
             raise ValueError("its trees are not well formed")
+
+
+def _for_each_row(roots: np.ndarray, block: Block) -> np.ndarray:
+    return np.repeat(roots.astype(np.intp)[:, None], len(block), axis=1)

@@ -56,6 +56,7 @@ class Splits:
     """What a single tree's rules show, for each of its nodes."""
 
     rows: np.ndarray
+    threshold: np.ndarray  # without the allowance for rounding
     gain: np.ndarray  # in bits, or the fall in variance
     outcome: np.ndarray  # (nodes, classes) shares, or (nodes, 1) means
 
@@ -69,7 +70,7 @@ def grow_tree(data: TrainingRows, *, max_depth: int, min_gain: float, min_leaf: 
     else:
         model = library.DecisionTreeRegressor(**options)
     grown = model.fit(data.x, data.unitless_y, data.weights).tree_
-    tree = _with_ties_going_left(from_sklearn([model], data.classes_seen, data.classes))
+    tree = from_sklearn([model], data.classes_seen, data.classes)
     rows, size = grown.n_node_samples.copy(), grown.weighted_n_node_samples
     gain = grown.impurity - (grown.impurity * size)[tree.children].sum(axis=1) / size
     if data.classes:
@@ -82,7 +83,8 @@ def grow_tree(data: TrainingRows, *, max_depth: int, min_gain: float, min_leaf: 
     # scikit-learn's own least gain is weighted by the node's share of the rows, and this one is not.
     stopped = (grown.children_left < 0) | (gain < min_gain)
     children = np.where(stopped[:, None], np.arange(len(gain), dtype=np.int32)[:, None], tree.children)
-    return replace(tree, children=children, value=value), Splits(rows, np.where(stopped, 0, gain), outcome)
+    splits = Splits(rows, tree.threshold, np.where(stopped, 0, gain), outcome)
+    return replace(_with_ties_going_left(tree), children=children, value=value), splits
 
 
 def _with_ties_going_left(trees: Ensemble) -> Ensemble:

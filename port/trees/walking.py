@@ -25,7 +25,7 @@ class Block:
 
 @dataclass(frozen=True, eq=False)
 class Nodes:
-    """An `Ensemble`'s nodes, with the integer type that NumPy indexes by. Its docstring explains the fields."""
+    """An `Ensemble`'s nodes, whose docstring explains the fields. Integers are int32, so more of them stay in cache."""
 
     children: np.ndarray
     is_split: np.ndarray
@@ -46,7 +46,9 @@ class Nodes:
             level_set = self.level_set.take(node, mode="clip")
             on_levels = np.flatnonzero(level_set >= 0)
             level = np.fmax(values.take(on_levels), 0).astype(np.intp)  # fmax, since a gap has no level
-            right[on_levels] = self.level_sets.take(level_set.take(on_levels) * self.level_sets.shape[1] + level)
+            right[on_levels] = self.level_sets.take(
+                level_set.take(on_levels) * np.intp(self.level_sets.shape[1]) + level
+            )
         if block.has_gaps:
             gaps = np.flatnonzero(np.isnan(values))
             right[gaps] = self.missing_right.take(node.take(gaps))
@@ -56,13 +58,14 @@ class Nodes:
         """The leaves (trees, rows) that the rows reach from `starts`, which is overwritten."""
         reached = starts.ravel()
         walks = np.flatnonzero(self.is_split.take(reached, mode="clip"))
-        node, row = reached.take(walks), walks - walks // len(block) * len(block)
+        node, row = reached.take(walks), walks.astype(np.int32)
+        row -= row // len(block) * len(block)  # the remainder, several times quicker than by %
         while len(walks):
             for _ in range(_STEPS_BETWEEN_SWEEPS):
                 right = self.goes_right(block, node, row)
                 node += node
                 node += right
-                node = self.children.take(node, mode="clip")
+                node[:] = self.children.take(node, mode="clip")
             reached[walks] = node
             unfinished = np.flatnonzero(self.is_split.take(node, mode="clip"))
             node, row, walks = node.take(unfinished), row.take(unfinished), walks.take(unfinished)

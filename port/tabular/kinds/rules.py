@@ -47,7 +47,7 @@ def rules_of(tree: Ensemble, splits: Splits, blueprint: Blueprint, target: Targe
         if left == node:
             return Rule(rows, outcome)
         at = tree.feature[node]
-        test, yes_is_right = _test(owners[at], headings[at], tree.threshold[node], bool(tree.missing_right[node]))
+        test, yes_is_right = _test(owners[at], headings[at], splits.threshold[node], bool(tree.missing_right[node]))
         branches = (right, left) if yes_is_right else (left, right)
         return Rule(rows, outcome, test, float(splits.gain[node]), *map(rule, branches))
 

@@ -64,6 +64,10 @@ class Tree(Trees):
         if self.splits is None or any(len(part) != nodes for part in asdict(self.splits).values()):
             raise ValueError("its rules do not fit its tree")
 
+    @classmethod
+    def from_version_1(cls, content: Content) -> Content:
+        return content | {"splits": content["splits"] | {"threshold": content["trees"]["threshold"]}}
+
     def rules(self, model: "TableModel") -> Rule:
         return rules_of(self.ensemble, cast(Splits, self.splits), cast(Blueprint, model.encoder), model.target)
 
