@@ -71,6 +71,7 @@ class Splitter:
     def _dealt(self, groups: np.ndarray, shares: Any, seed: Seed) -> np.ndarray:
         """Each row's part. Groups are shuffled within strata, and each stratum is cut by its number of rows."""
         sizes, random = np.bincount(groups), as_random(seed)
+        summary: np.ndarray
         if self.classes:  # a group counts as its rarest class, so that a rare class reaches every part
             rarity = np.argsort(np.argsort(-np.bincount(self.truth)))[self.truth]
             summary = np.zeros(len(sizes), np.intp)

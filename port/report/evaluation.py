@@ -101,10 +101,11 @@ def threshold_sections(evaluation: Evaluation, rows: str) -> list[Section]:
     if curve is None or best is None:
         return []
     used = 0.5 if model.threshold is None else model.threshold
-    notes = dict.fromkeys((0.2, 0.5, 0.8), "") | {
-        best: "best F1",
-        used: "in use, best F1" if used == best else "in use",
-    }
+    notes = dict.fromkeys((0.2, 0.5, 0.8), "") | {used: "in use"}
+    if round(best, 3) == round(used, 3):
+        notes[used] = "in use, best F1"
+    else:
+        notes[best] = "best F1"
     lines = []
     for threshold, note in sorted(notes.items()):
         at = int((curve.thresholds >= threshold).sum()) - 1

@@ -124,7 +124,7 @@ def fit(
     >>> import port
     >>> table = port.load_default()
     >>> model = port.fit(table, "default", kind="linear")
-    >>> model.predict(table[:3])
+    >>> model.predict(table[3:6])
     array([0, 1, 0])
     """
     arguments = dict(locals())

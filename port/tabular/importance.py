@@ -62,7 +62,7 @@ def permutation_importance(
 def _rise(column: str, before: np.ndarray, after: np.ndarray, squared: bool) -> Importance:
     # The difference of two roots is the difference of their squares, over their sum.
     divisor = float(np.sqrt(after.mean()) + np.sqrt(before.mean())) if squared else 1.0
-    rises = (after - before) / (divisor or 1.0)
+    rises = np.where(np.isclose(after, before, rtol=1e-9, atol=0), 0, after - before) / (divisor or 1.0)
     return Importance(column, float(rises.mean()), metrics.standard_error(rises))
 
 

@@ -111,7 +111,7 @@ class TableModel:
         --------
         >>> import port
         >>> table = port.load_default()
-        >>> port.fit(table, "default", kind="linear").predict(table[:3])
+        >>> port.fit(table, "default", kind="linear").predict(table[3:6])
         array([0, 1, 0])
         """
         return self.labels_of(self._answer(table, locals()).chosen)
@@ -171,7 +171,7 @@ class TableModel:
         --------
         >>> import port
         >>> print(port.fit(port.load_default(), "default", kind="tree", max_depth=1).rules())
-        if checking_balance is ...
+        if credit_history is ...
         """
         rules_of = getattr(self.predictor, "rules", None)
         if rules_of is None:

@@ -1,12 +1,13 @@
 """What a model from `port.fit` remembers of its training, and how that is put into words."""
 
+import math
 from dataclasses import dataclass, field
 
 from port.errors import listing
 from port.metrics import Scores
 from port.storage import Content
 from port.tabular.row_fingerprints import RowFingerprints
-from port.text_table import number, short
+from port.text_table import short
 
 MOST_LISTED = 100  # columns, in a terminal
 
@@ -59,9 +60,18 @@ def importance_sentence(classes: bool, rows: str) -> str:
     return f"Importance is the rise in {'log loss' if classes else 'RMSE'} when a column is shuffled among the {rows}."
 
 
+def _aligned(importance: list[Importance]) -> list[str]:
+    """With the decimals that give the largest three digits, so that a glance compares them."""
+    largest = max((abs(entry.cost_increase) for entry in importance), default=0) or 1
+    if not 1e-6 < largest < 1e15:
+        return [f"{entry.cost_increase:.2e}" for entry in importance]
+    decimals = max(2 - math.floor(math.log10(largest)), 0)
+    return [f"{entry.cost_increase:z,.{decimals}f}" for entry in importance]
+
+
 def column_rows(descriptions: dict[str, str], importance: list[Importance]) -> list[tuple[str, ...]]:
     """Headings, and then each column with how it was read and its importance, the most important first."""
-    rises = {entry.column: number(entry.cost_increase) for entry in importance}
+    rises = dict(zip((entry.column for entry in importance), _aligned(importance), strict=True))
     rows = [("column", "read as", "importance")]
     rows += [(short(name), descriptions.get(name, ""), rises.get(name, "")) for name in rises | descriptions]
     filled = [position for position in range(3) if any(row[position] for row in rows[1:])]
