@@ -19,12 +19,24 @@ MAX_CLASSES = 1_000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ConfusionMatrix:
-    """Statistics go under caret's names, with NaN for one that is undefined. It prints as caret's does."""
+    """Statistics go under caret's names, with NaN for one that is undefined. It prints as caret's does.
 
-    table: pd.DataFrame  # predictions in rows, the truth in columns
+    Attributes
+    ----------
+    table : DataFrame
+        The counts, with predictions in rows and the truth in columns.
+    overall : Series
+        Accuracy with its interval, kappa, and the tests.
+    by_class : Series or DataFrame
+        The statistics of the positive one of two classes, or else a row for each class.
+    positive : label or None
+        None with more than two classes.
+    """
+
+    table: pd.DataFrame
     overall: pd.Series
-    by_class: pd.Series | pd.DataFrame  # for the positive one of two classes; else a row for each class
-    positive: Any  # None with more than two classes
+    by_class: pd.Series | pd.DataFrame
+    positive: Any
 
     def __repr__(self) -> str:
         counts, levels = self.table.to_numpy(), self.table.index.tolist()
@@ -34,7 +46,26 @@ class ConfusionMatrix:
 
 
 def confusion_matrix(*, predicted: Any, truth: Any, positive: Any = None) -> ConfusionMatrix:
-    """Compare predicted labels with the true ones. As in caret, the positive class is by default the first level."""
+    """Compare predicted labels with the true ones, as caret's `confusionMatrix` does.
+
+    Parameters
+    ----------
+    predicted, truth : array-like
+        A label for each row. A Categorical gives the order of the classes.
+    positive : label, optional
+        The class of interest, of two. As in caret, it is by default the first level.
+
+    Returns
+    -------
+    ConfusionMatrix
+
+    Examples
+    --------
+    >>> from port import r
+    >>> matrix = r.confusion_matrix(predicted=[1, 0, 1, 1], truth=[1, 0, 0, 1], positive=1)
+    >>> float(matrix.overall["Accuracy"]), float(matrix.by_class["Sensitivity"])
+    (0.75, 1.0)
+    """
     predicted, truth = as_vector("predicted", predicted), as_vector("truth", truth)
     if len(predicted) != len(truth):
         raise ValueError(
@@ -106,14 +137,20 @@ def _shared_levels(second: Factor, first: Factor, positive: Any) -> list[Any]:
     return list(levels.values())
 
 
+def accuracy_and_kappa(counts: np.ndarray) -> tuple[float, float]:
+    n = int(counts.sum())
+    accuracy, by_chance = int(counts.trace()) / n, float(long_sum(counts.sum(axis=0) / n * (counts.sum(axis=1) / n)))
+    return accuracy, ratio(accuracy - by_chance, 1 - by_chance)
+
+
 def _overall(counts: np.ndarray) -> dict[str, float]:
     n, right = int(counts.sum()), int(counts.trace())
-    by_chance = float(long_sum(counts.sum(axis=0) / n * (counts.sum(axis=1) / n)))
+    accuracy, kappa = accuracy_and_kappa(counts)
     majority = int(counts.sum(axis=0).max()) / n
     lower, upper = exact_interval(right, n)
     return {
-        "Accuracy": right / n,
-        "Kappa": ratio(right / n - by_chance, 1 - by_chance),
+        "Accuracy": accuracy,
+        "Kappa": kappa,
         "AccuracyLower": lower,
         "AccuracyUpper": upper,
         "AccuracyNull": majority,
