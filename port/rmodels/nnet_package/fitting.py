@@ -21,7 +21,8 @@ class Problem:
     case_weights: np.ndarray
     decay: np.ndarray  # one number, or one for each weight
     start: np.ndarray
-    mask: np.ndarray | None = None  # True for the weights to train; None for all
+    mask: np.ndarray | None  # True for the weights to train; None for all
+    classes: list[int]  # for a factor, the positions of the levels that the outputs stand for
 
 
 def fit_together(problems: Sequence[Problem], stopping: Stopping, report: Report | None = None) -> list[Minimum]:

@@ -11,6 +11,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from port.errors import whole_number
+from port.nn.arguments import number
+
 STEP_REDUCTION = 0.2
 SUFFICIENT_DECREASE = 1e-4  # of what the slope promises
 NEGLIGIBLE_BESIDE = 10.0  # a step is too short to count if, added to this, it leaves every weight as it was
@@ -24,9 +27,14 @@ Report = Callable[[int, float], None]  # takes an iteration's number and its val
 class Stopping:
     """When to stop, in nnet's terms."""
 
-    maxit: int = 100
-    abstol: float = 1e-4
-    reltol: float = 1e-8
+    maxit: int
+    abstol: float
+    reltol: float
+
+    @classmethod
+    def of(cls, maxit: Any, abstol: Any, reltol: Any) -> "Stopping":
+        """From a user's arguments."""
+        return cls(whole_number("maxit", maxit, least=0), number("abstol", abstol), number("reltol", reltol))
 
 
 @dataclass(frozen=True)
@@ -184,4 +192,4 @@ def minimize(
             problems = problems.only(running)
             stacked, points = [stacked[place] for place in running], [points[place] for place in running]
             running = list(range(len(running)))
-    return [minima[number] for number in range(len(starts))]
+    return [minima[problem] for problem in range(len(starts))]
