@@ -2,8 +2,9 @@
 
 import math
 import sys
-import unicodedata
 from collections.abc import Sequence
+
+from port.text_table import pad, text_width
 
 LINE_WIDTH = 80
 
@@ -19,8 +20,8 @@ def format_numbers(values: Sequence[float | None], digits: int = 7) -> list[str]
     needed, decimals = 1, 0
     for value in finite:
         mantissa, _, exponent = f"{abs(value):.{digits - 1}e}".partition("e")
-        own = max(len(mantissa.replace(".", "").rstrip("0")), 1)
-        needed, decimals = max(needed, own), max(decimals, own - int(exponent) - 1)
+        significant = max(len(mantissa.replace(".", "").rstrip("0")), 1)
+        needed, decimals = max(needed, significant), max(decimals, significant - int(exponent) - 1)
     notation = min(
         (f"z.{decimals}f", f"z.{needed - 1}e"),
         key=lambda spec: max((len(format(value, spec)) for value in finite), default=0),
@@ -43,19 +44,6 @@ def format_p_values(values: Sequence[float]) -> list[str]:
     return [bound if value < sys.float_info.epsilon else text for value, text in zip(values, texts, strict=True)]
 
 
-def text_width(text: str) -> int:
-    """The columns that a terminal gives to `text`."""
-    if text.isascii():
-        return len(text)
-    return sum(0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
-
-
-def pad(text: str, width: int, *, left: bool = False) -> str:
-    """`text` aligned to the right, or to the left, of `width` columns."""
-    space = " " * (width - text_width(text))
-    return text + space if left else space + text
-
-
 def matrix_lines(labels: Sequence[str], columns: Sequence[Sequence[str]], banner: str | None = None) -> list[str]:
     """A matrix as R prints it, in as many blocks as it takes to fit the line. Each column starts with its heading."""
     label_width = max(map(text_width, labels))
@@ -67,3 +55,14 @@ def matrix_lines(labels: Sequence[str], columns: Sequence[Sequence[str]], banner
         blocks[-1] = [f"{line} {pad(cell, width)}" for line, cell in zip(blocks[-1], column, strict=True)]
     top = [] if banner is None else [" " * label_width + banner]
     return [line for block in blocks for line in top + block]
+
+
+def vector_lines(names: Sequence[str], cells: Sequence[str]) -> list[str]:
+    """A named vector as R prints it: each cell under its name, all at one width."""
+    width = max(map(text_width, [*names, *cells]))
+    per_line = max(LINE_WIDTH // (width + 1), 1)
+    return [
+        "".join(pad(text, width) + " " for text in texts[start : start + per_line])
+        for start in range(0, len(cells), per_line)
+        for texts in (names, cells)
+    ]

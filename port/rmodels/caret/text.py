@@ -1,0 +1,75 @@
+"""What caret prints of a trained model, quirks included, so that the two printouts can be compared."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from port.r.formatting import LINE_WIDTH, format_number, format_numbers
+from port.rmodels.caret.control import TrainControl
+from port.rmodels.caret.grid import PARAMETERS, Settings
+from port.rmodels.caret.preprocess import PreProcess
+from port.text_table import pad, printable
+
+TITLES = {"nnet": "Neural Network", "multinom": "Penalized Multinomial Regression"}
+STEPS = {
+    "center": "centered",
+    "scale": "scaled",
+    "range": "re-scaling to [0, 1]",
+    "medianImpute": "median imputation",
+    "pca": "principal component signal extraction",
+}
+SAMPLE_SIZES_SHOWN = 5
+
+
+def data_lines(method: str, samples: int, predictors: int, classes: Sequence[str]) -> list[str]:
+    width = len(str(max(samples, predictors, len(classes))))
+    plural = "s" if predictors > 1 and len(str(predictors)) == width else ""  # caret's own rule
+    lines = [f"{TITLES[method]} ", "", f"{samples:{width}} samples", f"{predictors:{width}} predictor{plural}"]
+    if classes:
+        quoted = ", ".join(f"'{printable(label)}'" for label in classes)
+        lines.append(f"{len(classes):{width}} classes: {quoted} ")
+    return [*lines, ""]
+
+
+def resampling_lines(step: PreProcess | None, columns: int, control: TrainControl) -> list[str]:
+    """`columns` is how many there were before `step`."""
+    preprocessing = "No pre-processing"
+    if step is not None:
+        done = [f"{STEPS[method]} ({len(step.kept)})" for method in step.methods if method in STEPS]
+        if len(step.kept) < columns:
+            done.append(f"remove ({columns - len(step.kept)})")
+        preprocessing = _wrapped(f"Pre-processing: {', '.join(done) or ' (None)'} ")
+    sizes = [str(len(rows)) for rows in control.index.values()]
+    if len(sizes) > SAMPLE_SIZES_SHOWN:
+        sizes = [*sizes[: SAMPLE_SIZES_SHOWN + 1], "..."]
+    return [preprocessing, f"Resampling: {control.description} ", f"Summary of sample sizes: {', '.join(sizes)} "]
+
+
+def result_lines(
+    method: str, results: pd.DataFrame, metrics: Sequence[str], metric: str, maximize: bool, best: Settings
+) -> list[str]:
+    constant = [name for name in PARAMETERS[method] if results[name].nunique() == 1]
+    shown = [name for name in results if name in PARAMETERS[method] and name not in constant] + list(metrics)
+    columns = [[name, *format_numbers(results[name].tolist())] for name in shown]
+    padded = [[pad(cell, max(map(len, column)), left=True) for cell in column] for column in columns]
+    table = ["  " + "  ".join(row) for row in zip(*padded, strict=True)]
+    lines = ["Resampling results" + (" across tuning parameters:" if len(results) > 1 else ":"), "", *table, ""]
+    values = {name: format_number(value) for name, value in best.items()}
+    if constant:
+        held = (f"Tuning parameter '{name}' was held constant at a value of {values[name]}" for name in constant)
+        lines.append(_wrapped("\n".join(held)))
+    if len(results) > 1:
+        extreme = "largest" if maximize else "smallest"
+        chosen = " and ".join(f"{name} = {value}" for name, value in values.items())
+        lines.append(f"{metric} was used to select the optimal model using the {extreme} value.")
+        wording = "values used for the model were" if len(values) > 1 else "value used for the model was"
+        lines.append(_wrapped(f"The final {wording} {chosen}."))
+    return lines
+
+
+def _wrapped(text: str) -> str:
+    """caret breaks a long line before the last space but one that fits."""
+    if len(text) <= LINE_WIDTH:
+        return text
+    cut = text.rindex(" ", 0, text.rindex(" ", 0, LINE_WIDTH))
+    return text[:cut] + "\n" + _wrapped(text[cut:])
