@@ -1,7 +1,20 @@
 """Models of R's packages, one module for each: reading a saved fit and, for the network packages, training."""
 
+from typing import TYPE_CHECKING
+
 from port.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from port.rmodels.caret.control import train_control as train_control
+    from port.rmodels.caret.training import train as train
+    from port.rmodels.nnet_package.training import multinom as multinom
+    from port.rmodels.nnet_package.training import nnet as nnet
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
+    **{
+        "nnet_package.training": ["nnet", "multinom"],
+        "caret.training": ["train"],
+        "caret.control": ["train_control"],
+    },
 )

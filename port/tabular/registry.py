@@ -21,6 +21,9 @@ CLASSES = {
     "complete rows": "port.rmodels.model.CompleteRows",
     "r inputs": "port.rmodels.inputs.RInputs",
     "lm": "port.rmodels.lm.LinearPredictor",
+    "nnet": "port.rmodels.nnet_package.model.Nnet",
+    "multinom": "port.rmodels.nnet_package.model.Multinom",
+    "tuned": "port.rmodels.caret.tuned.Tuned",
     "caret inputs": "port.rmodels.caret.model.CaretInputs",
     "caret": "port.rmodels.caret.reading.CaretPredictor",
 }

@@ -163,7 +163,7 @@ def train(
     lines += text.result_lines(method, results, metrics, metric, maximize, best_tune)
     tuned = Tuned(final, best_tune, metric, results.to_dict("list"), resample, "\n".join(lines), control)
     final_fit = RFit(method, RInputs.by_position(len(final_names)), tuned, response)
-    return caret_fit(training.inputs, step, final_fit, response).model()
+    return caret_fit(training.inputs, step, final_fit, response, has_formula=isinstance(formula, str)).model()
 
 
 def _check_rows(training: TrainingRows, method: str, steps: list[str]) -> None:
