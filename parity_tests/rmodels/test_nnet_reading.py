@@ -21,7 +21,7 @@ MATCHING = {
     "two classes, saturated": f"fit <- nnet(type ~ ., Pima.tr, size = 4, decay = 0.1); new <- some(Pima.te); {NNET}",
     "skip and factors": f"""fit <- nnet(breaks ~ wool * tension, warpbreaks, size = 2, skip = TRUE, linout = TRUE)
         new <- some(warpbreaks); {NUMBERS}""",
-    "no hidden layer": f"""fit <- nnet(log(mpg) ~ poly(wt, 2) + offset(hp), mtcars, size = 0, skip = TRUE, linout = TRUE)
+    "size 0": f"""fit <- nnet(log(mpg) ~ poly(wt, 2) + offset(hp), mtcars, size = 0, skip = TRUE, linout = TRUE)
         new <- some(mtcars); {NUMBERS}""",
     "several outputs": f"""fit <- nnet(cbind(am, vs) ~ wt + qsec, mtcars, size = 2, decay = 0.1)
         new <- some(mtcars); {NUMBERS}""",

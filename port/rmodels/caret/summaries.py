@@ -28,7 +28,7 @@ def class_scores(truth: np.ndarray, chosen: np.ndarray, levels: int) -> tuple[fl
 
 
 def two_class_scores(truth: np.ndarray, chosen: np.ndarray, event_probabilities: np.ndarray) -> tuple[float, ...]:
-    """The first class is the event. The area under the ROC curve is the share of pairs in order, with half for a tie."""
+    """The first class is the event. The area under the ROC curve is the share of pairs in order; a tie is half."""
     is_event, right = truth == 0, chosen == truth
     events, others = event_probabilities[is_event], np.sort(event_probabilities[~is_event])
     in_order = (np.searchsorted(others, events, "left").sum() + np.searchsorted(others, events, "right").sum()) / 2

@@ -19,10 +19,17 @@ if TYPE_CHECKING:
     from port.nn.model import Sequential
     from port.tabular.model import TableModel
 
-_FITTING_IN_PRINT = {"linear": " linear output units ", "entropy": " entropy fitting ", "softmax": " softmax modelling "}
+_FITTING_IN_PRINT = {
+    "linear": " linear output units ",
+    "entropy": " entropy fitting ",
+    "softmax": " softmax modelling ",
+}
 
 
 def spelling_of(response: Response) -> str:
+    """The left-hand side of the formula, for printing."""
+    if response.columns:
+        return f"cbind({', '.join(response.columns)})"
     return response.name if response.expression is None else deparse(response.expression)
 
 

@@ -1,4 +1,4 @@
-"""Networks of one architecture, each with its own rows, run forward and backward together. One network is a stack of one.
+"""Networks of one architecture, each with its own rows, run forward and backward together.
 
 This does not use the layers of `port.nn`, which take one network at a time, with its examples in rows, and are too slow
 for it. Here a layer is one block of memory (units, networks, rows), which is allocated once and written in place.
