@@ -56,6 +56,7 @@ GROUPS = {
     "one or two rows each": customers([1, 2], 500),
     "numbered": customers().assign(who=lambda table: table.who.str[1:].astype(int)),
     "with gaps": customers().pipe(lambda table: table.assign(weight=table.weight.mask(table.spend > 90))),
+    "numbered in blocks": customers().sort_index().assign(who=np.arange(800) // 8 + 1, weight=np.arange(800) // 200),
     "and copies": pd.concat([customers(), customers()[:300]]),
 }
 
@@ -97,6 +98,10 @@ def ordinary_tables():
     yield "age bands", ages.assign(band=pd.cut(age, 6).astype(str))
     born = pd.Timestamp("2024-01-01") - pd.to_timedelta(age * 365 + rng.integers(365, size=rows), "D")
     yield "dates of birth", ages.drop(columns="age").assign(born=born)
+    grades = np.minimum(rng.geometric(np.where(mood, 0.85, 0.25)[:, None], (rows, 9)), 10)
+    yield "grades that are mostly 1", pd.DataFrame(grades).add_prefix("g").assign(y=mood)
+    towns = pd.DataFrame(rng.uniform(1, 30, (70, 3)).round(2)).add_prefix("rate").iloc[rng.integers(70, size=rows)]
+    yield "measurements that towns share", towns.assign(x=x, y=towns.rate0 + 10 * x)
     yield "dates without drift", for_target("spend").rename(columns={"spend": "y"})
     yield "Default", port.load_default().rename(columns={"default": "y"})
 

@@ -15,10 +15,13 @@ _LEAST_COPIES = 0.01  # of the rows; fewer cannot move a score by much
 _LEAST_COPIES_BUT_FOR_AN_ID = 0.1  # rows whose identifiers differ claim to be different, so it takes more to doubt them
 _MOST_CHANCE_TWINS = 0.5  # a row that expects more twins than this repeats by nature
 _TIMES_CHANCE = 3  # copies are at least this much commoner than chance would make them
+_AMONG_RARE_ROWS = 0.4  # of their overall rate; natural repeats crowd among the common rows
 _SAME_TARGET = 0.8  # of the repeated rows; people who merely gave the same answers differ in their outcome
-_ROWS_IN_A_GROUP = 2  # on average; smaller groups count only if the target is nearly constant in them
+_ROWS_IN_A_GROUP = 2  # on average; smaller groups, and those of a measurement, need a nearly constant target
 _LEAST_ROWS_IN_A_GROUP = 1.25  # on average
-_SMALL_GROUP = 12  # rows; larger groups count only if the constant inputs tell them apart, as a region does not
+_SMALL_GROUP = 12  # rows; larger ones need a constant number, since a constant category may be a postcode's town
+_LARGEST_GROUP = 0.2  # of the rows
+_LONG_CODE = 1_000  # smaller whole numbers are codes only if they leave few values out
 _CONSTANT = 0.05  # neighbours differ this little, beside random pairs of rows, in an input that is constant
 _NEARLY_CONSTANT = 0.2
 _SMOOTH = 0.3  # and this little in one that follows from a number, as an age band does from age
@@ -67,26 +70,40 @@ def copied_rows(columns: list[TypedColumn], truth: np.ndarray) -> np.ndarray | N
     if np.mean(np.diff(np.sort(hashes)) == 0) < _LEAST_COPIES:
         return None
     codes = pd.factorize(hashes)[0]
-    if codes.max() + 1 < _LEAST_GROUPS:
-        return None
-    # The twins that each row would have if the columns were independent.
-    chance_twins = np.full(rows, float(rows))
-    for column in inputs:
-        levels = column.codes() + 1
-        chance_twins *= np.bincount(levels)[levels] / rows
-    unusual = chance_twins < _MOST_CHANCE_TWINS
-    repeated = unusual & (np.bincount(codes)[codes] > 1)
-    if repeated.sum() <= _TIMES_CHANCE * chance_twins[unusual].sum():
-        return None
-    first, second = neighbours(codes, equal=True)
-    first, second = first[repeated[first]], second[repeated[first]]
-    disputed = np.isin(codes, codes[first[truth[first] != truth[second]]])
-    if np.mean(~disputed[repeated]) < _SAME_TARGET:
-        return None
+    repeated = _repeated_beyond_chance(inputs, codes)
+    first, second = neighbours(np.where(repeated, codes, np.nan), equal=True)
     identified = any(_identifies_rows(column) for column in columns if column.left_out)
     if len(first) < rows * (_LEAST_COPIES_BUT_FOR_AN_ID if identified else _LEAST_COPIES):
         return None
+    disputed = np.isin(codes, codes[first[truth[first] != truth[second]]])
+    if np.mean(~disputed[repeated]) < _SAME_TARGET:
+        return None
     return pd.factorize(np.where(repeated, codes, rows + np.arange(rows)))[0]
+
+
+def _repeated_beyond_chance(inputs: list[TypedColumn], codes: np.ndarray) -> np.ndarray:
+    """Marks the rows whose twins chance does not explain. Equal rows have equal `codes`."""
+    rows, none = len(codes), np.zeros(len(codes), bool)
+    chance_twins = rows * np.exp(_log_chance(inputs, np.arange(rows)))
+    unusual = chance_twins < _MOST_CHANCE_TWINS
+    repeated = unusual & (np.bincount(codes)[codes] > 1)
+    distinct = np.flatnonzero(unusual)[np.unique(codes[unusual], return_index=True)[1]]
+    if len(distinct) < _LEAST_GROUPS or repeated.sum() <= _TIMES_CHANCE * chance_twins[unusual].sum():
+        return none
+    # Related columns make common rows repeat more than that. Copying picks rare rows just as often. A row's own
+    # copies make its values look commoner, so rarity is judged among the distinct rows.
+    log_chance = _log_chance(inputs, distinct)
+    rarer = distinct[log_chance <= np.median(log_chance)]
+    return repeated if repeated[rarer].mean() >= _AMONG_RARE_ROWS * repeated[distinct].mean() else none
+
+
+def _log_chance(inputs: list[TypedColumn], rows: np.ndarray) -> np.ndarray:
+    """Of drawing each row's values from among these rows, if the columns were independent."""
+    total = np.zeros(len(rows))
+    for column in inputs:
+        levels = column.codes()[rows].astype(np.intp) + 1
+        total += np.log(np.bincount(levels)[levels] / len(rows))
+    return total
 
 
 def _identifies_rows(column: TypedColumn) -> bool:
@@ -139,15 +156,16 @@ def _grouping(
     members = rows[codes >= 0][first_rows]  # a row of each group
     count, mean_size = len(sizes), sizes.mean()
     typical_size = np.square(sizes).sum() / sizes.sum()  # of the group that a row is in
-    if count < _LEAST_GROUPS or typical_size > 2 * count or mean_size < _LEAST_ROWS_IN_A_GROUP:
+    if count < _LEAST_GROUPS or mean_size < _LEAST_ROWS_IN_A_GROUP:
         return None
-    if mean_size < _ROWS_IN_A_GROUP and unlikeness(truth, first, second, classes=classes) > _NEARLY_CONSTANT:
+    if typical_size > 2 * count or sizes.max() > _LARGEST_GROUP * len(rows):
+        return None
+    doubtful = mean_size < _ROWS_IN_A_GROUP or not _may_be_codes(column, members)
+    if doubtful and unlikeness(truth, first, second, classes=classes) > _NEARLY_CONSTANT:
         return None
     constant = [other for other in _constant_within(inputs, first, second) if not _restates(other, column, members)]
-    if not constant:
-        return None
-    told_apart = len(np.unique(row_hashes([other.values[members] for other in constant])))
-    if mean_size > _SMALL_GROUP and told_apart < count / 2:
+    measured = any(other.kind != CATEGORY and len(np.unique(other.values[members])) > 2 for other in constant)
+    if not constant or (mean_size > _SMALL_GROUP and not measured):
         return None
     return Grouping(column, count, [other.name for other in constant])
 
@@ -163,7 +181,17 @@ def _with_gaps(column: TypedColumn, rows: np.ndarray) -> np.ndarray:
 
 
 def _is_quantity(column: TypedColumn) -> bool:
-    return column.kind == NUMBER and not column.left_out
+    """An input that is a number, unless it merely numbers blocks of rows from the top."""
+    if column.kind != NUMBER or column.left_out:
+        return False
+    return not (column.values[0] in (0, 1) and np.isin(np.diff(column.values), (0, 1)).all())
+
+
+def _may_be_codes(column: TypedColumn, members: np.ndarray) -> bool:
+    values = column.values[members]
+    if not _is_quantity(column):
+        return True
+    return not (values % 1).any() and bool(values.min() >= _LONG_CODE or np.ptp(values) < 2 * len(values))
 
 
 def _constant_within(inputs: list[TypedColumn], first: np.ndarray, second: np.ndarray) -> list[TypedColumn]:
