@@ -1,4 +1,4 @@
-"""Find the divergence of a Python function, trying out each suspect by running the function with its value put right."""
+"""Find where a Python function parts, by running it again with each suspect variable put right."""
 
 import copy
 import sys
