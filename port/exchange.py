@@ -85,7 +85,7 @@ def read_rds(path: StrPath, name: str | None = None, *, levels: Mapping[str, lis
         return result
     if not saved_fits.is_fit(value):
         raise ValueError(f"levels is for a fitted model, and {path} holds {value.description}. Leave it out.")
-    return result.with_options({"levels": levels})[0]
+    return result.with_options({"levels": levels})
 
 
 def write_rds(model: Any, path: StrPath) -> None:

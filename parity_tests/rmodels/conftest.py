@@ -21,6 +21,7 @@ def saved_by_r(request, results_of_r, tmp_path_factory):
                 path = fits.run(tmp_path_factory.mktemp("r"), store)
             results_of_r[fits, request.param] = rds.read_objects(path)[""] if path.exists() else rds.NULL
         made = results_of_r[fits, request.param][name]
+        assert "error" not in made, f"R stopped: {made['error'].item()}"
         assert made["code"].item() == f"{fits.setup} {fits.cases[name]}", "Not recorded: run pytest --record-r on it."
         return Saved.unpack(made, tmp_path_factory.mktemp("fit"))
 

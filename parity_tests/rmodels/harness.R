@@ -42,15 +42,13 @@ local({
     rm(list = ls(globalenv()), envir = globalenv())
     set.seed(1)
     code <- job$cases[[name]]
-    tryCatch(
-      invisible(capture.output(suppressMessages(eval(parse(text = c(job$setup, code)), globalenv())))),
-      error = function(e) stop("the case ", name, " failed: ", conditionMessage(e), call. = FALSE)
-    )
+    capture.output(invisible(suppressMessages(eval(parse(text = c(job$setup, code)), globalenv()))))
     made <- mget(intersect(c("new", "classes", "probabilities", "numbers", "extra"), ls(globalenv())), globalenv())
     fit <- get("fit", globalenv())
     if (length(arguments) > 2) fit <- without_code(fit)
     csv <- if (!is.null(made$new)) paste0(csv_lines(made$new), "\n", collapse = "")
     c(list(code = paste(job$setup, code), fit = serialize(fit, NULL), csv = csv), made)
   }
-  saveRDS(sapply(names(job$cases), run, simplify = FALSE), arguments[2], compress = "xz")
+  attempt <- function(name) tryCatch(run(name), error = function(e) list(error = conditionMessage(e)))
+  saveRDS(sapply(names(job$cases), attempt, simplify = FALSE), arguments[2], compress = "xz")
 })

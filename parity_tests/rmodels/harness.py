@@ -31,7 +31,7 @@ def rscript(*arguments):
     """Run R in a process of its own, and return what it printed."""
     program = Path(os.environ["R_HOME"], "bin", "Rscript") if "R_HOME" in os.environ else "Rscript"
     command = [program, "--vanilla", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=os.environ | {"LC_ALL": "C.UTF-8"})
+    done = subprocess.run(command, capture_output=True, text=True, timeout=180, env=os.environ | {"LC_ALL": "C.UTF-8"})
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -16,6 +16,8 @@ CLASSES = {
     "date": "port.tabular.inputs.features.Date",
     "category": "port.tabular.inputs.features.Category",
     "target": "port.tabular.inputs.target.Target",
+    "rpart": "port.rmodels.rpart.RpartTree",
+    "R forest": "port.rmodels.forest.RForest",
     "exact target": "port.tabular.exact_target.ExactTarget",
     "computed target": "port.rmodels.model.ComputedTarget",
     "complete rows": "port.rmodels.model.CompleteRows",

@@ -160,6 +160,11 @@ class RObject:
             return None
         return bool(number) if self.kind == "logical" else number
 
+    def concatenated(self) -> tuple[np.ndarray, np.ndarray]:
+        """For a list of numeric vectors: the length of each, and all their numbers end to end."""
+        vectors = [element.numbers().ravel(order="F") for element in self]
+        return np.array([len(vector) for vector in vectors], np.int64), np.concatenate([np.empty(0), *vectors])
+
     def shaped(self, values: np.ndarray) -> np.ndarray:
         """Flat values in the shape of this object's `dim`."""
         return values.reshape(self.dim, order="F") if "dim" in self.attributes else values
@@ -188,6 +193,20 @@ class Deferred(RObject):
     @cached_property
     def value(self) -> Any:  # type: ignore[override]
         return self._compute()
+
+
+class ListOfDoubles(Deferred):
+    """A long list of plain numeric vectors, kept end to end. ranger saves one such vector for each node."""
+
+    def __init__(self, lengths: np.ndarray, numbers: np.ndarray) -> None:
+        def elements() -> list[RObject]:
+            return [RObject("double", vector) for vector in np.split(numbers, np.cumsum(lengths)[:-1])]
+
+        super().__init__("list", elements, {})
+        self._concatenated = lengths, numbers
+
+    def concatenated(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._concatenated
 
 
 NULL = RObject("NULL")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from port.r.rds import codes
-from port.r.rds.objects import NULL, Deferred, RObject, character
+from port.r.rds.objects import NULL, Deferred, ListOfDoubles, RObject, character
 from port.r.rds.streams import open_stream
 
 MAX_DEPTH = 50_000  # a formula nests once for each term, and R itself stops at about 17,000 terms
@@ -19,6 +19,7 @@ MAX_SEQUENCE_VALUES = 200_000_000  # in all the sequences such as 1:n, which a f
 # another generator to run, and is sent the result. So deep nesting uses a list, and not Python's call stack.
 Reading = Generator[Any, Any, Any]
 
+_LONG_LIST = 16  # from here on, reading all of a list's vectors in one step is quicker
 _CALL_CELLS = (codes.PAIRLIST, codes.LANGUAGE, codes.PAIRLIST_WITH_ATTRIBUTES, codes.LANGUAGE_WITH_ATTRIBUTES)
 _BYTE_CODE_CELLS = frozenset({*_CALL_CELLS, codes.SHARED_CELL_USE, codes.SHARED_CELL_DEFINITION})
 _LINKED_CELLS = frozenset({codes.PAIRLIST, codes.LANGUAGE, codes.DOTS})
@@ -137,8 +138,12 @@ class _Reader:
         return self.with_attributes(vector, flags) if flags & codes.HAS_ATTRIBUTES else vector
 
     def generic_vector(self, flags: int) -> Reading:
-        elements = []
-        for _ in range(self.length()):
+        length, elements = self.length(), []
+        if length >= _LONG_LIST and flags & 0xFF == codes.LIST:
+            doubles = self.stream.plain_doubles(length)
+            if doubles is not None:
+                return (yield from self.with_attributes(ListOfDoubles(*doubles), flags))
+        for _ in range(length):
             elements.append((yield))
         return (yield from self.with_attributes(RObject(codes.KINDS[flags & 0xFF], elements), flags))
 

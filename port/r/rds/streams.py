@@ -9,6 +9,7 @@ import numpy as np
 from port.r.rds import codes
 from port.r.rds.objects import NA_INTEGER
 
+_SHORT_VECTOR = 255
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.DOTALL)
 _ESCAPED_LETTERS = dict(zip(b"abtnvfr", b"\a\b\t\n\v\f\r", strict=True))
 
@@ -30,6 +31,27 @@ class BinaryStream:
         stored = np.frombuffer(self.content, self.order + dtype, count, self.position)
         self.position += stored.nbytes
         return stored.astype(dtype)
+
+    def plain_doubles(self, count: int) -> tuple[np.ndarray, np.ndarray] | None:
+        """If the next `count` items are short double vectors without attributes, their lengths and their numbers.
+
+        Such an item is a run of 8-byte words: a header of its flags and its length, and then the numbers. Every word
+        that looks like a header is taken for one, and the guess holds if each item ends where the next begins.
+        """
+        flags, length = self._two_integers(self.content, self.position)
+        if flags != codes.DOUBLE or length > _SHORT_VECTOR:
+            return None
+        available = (len(self.content) - self.position) // 8
+        for words in (4 * count, 16 * count, (_SHORT_VECTOR + 1) * count):
+            halves = np.frombuffer(self.content, f"{self.order}i4", 2 * min(words, available), self.position)
+            headers = np.flatnonzero(halves[::2] == codes.DOUBLE)[:count]
+            lengths = halves[2 * headers + 1].astype(np.int64)
+            ends = headers + 1 + lengths
+            if not np.array_equal(ends[:-1], headers[1:]) or not headers[-1] < ends[-1] <= available:
+                return None
+            if len(headers) == count:
+                return lengths, np.delete(self.array("f8", ends[-1]), headers)
+        return None
 
     def characters(self, count: int) -> bytes:
         start, self.position = self.position, self.position + count
@@ -83,6 +105,9 @@ class AsciiStream:
             return self.array("f8", 2 * count).view(dtype)
         readers: dict[str, Any] = {"i4": self.integer, "f8": self._double, "u1": lambda: int(self._word(), 16)}
         return np.array([readers[dtype]() for _ in range(count)], dtype)
+
+    def plain_doubles(self, count: int) -> None:
+        """This form has no shortcut."""
 
     def characters(self, count: int) -> bytes:
         return _ESCAPE.sub(_unescaped, self._word()) if count else b""

@@ -1,0 +1,76 @@
+"""A fit of R's ranger package. The help pages of `ranger` and `treeInfo` describe its parts."""
+
+from typing import Any
+
+import numpy as np
+
+from port.r.rds import RObject
+from port.rmodels.forest import Nodes, RForest
+from port.rmodels.inputs import RInputs
+from port.rmodels.model import Response, RFit
+from port.rmodels.saved_terms import expression_of
+from port.trees.leaves import SparseLeaves
+
+
+def parts(fit: RObject) -> RFit:
+    forest, task = fit["forest"], fit["treetype"].item()
+    if task not in ("Classification", "Probability estimation", "Regression"):
+        raise ValueError(f"A ranger forest of type {task} is not supported: only classification and regression are.")
+    if forest.is_null:
+        raise ValueError("This ranger fit holds no trees. Fit it again with write.forest = TRUE.")
+    if "dependent.varID" in forest:
+        raise ValueError("This fit is from a ranger older than 0.11.5, which is not supported. Fit it again.")
+    sizes, split = forest["split.values"].concatenated()
+    left, right, *learnt = (
+        RObject("list", [tree[side] for tree in forest["child.nodeIDs"]]).concatenated()[1]
+        for side in range(len(forest["child.nodeIDs"][0]))
+    )
+    is_leaf = left == 0
+    feature = forest["split.varIDs"].concatenated()[1]
+    nodes = Nodes(sizes, np.where(is_leaf, -1, left), right, feature, split)
+    # A node that met missing values in training names the child that they go to. At any other they go left,
+    # except that a split on a set of levels sends them with the first level.
+    is_unordered = forest["is.ordered"].numbers() == 0
+    missing_right = learnt[0] == right if learnt else np.zeros(len(split), bool)
+    if is_unordered.any():
+        by_set = is_unordered[feature.astype(np.intp)] & ~is_leaf
+        missing_right[by_set] = split[by_set] % 2 == 1
+    classes, value = _leaves(forest, task, split, is_leaf)
+    trees = nodes.ensemble(value, is_unordered, set_goes_left=False, missing_right=missing_right)
+    names = forest["independent.variable.names"].strings()
+    levels = {name: stored.strings() for name, stored in zip(names, forest["covariate.levels"], strict=False) if stored}
+    settings = {"num.trees": len(sizes), "mtry": fit["mtry"].item(), "splitrule": fit["splitrule"].item()}
+    inputs = RInputs.from_columns(names, levels)
+    return RFit("ranger", inputs, RForest(trees), _response(fit, classes), settings, takes_missing=True)
+
+
+def _leaves(
+    forest: RObject, task: str, split: np.ndarray, is_leaf: np.ndarray
+) -> tuple[list[Any], np.ndarray | SparseLeaves]:
+    """The classes, and the nodes' values. A leaf keeps its number, or its class's, in place of a split."""
+    if task == "Regression":
+        return [], split[:, None]
+    # The classes are numbers, in the order in which training met them. Those of a factor count its levels.
+    met = forest["class.values"].numbers()
+    numbers, levels = np.sort(met), forest["levels"].strings()
+    if levels:
+        classes = [levels[int(number) - 1] for number in numbers]
+    else:
+        classes = [int(number) if number.is_integer() else number for number in numbers.tolist()]
+    if task == "Classification":
+        return classes, SparseLeaves.votes(np.searchsorted(numbers, split), len(classes))
+    counts, shares = map(np.concatenate, zip(*map(RObject.concatenated, forest["terminal.class.counts"]), strict=True))
+    # With node.stats = TRUE the inner nodes have shares too.
+    at_leaves = shares.reshape(-1, len(classes))[is_leaf[counts > 0]][:, np.argsort(met)]
+    sparse = SparseLeaves.from_dense(at_leaves)
+    entries = np.zeros(len(is_leaf), sparse.counts.dtype)
+    entries[is_leaf & (counts > 0)] = sparse.counts
+    return classes, SparseLeaves(entries, sparse.output, sparse.amount, len(classes))
+
+
+def _response(fit: RObject, classes: list[Any]) -> Response:
+    """Only the call shows a response such as log(y), and only if the formula was written in it."""
+    for argument in fit["call"] if fit["call"].kind == "language" else ():
+        if argument.kind == "language" and len(argument) == 3 and argument[0].value == "~":
+            return Response.of(expression_of(argument[1]), classes)
+    return Response(fit["dependent.variable.name"].item() or "", classes)
