@@ -208,6 +208,12 @@ def test_two_units_are_never_taken_for_one(rng):
         linear(with_noise({"rate": [f"{value / 10}%" for value in range(ROWS - 1)] + ["5"]}, rng.random(ROWS)))
 
 
+@pytest.mark.parametrize("cell", ["120", "90 kW", "unknown"])
+def test_a_stray_cell_among_numbers_with_a_unit_is_named(rng, cell):
+    with pytest.raises(ValueError, match=f"holds numbers in bhp, except '{cell}' on row 399"):
+        linear(with_noise({"power": [f"{value} bhp" for value in range(ROWS - 1)] + [cell]}, rng.random(ROWS)))
+
+
 def test_one_error_lists_every_cell_that_is_no_date(rng):
     days = pd.date_range("2020-01-01", periods=ROWS).strftime("%Y-%m-%d").tolist()
     years = [str(year) for year in range(2001, 2008)]

@@ -56,10 +56,13 @@ class Blueprint(Encoder):
 
     def descriptions(self) -> dict[str, str]:
         """How each column but the target was read, or why it was left out, in the order of the training table."""
-        words = {name: f"left out: {reason}" for name, reason in self.left_out.items()}
-        words |= {feature.name: feature.describe() for feature in self.features}
-        names = [name if name in words else shown_name(name, at) for at, name in enumerate(self.table_columns)]
-        return {name: words[name] for name in names if name in words}
+        features, words = {feature.name: feature for feature in self.features}, {}
+        for position, name in enumerate(self.table_columns):
+            if name in features:
+                words[name] = features[name].describe()
+            elif name in self.left_out:
+                words[shown_name(name, position)] = f"left out: {self.left_out[name]}"
+        return words
 
     def day_first(self, column: str) -> bool | None:
         """Whether a column of dates had the day first in training, if its spelling showed that."""

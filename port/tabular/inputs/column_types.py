@@ -56,8 +56,7 @@ def type_table(
             continue
         column = type_column(table.column(position), kinds.get(position), only_input=only_input)
         if column.left_out:
-            column = replace(column, name=shown_name(column.name, position))
-            names_by_reason[column.left_out].append(column.name)
+            names_by_reason[column.left_out].append(shown_name(column.name, position))
         columns.append(column)
     typed = TypedTable(columns, table.names, list(table.spelling.na))
     table.find_all([column.name for column in typed.inputs])  # each must be the only one of its name

@@ -87,6 +87,10 @@ class Number(Feature):
     is_number: ClassVar[bool] = True
     is_date: ClassVar[bool] = False
 
+    def __post_init__(self) -> None:
+        if not self.scale > 0 or (self.seen_range is not None and len(self.seen_range) != 2):
+            raise ValueError(f"the scale or the range of {self.name!r} is not valid")
+
     @classmethod
     def learn(cls, column: TypedColumn, scaled: bool) -> Self:
         missing = np.isnan(column.values)
@@ -181,6 +185,12 @@ class Category(Feature):
     dummies: list[str]  # what each dummy says of a row
     shares: list[float]  # of the training rows, for each dummy
     has_missing: bool  # if so, the last dummy marks a missing cell
+
+    def __post_init__(self) -> None:
+        has_rare = len(self.levels) > self.common
+        expected = self.common + int(has_rare) + int(self.has_missing)
+        if self.common > len(self.levels) or not 0 < expected == len(self.dummies) == len(self.shares):
+            raise ValueError(f"the levels of {self.name!r} do not fit its dummies")
 
     @classmethod
     def learn(cls, column: TypedColumn, scaled: bool) -> Self:
