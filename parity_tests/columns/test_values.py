@@ -102,8 +102,8 @@ def test_levels_ignore_case_spaces_and_the_spelling_of_numbers():
 
 def test_short_years_and_whole_months():
     with pytest.warns(port.Notice, match="1936 to 2035"):
-        found = dates_of(column("3/15/55", "15-Mar-55 10:48", "1970-02", "Feb 1970")).days
-    assert found.tolist() == [-5406, -5405.55, 31, 31]
+        days = dates_of(column("3/15/55", "15-Mar-55 10:48", "1970-02", "Feb 1970")).days
+    assert days.tolist() == [-5406, -5405.55, 31, 31]
 
 
 @pytest.mark.filterwarnings("ignore::port.Notice")

@@ -73,8 +73,6 @@ def test_dummies_skip_dates_but_take_a_lone_column(live_r):
 
 @pytest.mark.parametrize("labels", [["Yes", "no", "maybe"], [10.0, 2.0, 1.0]], ids=str)
 def test_a_split_on_a_factor_gives_carets_rows(live_r, labels):
-    from port.r.factor import to_factor
-
     y = np.array(labels * 10)
     theirs = live_r("function(y) { set.seed(1); caret::createDataPartition(factor(y), p = 0.7)[[1]] }", y)
-    assert (r.create_data_partition(to_factor(pd.Series(y)), 0.7, seed=1) + 1).tolist() == list(theirs)
+    assert (r.create_data_partition(r.to_factor(pd.Series(y)), 0.7, seed=1) + 1).tolist() == list(theirs)

@@ -29,8 +29,8 @@ def test_one_row_predicts_as_it_does_in_the_table(model):
 
 def test_an_unseen_level_gives_a_finite_prediction_and_one_notice(model):
     with pytest.warns(port.Notice, match="'region' has 'west' in 2 rows") as caught:
-        found = model.predict_proba(for_target("buys", 3).assign(region=["west", "north", "West "]))
-    assert len(caught) == 1 and np.isfinite(found).all(axis=None)
+        probabilities = model.predict_proba(for_target("buys", 3).assign(region=["west", "north", "West "]))
+    assert len(caught) == 1 and np.isfinite(probabilities).all(axis=None)
 
 
 def test_a_missing_or_doubled_column_is_named(model):
@@ -55,8 +55,8 @@ def test_polynomial_features_match_scikit_learns():
     model = linear(table, "spend", degree=3)
     scaled = StandardScaler().fit_transform(table[["age", "income"]])
     expected = StandardScaler().fit_transform(PolynomialFeatures(3, include_bias=False).fit_transform(scaled))
-    found = model.encoder.matrix(model.encoder.read(model.open(table)))
-    assert_allclose(found * np.sqrt(len(table) / (len(table) - 1)), expected, atol=1e-4)
+    matrix = model.encoder.matrix(model.encoder.read(model.open(table)))
+    assert_allclose(matrix * np.sqrt(len(table) / (len(table) - 1)), expected, atol=1e-4)
 
 
 def test_useless_columns_and_unlabelled_rows_are_left_out_with_a_notice():
@@ -124,7 +124,7 @@ def test_the_task_and_the_positive_class_are_what_a_person_would_mean(labels, ta
     assert (None if model.target.positive is None else model.classes[model.target.positive]) == positive
     if model.classes:
         assert [(label, type(label)) for label in model.predict(table).tolist()] == [
-            (own, type(own)) for own in labels * 8
+            (label, type(label)) for label in labels * 8
         ]
 
 

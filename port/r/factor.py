@@ -82,8 +82,8 @@ def to_factor(x: Any) -> pd.Categorical:
 
     Examples
     --------
-    >>> from port.r.factor import to_factor
-    >>> to_factor(["Yes", "no", "maybe"]).categories.tolist()
+    >>> from port import r
+    >>> r.to_factor(["Yes", "no", "maybe"]).categories.tolist()
     ['maybe', 'no', 'Yes']
     """
     codes, levels = as_factor(as_vector("x", x))
