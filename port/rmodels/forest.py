@@ -57,7 +57,7 @@ class RForest(Predictor):
 
 @dataclass(frozen=True)
 class Nodes:
-    """The nodes of all the trees, one tree after another. Each tree numbers its own from 0, and a leaf's child is -1."""
+    """The nodes of all the trees, one tree after another. Each numbers its own from 0, and gives a leaf -1."""
 
     sizes: np.ndarray  # (trees,)
     left: np.ndarray
