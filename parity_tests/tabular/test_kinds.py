@@ -143,7 +143,7 @@ def test_held_out_rows_leave_no_trace_in_the_model(tmp_path):
     held = split_rows(table.buys, (0.8, 0.2), classes=True, seed=1)[1]
     changed = table.copy()
     changed.loc[held, ["age", "region"]] = 999, "west"
-    first, second = (train(own, "buys", refit=False) for own in (table, changed))
+    first, second = (train(rows, "buys", refit=False) for rows in (table, changed))
     assert np.array_equal(first.model.predict_proba(table), second.model.predict_proba(table))
     assert first.scores["log_loss"] == pytest.approx(
         metrics.log_loss(table.buys[held], first.model.predict_proba(table.loc[held]))
@@ -169,3 +169,44 @@ def test_training_needs_at_most_five_design_matrices():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5 * 400_000 * 30 * 4
+
+
+def test_the_network_follows_a_trend_in_one_column_but_not_a_row_that_is_extreme_in_all():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 8))).add_prefix("x")
+    model = port.fit(table.assign(y=table.sum(axis=1) + rng.normal(0, 0.1, 300)), "y")
+    trend = pd.DataFrame(0.0, range(3), table.columns).assign(x0=[2, 4, 6])
+    assert_allclose(model.predict(trend), [2, 4, 6], rtol=0.2)
+    assert 0 < model.predict(pd.DataFrame(6.0, [0], table.columns))[0] < table.sum(axis=1).max()
+
+
+def test_the_network_learns_single_values_of_a_number_on_a_large_table():
+    rng = np.random.default_rng(0)
+    amount = rng.integers(200, size=12_000) * 7.5
+    table = pd.DataFrame({"amount": amount, "y": np.isin(amount / 7.5, range(3, 200, 17))})
+    model = port.fit(table[:8000], "y")
+    assert metrics.f1_score(table.y[8000:], model.predict(table[8000:])) > 0.95
+
+
+def many_classes():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1500, 3))).add_prefix("x")
+    return table.assign(y=[f"class {number}" for number in rng.integers(200, size=1500)])
+
+
+@pytest.mark.filterwarnings("ignore::port.Notice")
+def test_a_forests_size_does_not_grow_with_its_classes(tmp_path):
+    """A tree on 20,000 rows has about 13 times the nodes, so the same bound keeps 100 of them under 100 MB."""
+    table = many_classes()
+    model = port.fit(table, "y", kind="forest", trees=10)
+    model.save(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 100e6 * (1500 / 20_000) * (10 / 100)
+    assert np.mean(port.load(tmp_path / "model").predict(table) == table.y) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore::port.Notice")
+def test_a_forest_is_the_same_however_many_trees_are_grown_at_once(monkeypatch):
+    table = many_classes()
+    expected = port.fit(table, "y", kind="forest", trees=5).predict_proba(table)
+    monkeypatch.setattr("port.trees.fitting._FOREST_BYTES_AT_ONCE", 1)
+    assert port.fit(table, "y", kind="forest", trees=5).predict_proba(table).equals(expected)

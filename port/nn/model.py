@@ -18,7 +18,7 @@ from port.nn.losses import Loss, loss_of
 from port.nn.objective import METRICS, Examples, Objective, chunks
 from port.nn.operation import Array, Shape, run_forward
 from port.nn.optimizers import Optimizer, State, optimizer_of
-from port.nn.training import Augment, Trainer
+from port.nn.training import Augment, Trainer, notify_if_improving
 
 KIND = "network"
 MAX_EPOCHS = 10_000_000
@@ -241,7 +241,11 @@ class Sequential:
                 validation = with_class_weights(validation, class_weight, objective.loss, outputs)
         self.history = History()
         trainer = self.trainer(32 if batch_size is None else batch_size, shuffle, augment)
-        trainer.run(train, validation, epochs, callbacks[0] if callbacks else None, self.history, verbose)
+        stopped_early = trainer.run(
+            train, validation, epochs, callbacks[0] if callbacks else None, self.history, verbose
+        )
+        if not stopped_early:
+            notify_if_improving(self.history)
         return self.history
 
     def trainer(self, batch_size: int, shuffle: bool = True, augment: Augment | None = None) -> Trainer:

@@ -58,6 +58,10 @@ class Trainer:
             totals += objective.totals(np.concatenate(outputs), part)
         return objective.means(totals, count, penalties / count)
 
+    def validate(self, examples: Examples) -> dict[str, float]:
+        """The scores that are recorded as val_loss and so on."""
+        return self.objective.scores(examples)
+
     def run(
         self,
         train: Examples,
@@ -66,8 +70,11 @@ class Trainer:
         rule: EarlyStopping | None,
         history: History,
         verbose: int,
-    ) -> None:
-        """Train, adding to `history`. However it ends, the weights are those of a finished epoch."""
+    ) -> bool:
+        """Train, adding to `history`, and say whether `rule` stopped it early.
+
+        However it ends, the weights are those of a finished epoch.
+        """
         names = ["loss", *self.objective.metrics]
         watch = Watch(rule, names + [f"val_{name}" for name in names if validation]) if rule else None
         sound = start = self.weights.copy()
@@ -85,7 +92,7 @@ class Trainer:
                         sound, self.state.moments[:], self.state.steps = start, 0, 0
                         raise ValueError(_DIVERGED.format(epoch))
                     if validation:
-                        scores |= {f"val_{name}": value for name, value in self.objective.scores(validation).items()}
+                        scores |= {f"val_{name}": value for name, value in self.validate(validation).items()}
                     sound = self.weights.copy()
                     history.add(scores)
                     advance(1)
@@ -97,14 +104,14 @@ class Trainer:
                             file=sys.stderr,
                         )
                     if watch and watch.should_stop(epoch, scores, sound):
-                        return
+                        return True
         finally:
             self.weights[:] = sound if watch is None or watch.best_weights is None else watch.best_weights
             history.best_epoch = watch.best_epoch if watch else None
-        _notify_if_improving(history)
+        return False
 
 
-def _notify_if_improving(history: History) -> None:
+def notify_if_improving(history: History) -> None:
     name = "val_loss" if "val_loss" in history.history else "loss"
     losses = history.history[name]
     recent = max(len(losses) // 10, 1)

@@ -6,8 +6,8 @@ To add a kind of model, or a model from R, write its module and add one line her
 from importlib import import_module
 
 CLASSES = {
-    "network": "port.tabular.kinds.blending.Network",
-    "linear": "port.tabular.kinds.blending.Linear",
+    "network": "port.tabular.kinds.network.Network",
+    "linear": "port.tabular.kinds.linear.Linear",
     "tree": "port.tabular.kinds.trees.Tree",
     "forest": "port.tabular.kinds.trees.Forest",
     "boosted": "port.tabular.kinds.trees.Boosted",

@@ -52,6 +52,8 @@ def kind_and_settings(name: str, options: Mapping[str, Any]) -> tuple[type[Kind]
     kind = kind_named(name)
     defaults = kind.defaults | ({"degree": 1} if kind.scaled else {})
     given = {key: value for key, value in options.items() if value is not None}
-    if foreign := given.keys() - defaults.keys():
+    foreign = given.keys() - defaults.keys()
+    if foreign:
         raise ValueError(f"A {name} model has no option {listing(sorted(foreign))}. Its own are {listing(defaults)}.")
-    return kind, defaults | {key: _CHECKS[key](key, value) for key, value in given.items()}
+    checked = {key: _CHECKS[key](key, value) for key, value in given.items() if key in _CHECKS}
+    return kind, defaults | given | checked

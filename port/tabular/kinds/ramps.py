@@ -1,53 +1,86 @@
-"""Inputs for a network: each number tamed, and also spelt as ramps, so that a sharp bend is easy to learn."""
+"""A piecewise-linear encoding of the numeric columns, which makes a sharp bend easy for a network to learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from port.tabular.kinds.training_matrix import TrainingMatrix
+
+FURTHEST = 6  # standard deviations
+_SAMPLE_ROWS = 25_000
 _MOST_FOR_A_COLUMN = 32
 _MOST_IN_ALL = 200
 _ROWS_FOR_EACH = 40
-_FURTHEST = 6  # standard deviations
+_MOST_JUMPS = 60
+_LEAST_JUMP = 3.2  # standard errors
+_LEAST_ROWS_BESIDE_A_JUMP = 3
+_JUMP_HEIGHT = 3  # a taller ramp needs smaller weights, so it is learnt sooner and penalised less
 
 
 @dataclass(frozen=True, eq=False)
 class Ramps:
-    """A ramp rises from 0 to 1 as its column goes from one quantile to the next."""
+    """A ramp rises from 0 to its height as its column goes from one value to another.
+
+    Most run from one quantile to the next. On a large table, more go where the target jumps.
+    """
 
     columns: np.ndarray
     starts: np.ndarray
     slopes: np.ndarray
     centres: np.ndarray
+    heights: np.ndarray
 
     @classmethod
-    def learn(cls, x: np.ndarray, number_columns: list[int]) -> "Ramps":
-        sample = x[:: -(-len(x) // 20_000)]
-        count = min(_MOST_FOR_A_COLUMN, len(x) // _ROWS_FOR_EACH, _MOST_IN_ALL // max(len(number_columns), 1))
-        columns, starts, widths = [], [], []
-        for column in number_columns if count > 1 else ():
-            values, repeats = np.unique(sample[:, column], return_counts=True)
-            # By the root of the repeats, or a column that is mostly zero would put every knot there.
-            reached = np.cumsum(np.sqrt(repeats))
-            knots = np.unique(
-                values[np.searchsorted(reached, np.linspace(0, reached[-1], count + 1)[:-1]).tolist() + [-1]]
-            )
-            if len(knots) > 2:
-                columns += [column] * (len(knots) - 1)
-                starts += knots[:-1].tolist()
-                widths += np.diff(knots).tolist()
-        parts = (
-            np.array(columns, np.intp),
-            np.array(starts, np.float32),
-            1 / np.maximum(np.array(widths, np.float32), 1e-9),
-        )
-        uncentred = cls(*parts, np.zeros(len(columns), np.float32))
-        return cls(*parts, uncentred(sample[:: -(-len(sample) // 4000)])[:, x.shape[1] :].mean(axis=0))
+    def learn(cls, data: TrainingMatrix) -> "Ramps":
+        sample = _evenly(data.x, _SAMPLE_ROWS)
+        count = min(_MOST_FOR_A_COLUMN, len(data.x) // _ROWS_FOR_EACH, _MOST_IN_ALL // max(len(data.number_columns), 1))
+        spans = [
+            (column, start, stop, 1)
+            for column in data.number_columns
+            for start, stop in _between_quantiles(sample[:, column], count)
+        ]
+        if not data.is_small:  # a small table holds out every row in turn, so none is free to choose jumps with
+            spans += _jumps(data)
+        columns, starts, stops, heights = np.array(spans, np.float32).reshape(-1, 4).T.copy()
+        slopes = heights / np.maximum(stops - starts, 1e-9)
+        uncentred = cls(columns.astype(np.intp), starts, slopes, np.zeros_like(starts), heights)
+        return replace(uncentred, centres=uncentred(_evenly(sample, 4_000))[:, data.x.shape[1] :].mean(axis=0))
 
     def __call__(self, x: np.ndarray, rng: object = None) -> np.ndarray:
         """The design matrix, clipped, and then its ramps. The signature is that of an augmentation."""
         ramps = x.take(self.columns, axis=1)
         ramps -= self.starts
         ramps *= self.slopes
-        np.clip(ramps, 0, 1, out=ramps)
+        np.clip(ramps, 0, np.inf, out=ramps)
+        np.minimum(ramps, self.heights, out=ramps)
         ramps -= self.centres
-        return np.hstack([np.clip(x, -_FURTHEST, _FURTHEST), ramps])
+        return np.hstack([np.clip(x, -FURTHEST, FURTHEST), ramps])
+
+
+def _evenly(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[:: -(-len(rows) // most)]
+
+
+def _between_quantiles(column: np.ndarray, count: int) -> list[tuple[float, float]]:
+    values, repeats = np.unique(column, return_counts=True)
+    # By the root of the repeats, or a column that is mostly zero would put every knot there.
+    reached = np.cumsum(np.sqrt(repeats))
+    knots = np.unique(values[[*np.searchsorted(reached, np.linspace(0, reached[-1], count + 1)[:-1]), -1]]).tolist()
+    return list(zip(knots[:-1], knots[1:], strict=True)) if len(knots) > 2 else []
+
+
+def _jumps(data: TrainingMatrix) -> list[tuple[int, float, float, int]]:
+    """The neighbouring values of a column between which the target's mean changes most, and by more than chance."""
+    rows = _evenly(data.others(data.held_out), _SAMPLE_ROWS)
+    y = data.y[rows]
+    targets = np.eye(data.classes, dtype=bool)[y].T if data.classes else y[None] - y.mean()
+    noise, jumps = targets.var(axis=1).sum(), []
+    for column in data.number_columns:
+        values, codes, counts = np.unique(data.x[rows, column], return_inverse=True, return_counts=True)
+        common = counts >= _LEAST_ROWS_BESIDE_A_JUMP
+        means = np.array([np.bincount(codes, target)[common] for target in targets]) / counts[common]
+        values, counts = values[common], counts[common]
+        squared_jumps = np.square(np.diff(means)).sum(axis=0) / (1 / counts[:-1] + 1 / counts[1:])
+        for at in np.flatnonzero(squared_jumps > _LEAST_JUMP**2 * noise):
+            jumps.append((squared_jumps[at], (column, values[at], values[at + 1], _JUMP_HEIGHT)))
+    return [span for _, span in sorted(jumps, reverse=True)[:_MOST_JUMPS]]

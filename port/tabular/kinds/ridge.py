@@ -17,6 +17,7 @@ from port.tabular.kinds.training_matrix import TrainingMatrix
 # Penalties times the number of rows, from the strongest down.
 _STRENGTHS = np.geomspace(1e4, 1e-3, 15)
 _USUAL_STRENGTH = 0.5  # a standard normal prior on each weight
+_ALWAYS_TRIED_ABOVE = 10  # such strong penalties all do about as badly, which is no reason to stop
 _MOST_STEPS = 100
 
 
@@ -37,8 +38,8 @@ class Solver:
         self.weights = np.zeros((x.shape[1] + 1, outputs))  # the last row is the bias
 
     def outputs(self, x: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        own = (self.weights if weights is None else weights).astype(x.dtype)
-        return x @ own[:-1] + own[-1]
+        weights = (self.weights if weights is None else weights).astype(x.dtype)
+        return x @ weights[:-1] + weights[-1]
 
     def solve(self, penalty: float, tolerance: float) -> None:
         """Carry on from the present weights until a step would lower the loss by less than `tolerance` of it."""
@@ -95,39 +96,40 @@ class _Tried(NamedTuple):
     weights: np.ndarray
 
 
-def fit_ridge(problem: TrainingMatrix, examples: Examples, penalty: float | None) -> tuple[Sequential, np.ndarray]:
-    """The model, and its outputs for the problem's held-out rows. With no `penalty`, those rows choose one."""
+def fit_ridge(data: TrainingMatrix, examples: Examples, penalty: float | None) -> tuple[Sequential, np.ndarray]:
+    """The model, and its outputs for the held-out rows. With no `penalty`, those rows choose one."""
     with np.errstate(over="ignore"):  # in exp, harmlessly, where the classes are far apart
-        chosen = _choose(problem, examples, penalty)
-        final = Solver(examples, problem.loss, problem.outputs)
+        chosen = _choose(data, examples, penalty)
+        final = Solver(examples, data.loss, data.outputs)
         final.weights = chosen.weights
         final.solve(chosen.penalty, 1e-7)
-    model = Sequential([Dense(problem.outputs, input_shape=examples.x.shape[1:])], seed=problem.seed, dtype="float64")
+    model = Sequential([Dense(data.outputs, input_shape=examples.x.shape[1:])], seed=data.seed, dtype="float64")
     model.set_weights([final.weights[:-1], final.weights[-1]])
     return model, chosen.outputs
 
 
-def _choose(problem: TrainingMatrix, examples: Examples, penalty: float | None) -> _Tried:
-    solvers = [Solver(examples.take(problem.others(held)), problem.loss, problem.outputs) for held in problem.folds]
-    tests, rows = [examples.take(held) for held in problem.folds], len(examples.x)
+def _choose(data: TrainingMatrix, examples: Examples, penalty: float | None) -> _Tried:
+    solvers = [Solver(examples.take(data.others(held)), data.loss, data.outputs) for held in data.folds]
+    tests, rows = [examples.take(held) for held in data.folds], len(examples.x)
 
     def attempt(penalty: float) -> _Tried:
         for solver in solvers:
             solver.solve(penalty, 1e-4)
         outputs = np.concatenate([solver.outputs(test.x) for solver, test in zip(solvers, tests, strict=True)])
-        return _Tried(penalty, problem.held_out_losses(outputs, examples), outputs, solvers[0].weights)
+        return _Tried(penalty, data.held_out_losses(outputs, examples), outputs, solvers[0].weights)
 
     if penalty is not None:
         return attempt(penalty)
     best, misses = attempt(_STRENGTHS[0] / rows), 0
     for strength in _STRENGTHS[1:]:
         tried = attempt(strength / rows)
-        misses = 0 if tried.losses.mean() < best.losses.mean() * (1 - 1e-4) or strength > 10 else misses + 1
-        best = min(best, tried, key=lambda own: own.losses.mean())
+        improved = tried.losses.mean() < best.losses.mean() * (1 - 1e-4)
+        misses = 0 if improved or strength > _ALWAYS_TRIED_ABOVE else misses + 1
+        best = min(best, tried, key=lambda candidate: candidate.losses.mean())
         if misses == 2:
             break
     # Where few rows are ever wrong, the choice is mostly luck, and halfway to the usual penalty does better.
     usual = _USUAL_STRENGTH / rows
-    if problem.classes and lead_is_noise(best.losses, attempt(usual).losses, errors=1):
+    if data.classes and lead_is_noise(best.losses, attempt(usual).losses, errors=1):
         return attempt(math.sqrt(best.penalty * usual))
     return best

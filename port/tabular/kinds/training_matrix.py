@@ -10,8 +10,8 @@ from port.nn.objective import Examples
 from port.splits import Splitter
 from port.trees.fitting import TrainingRows
 
-FOLDS = 5
-ONE_HOLDOUT_ABOVE = 5_000  # rows
+_FOLDS = 5
+_ONE_HOLDOUT_ABOVE = 5_000  # rows
 _MOST_HELD_OUT = 20_000
 
 
@@ -30,13 +30,23 @@ class TrainingMatrix(TrainingRows):
             return MeanSquaredError()
         return (BinaryCrossentropy if self.classes == 2 else SparseCategoricalCrossentropy)(from_logits=True)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it needs several folds, or has rows enough for one holdout."""
+        return len(self.y) <= _ONE_HOLDOUT_ABOVE
+
     @cached_property
     def folds(self) -> list[np.ndarray]:
         """The rows that each inner fit leaves out, on which penalties, stopping and blending are chosen."""
-        if len(self.y) <= ONE_HOLDOUT_ABOVE:
-            return self.splitter.folds(FOLDS, self.seed)
+        if self.is_small:
+            return self.splitter.folds(_FOLDS, self.seed)
         share = min(0.12, _MOST_HELD_OUT / len(self.y))
         return self.splitter.parts((1 - share, share), self.seed)[1:]
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """The rows of all the folds, in order."""
+        return np.concatenate(self.folds)
 
     def others(self, held: np.ndarray) -> np.ndarray:
         return np.delete(np.arange(len(self.y)), held)
@@ -47,7 +57,7 @@ class TrainingMatrix(TrainingRows):
         return Examples(self.x, targets, None if self.weights is None else self.weights.astype(self.x.dtype))
 
     def held_out_losses(self, outputs: np.ndarray, examples: Examples) -> np.ndarray:
-        """The weighted loss of each output, for the rows of all the folds in order."""
-        held = np.concatenate(self.folds)
+        """The weighted loss of each output, for the rows of `held_out`."""
+        held = self.held_out
         losses = self.loss.values(outputs, examples.y[held])
         return (losses if examples.weights is None else losses * examples.weights[held]).astype(np.float64)
