@@ -1,4 +1,4 @@
-"""`python -m parity_tests.benchmarks.accuracy [WORD ...]`: held-out loss with no tuning, beside the libraries' defaults.
+"""`python -m parity_tests.benchmarks.accuracy [WORD ...]`: held-out loss beside the peers, with no tuning.
 
 Each figure is a mean over the same 75/25 splits, on one thread. With words, it takes the tables whose names have one.
 It needs NNPORT_REAL_TABLES, catboost, and R with caret, MASS and survival for more tables.

@@ -90,6 +90,6 @@ def test_shuffling_the_columns_or_predicting_one_row_alone_changes_nothing(kind,
 def test_a_skewed_target_is_learnt_alike_from_any_origin():
     known, new = (table.assign(price=np.exp(table.price / 120)) for table in (houses(0), houses(1)))
     expected = port.fit(known, "price").predict(new)
-    for shift in (-500, 1e6):
+    for shift in (-500, 1e6):  # the first target is never negative, and so its predictions are not either
         shifted = port.fit(known.assign(price=known.price + shift), "price")
-        assert_allclose(shifted.predict(new) - shift, expected, rtol=1e-3, atol=1e-2)
+        assert_allclose(np.maximum(shifted.predict(new) - shift, 0), expected, rtol=1e-4)

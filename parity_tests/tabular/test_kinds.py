@@ -171,6 +171,7 @@ def test_training_needs_at_most_five_design_matrices():
     assert peak < 5 * 400_000 * 30 * 4
 
 
+@pytest.mark.filterwarnings("ignore::port.Notice")
 def test_the_network_follows_a_trend_in_one_column_but_not_a_row_that_is_extreme_in_all():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(300, 8))).add_prefix("x")

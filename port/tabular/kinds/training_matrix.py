@@ -1,6 +1,6 @@
 """A design matrix and its target, as the kinds of model take them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -39,7 +39,9 @@ class TrainingMatrix(TrainingRows):
     def folds(self) -> list[np.ndarray]:
         """The rows that each inner fit leaves out, on which penalties, stopping and blending are chosen."""
         if self.is_small:
-            return self.splitter.folds(_FOLDS, self.seed)
+            # By rank, since caret takes a number's strata in the order of their printed names, which units change.
+            ranks = np.unique(self.y, return_inverse=True)[1]
+            return replace(self.splitter, truth=ranks).folds(_FOLDS, self.seed)
         share = min(0.12, _MOST_HELD_OUT / len(self.y))
         return self.splitter.parts((1 - share, share), self.seed)[1:]
 
