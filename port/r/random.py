@@ -17,7 +17,7 @@ MAX_POPULATION = 4_500_000_000_000_000  # R's own limit
 _KEY_LENGTH = 624
 # R makes the key by repeating s = 69069 * s + 1, modulo 2**32. After each step, s is factor * seed + term.
 _SEED_FACTORS = np.full(675, 69069).cumprod(dtype=np.uint32)
-_SEED_TERMS = np.concatenate([[1], _SEED_FACTORS[:-1]]).cumsum(dtype=np.uint32)
+_SEED_TERMS = np.insert(_SEED_FACTORS[:-1], 0, 1).cumsum(dtype=np.uint32)
 _KIND_CODES = {"Rejection": 10403, "Rounding": 403}  # the first number of .Random.seed, for each sample_kind
 _SMALLEST_UNIFORM = 0.5 / (2**32 - 1)
 _REDRAW_ABOVE = 10_000_000  # from a larger population, R draws again on a duplicate instead of keeping a pool
