@@ -100,6 +100,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMN=A,B,C",
         help="for randomForest, an ordered factor and its levels in order; may be repeated",
     )
+    group.add_argument("--rep", metavar="N", help="for neuralnet, the repetition that predicts, or best (default 1)")
 
 
 def _column_and_levels(text: str) -> tuple[str, list[str]]:
@@ -111,7 +112,7 @@ def _column_and_levels(text: str) -> tuple[str, list[str]]:
 
 def prediction_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords of `TableModel.predict`."""
-    options = given(arguments, *READING_OPTIONS)
+    options = given(arguments, "rep", *READING_OPTIONS)
     if arguments.levels:
         options["levels"] = dict(arguments.levels)
     return options

@@ -116,6 +116,7 @@ def evaluate(
     threshold: str | float | None = None,
     target: str | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
+    rep: int | str | None = None,
     sep: str | None = None,
     dec: str | None = None,
     encoding: str | None = None,
@@ -142,7 +143,7 @@ def evaluate(
     target : str, optional
         The column with the right answers. It is needed for an R model that was fitted from x and y, and it chooses
         among the outputs of a network that has several.
-    levels, sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
+    levels, rep, sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
         As in `TableModel.predict`.
 
     Returns
@@ -176,6 +177,7 @@ def with_threshold(
     *,
     target: str | None = None,
     levels: Mapping[str, Sequence[Any]] | None = None,
+    rep: int | str | None = None,
     sep: str | None = None,
     dec: str | None = None,
     encoding: str | None = None,
@@ -195,7 +197,7 @@ def with_threshold(
         Rows with their answers, on which the model was not trained.
     rule : str or float, default "f1"
         As in `choose_threshold`.
-    target, levels, sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
+    target, levels, rep, sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
         As in `port.evaluate`.
 
     Returns

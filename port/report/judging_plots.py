@@ -87,6 +87,7 @@ def standings(fitted: list[Standing], cost: str, axes: Any) -> None:
     axes.plot([standing.training_cost for standing in fitted], lines, "x", color=GREEN, label="training")
     axes.set_yticks(lines, [short(standing.name, 22) for standing in fitted])
     axes.set(xlabel=cost, ylim=(len(fitted) - 0.5, -0.5))
+    axes.locator_params("x", nbins=5)
     axes.grid(axis="y", alpha=0.3)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
 

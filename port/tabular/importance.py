@@ -13,9 +13,11 @@ from port.tabular.training_record import Importance
 MOST_COLUMNS = 100  # that are shuffled
 PREDICTIONS = 12_000  # of single rows, over all the columns and shuffles
 MOST_ROWS = 1_000
+_LEAST_ROWS = 30
 _MOST_SHUFFLES = 5
-_CELLS_AT_ONCE = 2_000_000
-_ROWS_FOR_ONE_COLUMN = 3_000
+_MOST_CELLS = 3_000_000  # in all those rows, so that a wide table takes no longer
+_ROWS_FOR_ONE_COLUMN = (500, 3_000)  # the least and the most
+_CELLS_FOR_ALL_COLUMNS = 200_000
 _MOSTLY_TIED = 0.8  # of the pairs of neighbours
 _DECIDES = 0.03  # rows that are neighbours in the column differ this little in the target, beside random pairs
 
@@ -33,6 +35,7 @@ def permutation_importance(
     """
     if len(truth) < 2 or not shuffled:
         return []
+    predictions = min(predictions, max(_MOST_CELLS // len(columns), _LEAST_ROWS * len(shuffled)))
     rows = sample_of(np.arange(len(truth)), min(predictions // len(shuffled), MOST_ROWS))
     shuffles = min(max(predictions // (len(shuffled) * len(rows)), 1), _MOST_SHUFFLES, len(rows) - 1)
     # The rows are in a random order, so each takes its value from the next row, or from the one after that.
@@ -41,21 +44,15 @@ def permutation_importance(
     outputs = outputs_for([values.take(rows) for values in columns.values()])
     before = metrics.row_costs(truth[rows], outputs)
 
-    importances = []
-    at_once = max(_CELLS_AT_ONCE // (len(takers) * len(columns)), 1)
-    for start in range(0, len(shuffled), at_once):
-        names = shuffled[start : start + at_once]
-        unchanged = np.tile(takers, len(names))
-        mixed = [
-            values.take(np.concatenate([donors if name == column else takers for name in names]))
-            if column in names
-            else values.take(unchanged)
-            for column, values in columns.items()
-        ]
-        costs = metrics.row_costs(truth[unchanged], outputs_for(mixed)).reshape(len(names), shuffles, len(rows))
-        # A model from R may have no prediction for a row that was handed a gap.
-        after = np.where(np.isnan(costs), before, costs).mean(axis=1)
-        importances += [_rise(name, before, cost, outputs.ndim == 1) for name, cost in zip(names, after, strict=True)]
+    unchanged = np.tile(takers, len(shuffled))
+    mixed = [
+        values.take(np.concatenate([donors if name == column else takers for name in shuffled]))
+        for column, values in columns.items()
+    ]
+    costs = metrics.row_costs(truth[unchanged], outputs_for(mixed)).reshape(len(shuffled), shuffles, len(rows))
+    # A model from R may have no prediction for a row that was handed a gap.
+    after = np.where(np.isnan(costs), before, costs).mean(axis=1)
+    importances = [_rise(name, before, cost, outputs.ndim == 1) for name, cost in zip(shuffled, after, strict=True)]
     return sorted(importances, key=lambda importance: -importance.cost_increase)
 
 
@@ -70,7 +67,7 @@ def unexplained_by_each(
     inputs: list[TypedColumn], truth: np.ndarray, classes: bool, rows: np.ndarray
 ) -> dict[str, float]:
     """For each column, the share of the target's variation among `rows` that it alone leaves unexplained."""
-    sample = sample_of(rows, _ROWS_FOR_ONE_COLUMN)
+    sample = sample_of(rows, int(np.clip(_CELLS_FOR_ALL_COLUMNS // len(inputs), *_ROWS_FOR_ONE_COLUMN)))
     targets, shares = truth[sample], {}
     for column in inputs:
         values = np.nan_to_num(column.values[sample], nan=np.inf)  # a gap can give the target away too

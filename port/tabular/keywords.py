@@ -7,7 +7,7 @@ READING = ("sep", "dec", "encoding", "header", "na", "not_na", "day_first", "mer
 COLUMNS = ("task", "positive", "class_weight", "drop", "categorical", "numeric")
 SPLITTING = ("split", "split_by", "time")
 KIND = ("hidden", "penalty", "degree", "max_depth", "min_gain", "min_leaf", "trees", "features", "learning_rate")
-PREDICTING = ("levels",)
+PREDICTING = ("levels", "rep")
 
 Names = str | Iterable[str] | None
 

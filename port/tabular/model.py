@@ -81,6 +81,7 @@ class TableModel:
         table: TableLike,
         *,
         levels: Mapping[str, Sequence[Any]] | None = None,
+        rep: int | str | None = None,
         sep: str | None = None,
         dec: str | None = None,
         encoding: str | None = None,
@@ -98,6 +99,9 @@ class TableModel:
             It has the model's input columns, in any order. Other columns are ignored.
         levels : dict of lists, optional
             For a randomForest from R, the levels of each ordered factor, which its file does not hold.
+        rep : int or "best", optional
+            For a neuralnet with several repetitions, the one that predicts, counted from 1. By default it is the
+            first, as in R.
         sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
             How to read the table, as in `port.fit`.
 
@@ -121,6 +125,7 @@ class TableModel:
         table: TableLike,
         *,
         levels: Mapping[str, Sequence[Any]] | None = None,
+        rep: int | str | None = None,
         sep: str | None = None,
         dec: str | None = None,
         encoding: str | None = None,
@@ -136,7 +141,7 @@ class TableModel:
         ----------
         table : DataFrame or path
             It has the model's input columns, in any order.
-        levels, sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
+        levels, rep, sep, dec, encoding, header, na, not_na, day_first, merge_spellings : optional
             As in `predict`.
 
         Returns
