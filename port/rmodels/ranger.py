@@ -59,7 +59,8 @@ def _leaves(
         classes = [int(number) if number.is_integer() else number for number in numbers.tolist()]
     if task == "Classification":
         return classes, SparseLeaves.votes(np.searchsorted(numbers, split), len(classes))
-    counts, shares = map(np.concatenate, zip(*map(RObject.concatenated, forest["terminal.class.counts"]), strict=True))
+    by_tree = [tree.concatenated() for tree in forest["terminal.class.counts"]]
+    counts, shares = map(np.concatenate, zip(*by_tree, strict=True))
     # With node.stats = TRUE the inner nodes have shares too.
     at_leaves = shares.reshape(-1, len(classes))[is_leaf[counts > 0]][:, np.argsort(met)]
     sparse = SparseLeaves.from_dense(at_leaves)

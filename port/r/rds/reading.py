@@ -131,10 +131,12 @@ class _Reader:
 
     def atomic_vector(self, flags: int) -> RObject | Reading:
         code, length = flags & 0xFF, self.length()
-        if code == codes.CHARACTER:
-            vector = RObject("character", self.stream.texts(length, self.encoding))
-        else:
+        if code != codes.CHARACTER:
             vector = RObject(codes.KINDS[code], self.stream.array(codes.DTYPES[code], length))
+        elif read_texts := self.stream.texts_for_later(length, self.encoding):
+            vector = Deferred("character", read_texts, {})
+        else:
+            vector = RObject("character", self.stream.texts(length, self.encoding))
         return self.with_attributes(vector, flags) if flags & codes.HAS_ATTRIBUTES else vector
 
     def generic_vector(self, flags: int) -> Reading:

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,9 @@ from port.r.rds import codes
 from port.r.rds.objects import NA_INTEGER
 
 _SHORT_VECTOR = 255
+_TEXTS_IN_A_RUN = 64
+# In XDR a text is its flags, its length and its bytes. None of those bytes is zero, and the next text's first byte is.
+_RUN_OF_TEXTS = re.compile(rb"(?:\x00..\x09....[^\x00]*+){%d}+" % _TEXTS_IN_A_RUN, re.DOTALL)
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.DOTALL)
 _ESCAPED_LETTERS = dict(zip(b"abtnvfr", b"\a\b\t\n\v\f\r", strict=True))
 
@@ -60,7 +64,7 @@ class BinaryStream:
         return self.content[start : self.position]
 
     def texts(self, count: int, native_encoding: str) -> list[str | None]:
-        """The elements of a character vector. This loop is the cost of a table of text, so it calls no method."""
+        """The next `count` texts. This loop is the cost of a table of text, so it calls no method."""
         content, position, read_header = self.content, self.position, self._two_integers
         texts: list[str | None] = []
         encodings: dict[int, str] = {}
@@ -76,6 +80,27 @@ class BinaryStream:
                 position += size
         self.characters(position - self.position)
         return texts
+
+    def texts_for_later(self, count: int, native_encoding: str) -> Callable[[], list[str | None]] | None:
+        """Step over many texts, and return the function that reads them. A fit is full of row names that go unread."""
+        if self.order != ">" or count <= _TEXTS_IN_A_RUN:
+            return None
+        later = BinaryStream(self.content, self.position, self.order)
+        runs, others = divmod(count - 1, _TEXTS_IN_A_RUN)
+        for _ in range(runs):
+            run = _RUN_OF_TEXTS.match(self.content, self.position)
+            if run is None:
+                raise ValueError("a character vector is not whole")
+            self.position = run.end()
+        self.texts(others + 1, native_encoding)
+
+        def read() -> list[str | None]:
+            try:
+                return later.texts(count, native_encoding)
+            except (ValueError, struct.error) as error:
+                raise ValueError("A character vector is damaged. Save it again in R.") from error
+
+        return read
 
 
 class AsciiStream:
@@ -107,6 +132,9 @@ class AsciiStream:
         return np.array([readers[dtype]() for _ in range(count)], dtype)
 
     def plain_doubles(self, count: int) -> None:
+        """This form has no shortcut."""
+
+    def texts_for_later(self, count: int, native_encoding: str) -> None:
         """This form has no shortcut."""
 
     def characters(self, count: int) -> bytes:
