@@ -7,6 +7,7 @@ from port.lazy import lazy_names
 if TYPE_CHECKING:
     from port.rmodels.caret.control import train_control as train_control
     from port.rmodels.caret.training import train as train
+    from port.rmodels.neuralnet_package.training import neuralnet as neuralnet
     from port.rmodels.nnet_package.training import multinom as multinom
     from port.rmodels.nnet_package.training import nnet as nnet
 
@@ -14,6 +15,7 @@ __all__, __getattr__, __dir__ = lazy_names(
     __name__,
     **{
         "nnet_package.training": ["nnet", "multinom"],
+        "neuralnet_package.training": ["neuralnet"],
         "caret.training": ["train"],
         "caret.control": ["train_control"],
     },

@@ -10,6 +10,7 @@ import pandas as pd
 from port.errors import counted, listing
 from port.r.formula.design import Form
 from port.r.formula.frame import ModelFrame, matrix_of
+from port.r.formula.syntax import Call
 from port.r.formula.vectors import Vector, vector_of
 from port.r.rds import is_r_file, read_data_frame
 from port.r.read import read_csv
@@ -40,7 +41,7 @@ def training_table(table: Any) -> pd.DataFrame:
 
 
 def from_formula(
-    formula: str,
+    formula: str | Call,
     table: Any,
     *,
     form: Form = "design",
@@ -56,7 +57,7 @@ def from_formula(
     table = training_table(table)
     frame = ModelFrame.of(formula, table)
     if frame.terms.response is None:
-        raise ValueError(f"The formula {formula!r} has no response. Name one before the ~, as in 'y ~ x'.")
+        raise ValueError("The formula has no response. Name one before the ~, as in 'y ~ x'.")
     if isinstance(weights, str) and weights in table.columns:
         weights = table[weights]
     weights = _weights(weights, len(table))

@@ -26,6 +26,7 @@ CLASSES = {
     "nnet": "port.rmodels.nnet_package.model.Nnet",
     "multinom": "port.rmodels.nnet_package.model.Multinom",
     "tuned": "port.rmodels.caret.tuned.Tuned",
+    "neuralnet": "port.rmodels.neuralnet_package.model.Neuralnet",
     "caret inputs": "port.rmodels.caret.model.CaretInputs",
     "caret": "port.rmodels.caret.reading.CaretPredictor",
 }

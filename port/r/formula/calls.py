@@ -1,16 +1,15 @@
 """The calls that a formula may make, each computed row by row as R computes it. Any other is refused by name."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from port.r.factor import label
 from port.r.formula.polynomials import orthogonal_polynomials
 from port.r.formula.syntax import Call, Expression, Name, deparse
-from port.r.formula.vectors import Vector, level_numbers, levels_needed, vector_of
+from port.r.formula.vectors import Vector, level_numbers, levels_needed, recoded, vector_of
 
 # A table's column by name. The flag says that it may be absent, and then the result is None.
 Columns: TypeAlias = Callable[[str, bool], Vector | None]
@@ -147,8 +146,7 @@ def _compares_text(call: Call, operands: list[Vector]) -> bool:
 
 def _compare_text(operator: str, left: Vector, right: Vector) -> np.ndarray:
     left, right = left.spelled(), right.spelled()
-    in_right = np.append(pd.Index(right.labels, dtype=object).get_indexer(pd.Index(left.labels, dtype=object)), -1)
-    truth = _COMPARISONS[operator](in_right[left.values], right.values)
+    truth = _COMPARISONS[operator](_codes_among(right.labels, left.labels, left.values), right.values)
     return np.where(left.missing() | right.missing(), np.nan, truth)
 
 
@@ -213,5 +211,10 @@ def _factor(name: str, x: Vector, given: dict[str, list[Any]]) -> Vector:
     if len(labels) != len(levels):
         raise ValueError(f"{name} has {len(levels)} levels but {len(labels)} labels. Give a label for each level.")
     merged = list(dict.fromkeys(labels))
-    codes = np.append(pd.Index(merged, dtype=object).get_indexer(pd.Index(labels, dtype=object)), -1)[codes]
-    return Vector(name, "ordered" if is_ordered else "factor", codes, merged, x.place)
+    return Vector(name, "ordered" if is_ordered else "factor", _codes_among(merged, labels, codes), merged, x.place)
+
+
+def _codes_among(new_labels: Sequence[str], labels: Sequence[str], codes: np.ndarray) -> np.ndarray:
+    """Codes into `labels` as codes into `new_labels`, with -1 for a label that is not among them."""
+    position_of = {text: position for position, text in enumerate(new_labels)}
+    return recoded(codes, [position_of.get(text, -1) for text in labels])

@@ -13,7 +13,7 @@ from port.r.dummies import MAX_DUMMY_CELLS
 from port.r.formula.calls import Columns, evaluate
 from port.r.formula.design import OFFSET, Design, Form, Variable, design_of
 from port.r.formula.freezing import Freezer, without_factor
-from port.r.formula.syntax import Expression, deparse, frame_name
+from port.r.formula.syntax import Call, Expression, deparse, frame_name
 from port.r.formula.terms import Terms, terms_of
 from port.r.formula.vectors import Vector, vector_of
 from port.r.names import make_names
@@ -28,7 +28,7 @@ class ModelFrame:
     index: pd.Index  # the table's
 
     @classmethod
-    def of(cls, formula: str, table: pd.DataFrame) -> "ModelFrame":
+    def of(cls, formula: str | Call, table: pd.DataFrame) -> "ModelFrame":
         """Every row of the table. `scale`, `poly` and `factor` learn from them all, as in R."""
         if not isinstance(table, pd.DataFrame):
             raise ValueError(f"The table is a {type(table).__name__}. Pass a pandas DataFrame.")

@@ -22,12 +22,17 @@ class Terms:
     terms: list[dict[int, bool]]
 
 
-def terms_of(formula: str, columns: Sequence[str]) -> Terms:
-    """Expand a formula, in which `.` stands for the `columns` that the response does not use."""
+def parse_formula(formula: str) -> Call:
+    """The call to ~, whose arguments are the left-hand side, if there is one, and the right-hand side."""
     expression = parse(formula) if isinstance(formula, str) else None
     if not isinstance(expression, Call) or expression.function != "~":
         raise ValueError(f"The formula is {str(formula)[:200]!r}. Pass text with a ~ in it, such as 'y ~ x + z'.")
-    *left, right = expression.arguments
+    return expression
+
+
+def terms_of(formula: str | Call, columns: Sequence[str]) -> Terms:
+    """Expand a formula, in which `.` stands for the `columns` that the response does not use."""
+    *left, right = (formula if isinstance(formula, Call) else parse_formula(formula)).arguments
     in_response = names_in(left[0]) if left else []
     expansion = _Expansion([name for name in columns if name not in in_response])
     response = expansion.position(left[0]) if left else None

@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from port.errors import listing
 from port.r.factor import Factor, as_factor, as_vector, distinct, label
@@ -79,9 +80,8 @@ class Vector:
         used = np.bincount(self.values + 1, minlength=len(self.labels) + 1)[1:] > 0
         if used.all():
             return self
-        new_codes = np.append(np.cumsum(used) - 1, -1)
         labels = [text for text, is_used in zip(self.labels, used, strict=True) if is_used]
-        return replace(self, values=new_codes[self.values], labels=labels)
+        return replace(self, values=recoded(self.values, np.cumsum(used) - 1), labels=labels)
 
     def factor(self) -> "Vector":
         """R's `factor`: the values that occur become levels, in R's order unless they already have one."""
@@ -91,7 +91,7 @@ class Vector:
         if self.kind != "character":
             return replace(spelled, kind="factor")
         order = as_factor(np.array(spelled.labels, object))
-        return replace(self, kind="factor", values=np.append(order.codes, -1)[spelled.values], labels=order.levels)
+        return replace(self, kind="factor", values=recoded(spelled.values, order.codes), labels=order.levels)
 
     def spelled(self) -> "Vector":
         """R's `as.character`. Numbers come in rising order, and those that agree to 15 digits become one."""
@@ -102,7 +102,7 @@ class Vector:
         numbers = as_factor(self.values)
         convert = {"logical": bool, "integer": int}.get(self.kind, float)
         texts = distinct(np.array([label(convert(number)) for number in numbers.levels], object))
-        return replace(self, kind="character", values=np.append(texts.codes, -1)[numbers.codes], labels=texts.levels)
+        return replace(self, kind="character", values=recoded(numbers.codes, texts.codes), labels=texts.levels)
 
     def match(self, levels: Levels) -> tuple[np.ndarray, np.ndarray]:
         """Each row's position among `levels`, or -1; and for each row whether it has a value that is none of them.
@@ -138,6 +138,11 @@ class Vector:
                 "Correct the cells, or make them NA."
             )
         return positions
+
+
+def recoded(codes: np.ndarray, new_codes: ArrayLike) -> np.ndarray:
+    """`new_codes[codes]`, where -1 stays -1."""
+    return np.append(np.asarray(new_codes, np.intp), -1)[codes]
 
 
 def level_numbers(codes: np.ndarray) -> np.ndarray:
@@ -182,4 +187,4 @@ _KINDS: dict[str, Kind] = {"b": "logical", "i": "integer", "u": "integer", "f": 
 
 def _coded(name: str, kind: Kind, factor: Factor) -> Vector:
     texts = distinct(np.array(list(map(label, factor.levels)), object))  # 1 and "1" are one level
-    return Vector(name, kind, np.append(texts.codes, -1)[factor.codes], texts.levels)
+    return Vector(name, kind, recoded(factor.codes, texts.codes), texts.levels)

@@ -40,7 +40,8 @@ class CaretPredictor(Wrapper):
         if self.bounds is None:
             return outputs
         # A binomial glm of the numbers 0 and 1 is a regression to caret.
-        return np.clip(outputs[:, -1] if outputs.ndim == 2 else outputs, *self.bounds)
+        lowest, highest = self.bounds
+        return np.clip(outputs[:, -1] if outputs.ndim == 2 else outputs, lowest, highest)
 
     def choose(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         if self.method.startswith("glm"):

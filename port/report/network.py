@@ -1,0 +1,148 @@
+"""A network drawn with its weights, in the manner of neuralnet's `plot`."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from port.errors import require
+from port.files import StrPath
+from port.nn.layers import Dense, Skip
+from port.nn.model import Sequential
+from port.report.document import Plot
+from port.report.figures import BLUE, GREY, ORANGE, save
+from port.report.scores import short
+from port.tabular.model import TableModel
+
+MAX_WEIGHTS = 10_000
+MAX_LABELLED_WEIGHTS = 200  # more labels would hide each other
+_BIAS = -1  # in place of a unit's position in its layer
+_UNIT_AREA = 330  # square points
+
+
+class Link(NamedTuple):
+    """A weight between two units, each of which is its layer's number and its position there."""
+
+    source: tuple[int, int]
+    target: tuple[int, int]
+    weight: float
+
+
+def plot_network(
+    model: TableModel, path: StrPath, *, rep: int | str | None = None, show_weights: bool | None = None
+) -> None:
+    """Draw a network from left to right, with the biases in blue and each weight written on its line.
+
+    Parameters
+    ----------
+    model : TableModel
+        A fit of neuralnet, nnet or multinom, from `port.rmodels` or `port.read_rds`; or caret's around one.
+    path : str or path
+        The picture to write, ending in .png, .svg or .pdf.
+    rep : int or "best", optional
+        The repetition of a neuralnet to draw. By default, the one that predicts.
+    show_weights : bool, optional
+        Whether to write the weights. By default they are written if there are at most 200. Otherwise a line's width
+        shows its weight's size, and negative weights are orange.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from port.rmodels import neuralnet
+    >>> table = pd.DataFrame({"a": [0, 1, 0, 1], "b": [0, 0, 1, 1], "xor": [0, 1, 1, 0]})
+    >>> plot_network(neuralnet("xor ~ a + b", table, hidden=3, seed=1), "xor.png")
+    """
+    if not isinstance(model, TableModel) or not hasattr(model, "network"):
+        raise ValueError("plot_network draws a fit of neuralnet, nnet or multinom. For a tree, use plot_tree.")
+    model = model.with_options({"rep": rep})
+    if model.network.count_params() > MAX_WEIGHTS:
+        raise ValueError(
+            f"The network has {model.network.count_params():,} weights, and a drawing holds up to {MAX_WEIGHTS:,}. "
+            "Read them from model.network.get_weights()."
+        )
+    sizes, links = _structure(model.network)
+    labelled = len(links) <= MAX_LABELLED_WEIGHTS if show_weights is None else show_weights
+    inputs = model.network.input_names or model.encoder.headings
+    outputs = model.network.output_names or [model.target.name]
+    height = max(sizes) + 1
+
+    def place(unit: tuple[int, int]) -> tuple[float, float]:
+        layer, position = unit
+        if position == _BIAS:
+            return layer + 0.4, 0
+        return layer, 0.5 + (height - 1) * (position + 0.5) / sizes[layer]
+
+    def draw(axes: Any) -> None:
+        axes.set(xlim=(-0.25, len(sizes) - 0.75), ylim=(height - 0.3, -0.4))
+        axes.axis("off")
+        ends = np.array([(place(link.source), place(link.target)) for link in links])
+        _draw_links(axes, links, ends, labelled)
+        units = [place((layer, position)) for layer, size in enumerate(sizes) for position in range(size)]
+        biases = [place((layer, _BIAS)) for layer in range(len(sizes) - 1)]
+        area = _UNIT_AREA * min(1, 40 / height) ** 2
+        for places, colour in ((units, "black"), (biases, BLUE)):
+            axes.scatter(*zip(*places, strict=True), area, "white", edgecolors=colour, zorder=3)
+        for point in biases:
+            axes.text(*point, "1", color=BLUE, ha="center", va="center_baseline", zorder=4)
+        for position, name in enumerate(inputs):
+            _name(axes, name, place((0, position)), -1)
+        for position, name in enumerate(outputs):
+            _name(axes, name, place((len(sizes) - 1, position)), 1)
+        if hasattr(model, "steps"):
+            axes.set_title(f"Error: {model.error:.6f}   Steps: {model.steps}", y=-0.04, size=9)
+
+    save(Plot("The network", draw, (3.2 * len(sizes), min(max(0.75 * height, 4), 30))), path)
+
+
+def _structure(network: Sequential) -> tuple[list[int], list[Link]]:
+    """The number of units in each layer, inputs included, and every weight."""
+    first = network.layers[0]
+    layers = first.layers if isinstance(first, Skip) else network.layers
+    dense = [layer for layer in layers if isinstance(layer, Dense)]
+    links: list[Link] = []
+    for depth, layer in enumerate(dense):
+        kernel, biases = layer.weights
+        links += _links(kernel, depth, depth + 1)
+        links += [Link((depth, _BIAS), (depth + 1, unit), bias) for unit, bias in enumerate(biases.tolist())]
+    if isinstance(first, Skip):
+        links += _links(first.shortcut.weights[0], 0, len(dense))
+    return [len(dense[0].weights[0]), *(layer.units for layer in dense)], links
+
+
+def _links(kernel: np.ndarray, source: int, target: int) -> Iterator[Link]:
+    for (row, column), weight in np.ndenumerate(kernel):
+        yield Link((source, row), (target, column), float(weight))
+
+
+def _draw_links(axes: Any, links: list[Link], ends: np.ndarray, labelled: bool) -> None:
+    """Skip-layer connections are dashed."""
+    weights = np.array([link.weight for link in links])
+    colours = [BLUE if link.source[1] == _BIAS else "black" for link in links]
+    styles = ["dashed" if link.target[0] - link.source[0] > 1 else "solid" for link in links]
+    widths = np.full(len(links), 0.6)
+    if not labelled:
+        colours = [ORANGE if weight < 0 else GREY for weight in weights]
+        widths = 0.1 + 2.5 * np.abs(weights) / (np.abs(weights).max() or 1)
+    lines = require("matplotlib.collections", "report").LineCollection
+    axes.add_collection(lines(ends, colors=colours, linewidths=widths, linestyles=styles), autolim=False)
+    if not labelled:
+        return
+    box = {"facecolor": "white", "edgecolor": "none", "pad": 0.3, "alpha": 0.85}
+    style = {"size": 7, "ha": "center", "va": "center", "rotation_mode": "anchor", "transform_rotates_text": True}
+    for link, (start, end), colour in zip(links, ends, colours, strict=True):
+        run, rise = end - start
+        # Near its source, a line is still apart from the other sources' lines. Neighbours take turns, to gain room.
+        along = (0.2 + 0.13 * (link.target[1] % 2)) / max(run, 0.7)
+        angle = np.degrees(np.arctan2(rise, run))
+        axes.text(
+            *(start + along * (end - start)), f"{link.weight:.5g}", color=colour, rotation=angle, bbox=box, **style
+        )
+
+
+def _name(axes: Any, name: str, point: tuple[float, float], side: int) -> None:
+    """A name with an arrow, to the left (-1) of an input or to the right (1) of an output."""
+    arrow = {"arrowstyle": "->" if side < 0 else "<-", "shrinkB": 10, "linewidth": 0.8}
+    alignment = "right" if side < 0 else "left"
+    axes.annotate(
+        short(name, 30), point, (40 * side, 0), textcoords="offset points", ha=alignment, va="center", arrowprops=arrow
+    )
