@@ -18,6 +18,8 @@ MAX_WEIGHTS = 10_000
 MAX_LABELLED_WEIGHTS = 200  # more labels would hide each other
 _BIAS = -1  # in place of a unit's position in its layer
 _UNIT_AREA = 330  # square points
+_INCHES_APART = (3.2, 0.75)  # of layers, and of the units in the largest one
+_LABEL_INCHES = 0.45
 
 
 class Link(NamedTuple):
@@ -28,9 +30,7 @@ class Link(NamedTuple):
     weight: float
 
 
-def plot_network(
-    model: TableModel, path: StrPath, *, rep: int | str | None = None, show_weights: bool | None = None
-) -> None:
+def plot_network(model: TableModel, path: StrPath, *, rep: int | str | None = None, show_weights: bool = True) -> None:
     """Draw a network from left to right, with the biases in blue and each weight written on its line.
 
     Parameters
@@ -41,9 +41,9 @@ def plot_network(
         The picture to write, ending in .png, .svg or .pdf.
     rep : int or "best", optional
         The repetition of a neuralnet to draw. By default, the one that predicts.
-    show_weights : bool, optional
-        Whether to write the weights. By default they are written if there are at most 200. Otherwise a line's width
-        shows its weight's size, and negative weights are orange.
+    show_weights : bool, default True
+        Whether to write the weights. Without them, or if there are more than 200, a line's width shows its weight's
+        size, and negative weights are orange.
 
     Examples
     --------
@@ -61,7 +61,7 @@ def plot_network(
             "Read them from model.network.get_weights()."
         )
     sizes, links = _structure(model.network)
-    labelled = len(links) <= MAX_LABELLED_WEIGHTS if show_weights is None else show_weights
+    labelled = show_weights and len(links) <= MAX_LABELLED_WEIGHTS
     inputs = model.network.input_names or model.encoder.headings
     outputs = model.network.output_names or [model.target.name]
     height = max(sizes) + 1
@@ -91,7 +91,8 @@ def plot_network(
         if hasattr(model, "steps"):
             axes.set_title(f"Error: {model.error:.6f}   Steps: {model.steps}", y=-0.04, size=9)
 
-    save(Plot("The network", draw, (3.2 * len(sizes), min(max(0.75 * height, 4), 30))), path)
+    across, down = _INCHES_APART
+    save(Plot("The network", draw, (across * len(sizes), min(max(down * height, 4), 30))), path)
 
 
 def _structure(network: Sequential) -> tuple[list[int], list[Link]]:
@@ -127,16 +128,21 @@ def _draw_links(axes: Any, links: list[Link], ends: np.ndarray, labelled: bool) 
     axes.add_collection(lines(ends, colors=colours, linewidths=widths, linestyles=styles), autolim=False)
     if not labelled:
         return
-    box = {"facecolor": "white", "edgecolor": "none", "pad": 0.3, "alpha": 0.85}
+    box = {"facecolor": "white", "edgecolor": "none", "pad": 1.5}
     style = {"size": 7, "ha": "center", "va": "center", "rotation_mode": "anchor", "transform_rotates_text": True}
-    for link, (start, end), colour in zip(links, ends, colours, strict=True):
-        run, rise = end - start
-        # Near its source, a line is still apart from the other sources' lines. Neighbours take turns, to gain room.
-        along = (0.2 + 0.13 * (link.target[1] % 2)) / max(run, 0.7)
-        angle = np.degrees(np.arctan2(rise, run))
-        axes.text(
-            *(start + along * (end - start)), f"{link.weight:.5g}", color=colour, rotation=angle, bbox=box, **style
-        )
+    for link, (start, end), spot, colour in zip(links, ends, _label_spots(ends), colours, strict=True):
+        angle = np.degrees(np.arctan2(end[1] - start[1], end[0] - start[0]))
+        axes.text(*spot, f"{link.weight:.4g}".replace("-", "−"), color=colour, rotation=angle, bbox=box, **style)
+
+
+def _label_spots(ends: np.ndarray) -> np.ndarray:
+    """For each line, the first point along it that is clear of the earlier labels, or else the clearest."""
+    spots = np.full((len(ends), 2), np.inf)
+    for number, (start, end) in enumerate(ends):
+        candidates = start + np.linspace(0.18, 0.85, 25)[:, None] * (end - start)
+        room = np.linalg.norm((candidates[:, None] - spots) * _INCHES_APART, axis=2).min(axis=1)
+        spots[number] = candidates[np.minimum(room, _LABEL_INCHES).argmax()]
+    return spots
 
 
 def _name(axes: Any, name: str, point: tuple[float, float], side: int) -> None:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from port.errors import counted, listing
 from port.r.formula.design import Form
-from port.r.formula.frame import ModelFrame, matrix_of
+from port.r.formula.frame import ModelFrame, columns_of, matrix_of
 from port.r.formula.syntax import Call
 from port.r.formula.vectors import Vector, vector_of
 from port.r.rds import is_r_file, read_data_frame
@@ -75,7 +75,7 @@ def from_formula(
     levels, columns, y = _response_parts(frame.vectors[0], classes)
     response = Response.of(frame.expressions[0], levels, columns)
     kept_weights = None if weights is None else weights[frame.rows]
-    return _finite(TrainingRows(RInputs(design), frame.matrix(design, table), response, y, kept_weights, frame.rows))
+    return _finite(TrainingRows(RInputs(design), frame.matrix(design), response, y, kept_weights, frame.rows))
 
 
 def from_xy(
@@ -87,7 +87,7 @@ def from_xy(
     table = pd.DataFrame(x)
     is_named = not isinstance(table.columns, pd.RangeIndex) and table.columns.is_unique
     inputs = RInputs.from_columns(list(map(str, table.columns))) if is_named else RInputs.by_position(table.shape[1])
-    matrix = matrix_of(inputs.design, table.set_axis(inputs.headings, axis=1))
+    matrix = matrix_of(inputs.design, columns_of(table.set_axis(inputs.headings, axis=1)), len(table))
     vector = _response_vector(y)
     if len(vector.values) != len(matrix) or not len(matrix):
         raise ValueError(f"x has {counted(len(matrix), 'row')} and y has {len(vector.values):,}. Pass one y for each.")

@@ -1,5 +1,6 @@
 """R's `model.frame` and `model.matrix`: a formula's variables, as a training table defines them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -26,6 +27,7 @@ class ModelFrame:
     vectors: list[Vector]  # their values in the rows that are kept
     rows: np.ndarray  # the positions of those rows in the table
     index: pd.Index  # the table's
+    columns: Columns  # the table's, with all its rows
 
     @classmethod
     def of(cls, formula: str | Call, table: pd.DataFrame) -> "ModelFrame":
@@ -38,7 +40,7 @@ class ModelFrame:
         for variable, vector in zip(terms.variables, vectors, strict=True):
             if len(vector.values) != len(table):
                 raise ValueError(f"{deparse(variable)} uses no column of the table. Leave it out of the formula.")
-        return cls(terms, expressions, vectors, np.arange(len(table)), table.index)
+        return cls(terms, expressions, vectors, np.arange(len(table)), table.index, columns)
 
     def incomplete(self) -> np.ndarray:
         """For each row, whether any variable is missing."""
@@ -75,9 +77,14 @@ class ModelFrame:
             raise ValueError(f"contrasts names {listing(strangers)}, but the formula's factors are {listing(factors)}.")
         return design_of(self.terms, variables, form, contrasts or {})
 
-    def matrix(self, design: Design, table: pd.DataFrame) -> np.ndarray:
+    def matrix(self, design: Design) -> np.ndarray:
         """The design's matrix for the rows that are kept."""
-        return matrix_of(design, table if len(self.rows) == len(table) else table.iloc[self.rows])
+
+        def kept(name: str, optional: bool) -> Vector | None:
+            vector = self.columns(name, optional)
+            return None if vector is None else vector.take(self.rows)
+
+        return matrix_of(design, self.columns if len(self.rows) == len(self.index) else kept, len(self.rows))
 
 
 def variable_of(written: Expression, frozen: Expression, vector: Vector) -> Variable:
@@ -92,29 +99,30 @@ def variable_of(written: Expression, frozen: Expression, vector: Vector) -> Vari
     return replace(variable, kind="ordered" if vector.kind == "ordered" else "factor")
 
 
-def matrix_of(design: Design, table: pd.DataFrame) -> np.ndarray:
-    if len(table) * len(design.headings) > MAX_DUMMY_CELLS:
+def matrix_of(design: Design, columns: Columns, rows: int) -> np.ndarray:
+    if rows * len(design.headings) > MAX_DUMMY_CELLS:
         raise ValueError(
-            f"The design matrix would have {len(design.headings):,} columns and {len(table):,} rows; the limit is "
+            f"The design matrix would have {len(design.headings):,} columns and {rows:,} rows; the limit is "
             f"{MAX_DUMMY_CELLS:,} cells. Leave out any identifier, as in 'y ~ . - id'."
         )
-    return design.matrix(design.read(columns_of(table), len(table)), len(table))
+    return design.matrix(design.read(columns, rows), rows)
 
 
 def columns_of(table: pd.DataFrame) -> Columns:
     """A DataFrame's columns, by their names or by those that `read.csv` would give them."""
     names = list(map(str, table.columns))
-    position_of = {name: position for position, name in enumerate(make_names(names))}
-    position_of |= {name: position for position, name in enumerate(names)}
-    repeated = {name for position, name in enumerate(names) if position_of[name] != position}
+    repeated = {name for name, count in Counter(names).items() if count > 1}
+    cells = [series for _, series in table.items()]
+    named = dict(zip(names, cells, strict=True))
 
     @cache
     def column(name: str, optional: bool) -> Vector | None:
         if name in repeated:
             raise ValueError(f"The table has more than one column named {name!r}. Rename one.")
-        if name in position_of:
-            vector = vector_of(name, table.iloc[:, position_of[name]])
-            return replace(vector, place=lambda row: f"row {table.index[row]}")
+        if name not in named:
+            named.update(dict(zip(make_names(names), cells, strict=True)) | named)
+        if name in named:
+            return replace(vector_of(name, named[name]), place=lambda row: f"row {table.index[row]}")
         if optional:
             return None
         raise ValueError(f"There is no column {name!r} in the table. Its columns are {listing(names, 20)}.")
@@ -158,4 +166,4 @@ def model_matrix(formula: str, table: pd.DataFrame, *, contrasts: Mapping[str, A
     design = frame.design("design with intercept", contrasts)
     if frame.terms.offsets:
         design = design.take(range(design.headings.index(OFFSET)))
-    return pd.DataFrame(frame.matrix(design, table), table.index[frame.rows], design.headings, copy=False)
+    return pd.DataFrame(frame.matrix(design), table.index[frame.rows], design.headings, copy=False)

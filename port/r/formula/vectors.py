@@ -16,6 +16,8 @@ Kind: TypeAlias = Literal["double", "integer", "logical", "character", "factor",
 Levels: TypeAlias = list[str | None]  # None is the level that addNA makes
 
 _TRUTH = {"TRUE": 1.0, "T": 1.0, "True": 1.0, "true": 1.0, "FALSE": 0.0, "F": 0.0, "False": 0.0, "false": 0.0}
+_KINDS: dict[str, Kind] = {"b": "logical", "i": "integer", "u": "integer", "f": "double"}  # of NumPy's kinds
+_OBJECTS_THAT_ARE_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal")
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,10 @@ class Vector:
             return self
         in_use = self.without_unused_levels()
         texts = [str(int(_TRUTH[text])) if text in _TRUTH else text for text in in_use.labels]
-        converted = pd.Series(convert_column(pd.Series(texts, dtype=object), {"NA"}, self.dec))
+        converted = convert_column(pd.Series(texts, dtype=object), {"NA"}, self.dec)
         if converted.dtype.kind not in "bif":
             return None
-        numbers = np.append(converted.to_numpy(np.float64, na_value=np.nan), np.nan)
+        numbers = np.append(_floats(converted), np.nan)
         is_logical = any(text in _TRUTH for text in in_use.labels)
         return replace(self, kind="logical" if is_logical else "double", values=numbers[in_use.values], labels=())
 
@@ -167,11 +169,10 @@ def _spellings(number: float, kind: Kind) -> list[str]:
 def vector_of(name: str, column: Any) -> Vector:
     """A pandas or NumPy column. A Categorical is a factor, with its own levels."""
     values = as_vector(name, column)
-    if values.dtype == object:
-        values = as_vector(name, pd.Series(values, dtype=object).infer_objects())
+    if values.dtype == object and pd.api.types.infer_dtype(values) in _OBJECTS_THAT_ARE_NUMBERS:
+        values = as_vector(name, pd.to_numeric(values))
     if values.dtype.kind in "biuf":
-        numbers = pd.Series(values, copy=False).to_numpy(np.float64, na_value=np.nan)
-        return Vector(name, _KINDS[values.dtype.kind], numbers)
+        return Vector(name, _KINDS[values.dtype.kind], _floats(values))
     if values.dtype.kind in "mMc":
         raise ValueError(f"Column {name!r} holds {values.dtype}, which formulas do not take. Convert it to numbers.")
     factor = distinct(values)
@@ -182,7 +183,11 @@ def vector_of(name: str, column: Any) -> Vector:
     return _coded(name, "character", factor)
 
 
-_KINDS: dict[str, Kind] = {"b": "logical", "i": "integer", "u": "integer", "f": "double"}
+def _floats(values: Any) -> np.ndarray:
+    """A NumPy array, or one of pandas' nullable ones, with NaN for NA."""
+    if isinstance(values, np.ndarray):
+        return values.astype(np.float64, copy=False)
+    return np.asarray(values.to_numpy(np.float64, na_value=np.nan))
 
 
 def _coded(name: str, kind: Kind, factor: Factor) -> Vector:
