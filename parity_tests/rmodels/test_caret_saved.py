@@ -47,12 +47,14 @@ FITS = Fits(
         "nnet_of_dummies": f"answers(train(low ~ . - bwt, births, preProcess = c('nzv', 'range'), {NNET}), births,"
         " c('race', 'rare'))",
         "nnet_of_x_and_y": f"answers(train({INPUTS}, births$low, preProcess = 'pca', {NNET}), births, 'visits')",
-        "nnet_regression": f"answers(train(log(mpg) ~ wt * factor(cyl), mtcars, preProcess = 'range', linout = TRUE, {NNET}),"
+        "nnet_regression": "answers(train(log(mpg) ~ wt * factor(cyl), mtcars, preProcess = 'range',"
+        f" linout = TRUE, {NNET}),"
         " mtcars)",
         "multinom": "answers(train(race ~ age + lwt + low + always, births, method = 'multinom', trace = FALSE,"
         " tuneLength = 1, preProcess = c('zv', 'pca'), trControl = once()), births)",
         "neuralnet": "answers(train(bwt ~ age + lwt + smoke, births, method = 'neuralnet', threshold = 0.1,"
-        " tuneGrid = data.frame(layer1 = 2, layer2 = 2, layer3 = 0), preProcess = 'range', trControl = once()), births)",
+        " tuneGrid = data.frame(layer1 = 2, layer2 = 2, layer3 = 0), preProcess = 'range', trControl = once()),"
+        " births)",
         "lm_with_backticks": "d <- setNames(iris, c('y', 'sepal width', '2nd', 'w', 'the kind'));"
         "answers(train(y ~ . + poly(w, 2), d, method = 'lm', preProcess = 'scale', trControl = once()), d, '2nd')",
         "lm_of_x_and_y": f"answers(train({INPUTS}, births$bwt, method = 'lm', preProcess = 'range',"
@@ -67,14 +69,17 @@ FITS = Fits(
         " trControl = once(predictionBounds = c(NA, 20))), mtcars)",
         "glm": "answers(train(type ~ ., MASS::Pima.tr, method = 'glm', preProcess = 'pca', trControl = once()),"
         " MASS::Pima.te, 'glu')",
-        "glm_of_numbers": "answers(train(am ~ wt, mtcars, method = 'glm', family = binomial, trControl = once()), mtcars)",
-        "stepwise": "answers(train(low ~ . - bwt, births, method = 'glmStepAIC', trace = 0, trControl = once()), births)",
+        "glm_of_numbers": "answers(train(am ~ wt, mtcars, method = 'glm', family = binomial,"
+        " trControl = once()), mtcars)",
+        "stepwise": "answers(train(low ~ . - bwt, births, method = 'glmStepAIC', trace = 0,"
+        " trControl = once()), births)",
         "rpart": f"answers(train(Species ~ ., iris, preProcess = 'center', {RPART}), iris, 'Petal.Length')",
         "rpart_with_surrogates": f"answers(train({INPUTS}, births$bwt, preProcess = 'scale', {RPART}), births,"
         " c('lwt', 'race', 'age'))",
         "rf": f"answers(train(low ~ . - bwt, births, preProcess = 'zv', {RF}), births, 'age')",
         "rf_of_an_ordered_factor": f"answers(train({INPUTS}, births$bwt, preProcess = 'center', {RF}), births)",
-        "ranger": f"answers(train(Species ~ ., iris, preProcess = 'pca', {RANGER}, trControl = once(classProbs = TRUE)),"
+        "ranger": f"answers(train(Species ~ ., iris, preProcess = 'pca', {RANGER},"
+        " trControl = once(classProbs = TRUE)),"
         " iris)",
         "ranger_of_x_and_y": f"answers(train({INPUTS}, births$bwt, {RANGER}, trControl = once()), births)",
     },

@@ -140,7 +140,8 @@ def test_coefficients_are_rs_and_print(saved_by_r):
 def test_a_computed_response_is_evaluated_on_its_own_scale(saved_by_r):
     saved = saved_by_r(FITS, "calls")
     errors = saved.made["numbers"].numbers() - np.log(saved.new["mpg"])
-    scores = port.evaluate(port.read_rds(saved.path), saved.csv).scores
+    with pytest.warns(Notice, match="no prediction"):
+        scores = port.evaluate(port.read_rds(saved.path), saved.csv).scores
     assert scores["rmse"] == pytest.approx(np.sqrt(np.nanmean(errors**2)))
 
 
@@ -209,6 +210,16 @@ def test_as_numeric_of_a_factor_asks_for_levels_that_the_fit_lacks(saved_by_r):
         model.predict(saved.csv)
     assert_allclose(model.predict(saved.new), expected)
     assert_allclose(model.predict(saved.csv, levels={"tension": ["L", "M", "H"]}), expected)
+
+
+def test_levels_can_number_a_column_and_must_be_of_use(saved_by_r):
+    model = port.read_rds(saved_by_r(OTHERS, "two_cases").path)
+    named = model.predict(pd.DataFrame({"x": ["fast", "slow"], "X": 0}), levels={"x": ["slow", "fast"]})
+    assert_allclose(named, model.predict(pd.DataFrame({"x": [2, 1], "X": 0})))
+    saved = saved_by_r(FITS, "dot")
+    for levels, message in (({"Specis": ["a"]}, "levels names 'Specis'"), ({"Species": ["a"]}, "already has")):
+        with pytest.raises(ValueError, match=message):
+            port.read_rds(saved.path).predict(saved.csv, levels=levels)
 
 
 def test_a_glm_that_has_lost_its_labels_says_so(saved_by_r):

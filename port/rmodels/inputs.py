@@ -14,7 +14,7 @@ from port.r.factor import label
 from port.r.formula.calls import CONSTANTS, Columns
 from port.r.formula.design import Design, Form, Variable, of_variables
 from port.r.formula.syntax import Name, deparse, names_in, walk
-from port.r.formula.vectors import Levels, Vector, recoded, vector_of
+from port.r.formula.vectors import Levels, Vector, vector_of
 from port.r.rds import NULL, RObject
 from port.rmodels.saved_terms import design_from
 from port.storage import Content
@@ -169,7 +169,5 @@ def vector_in(table: Table, position: int) -> Vector:
     if not vector.is_coded:
         return vector
     markers = {*column.spelling.na, *(["NA"] if table.unit == "line" else [])} - set(column.spelling.not_na)
-    if not markers.isdisjoint(vector.labels):
-        codes = [-1 if text in markers else code for code, text in enumerate(vector.labels)]
-        vector = replace(vector, values=recoded(vector.values, codes))
+    vector = vector.with_missing(markers)
     return vector if column.is_factor else replace(vector, kind="character")

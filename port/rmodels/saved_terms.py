@@ -7,7 +7,7 @@ from port.r.formula.calls import unsupported
 from port.r.formula.contrasts import Contrast, from_matrix
 from port.r.formula.design import Design, Form, Variable, design_of
 from port.r.formula.freezing import Freezer, without_factor
-from port.r.formula.syntax import MAX_NESTING, Call, Expression, Name, deparse, frame_name
+from port.r.formula.syntax import Call, Expression, Name, check_nesting, deparse, frame_name
 from port.r.formula.terms import Terms
 from port.r.formula.vectors import Levels
 from port.r.rds import RObject
@@ -18,8 +18,7 @@ _KINDS |= {"factor": "factor", "character": "factor"}
 
 def expression_of(code: RObject, depth: int = 0) -> Expression:
     """An R call, name or constant. A vector or a list that R has put into a call becomes a call to `c` or `list`."""
-    if depth > 4 * MAX_NESTING:
-        raise unsupported(f"calls that are nested more than {4 * MAX_NESTING} deep")
+    check_nesting(depth)
     if code.kind == "symbol":
         return Name(code.value)
     if code.kind in ("language", "list"):

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from port.errors import listing
 from port.r.dummies import indicators
 from port.r.formula import syntax
 from port.r.formula.calls import Columns, evaluate
@@ -127,11 +128,24 @@ class Design:
         )
 
     def with_levels(self, levels: Mapping[str, Levels]) -> "Design":
-        """The design with the levels of factors that the fit does not hold, by the names of their columns."""
+        """The design with the levels of factors that the fit does not hold, by the names of their columns.
+
+        A column that the fit has as plain numbers is then taken as its levels' numbers, as the forests take text.
+        """
+        if strangers := [name for name in levels if name not in self.columns]:
+            raise ValueError(f"levels names {listing(strangers)}, but the model reads {listing(self.columns, 20)}.")
         freezer, variables = Freezer(factor_levels=levels), []
         for variable in self.variables:
-            if variable.kind != "number" and variable.levels is None:
-                variable = replace(variable, levels=levels.get(syntax.frame_name(variable.expression)))
+            given = levels.get(syntax.frame_name(variable.expression))
+            if given is not None and variable.kind == "number":
+                variable = replace(variable, expression=Call.of("as.numeric", variable.expression))
+            elif given is not None and variable.levels is None:
+                variable = replace(variable, levels=given)
+            elif given is not None and variable.levels != given:
+                raise ValueError(
+                    f"The model already has the levels {listing(variable.levels or [])} for {variable.name!r}. "
+                    "Leave it out of levels."
+                )
             variables.append(replace(variable, expression=freezer.freeze(variable.expression)))
         return replace(self, variables=variables)
 

@@ -13,7 +13,7 @@ import numpy as np
 from port.r.formula import calls
 from port.r.formula.calls import Columns, arguments_of, constants, evaluate, unsupported
 from port.r.formula.polynomials import learn_recurrence
-from port.r.formula.syntax import MAX_NESTING, Call, Expression, Name, deparse
+from port.r.formula.syntax import Call, Expression, Name, deparse
 from port.r.formula.vectors import Levels
 from port.r.standardize import centre_and_spread
 
@@ -29,12 +29,12 @@ class Freezer:
         """`depth` counts the calls around it, other than I() and brackets."""
         if not isinstance(expression, Call):
             return expression
-        if depth > 4 * MAX_NESTING:
-            raise unsupported(f"calls that are nested more than {4 * MAX_NESTING} deep")
         function = expression.function.removeprefix("base::").removeprefix("stats::")
         call = Call("factor" if function == "as.factor" else function, expression.arguments, expression.names)
         if function in ("I", "(") and len(call.arguments) == 1:
             return Call.of(function, self.freeze(call.arguments[0], depth))
+        if function in ("poly", "cbind") and depth:  # they give several columns
+            raise unsupported(f"{deparse(call)} inside another call")
         if function in calls.OPERATORS:
             return self._operator(call, depth)
         if function not in calls.PARAMETERS:
@@ -47,8 +47,6 @@ class Freezer:
         if function == "scale":
             return Call.of("scale", x, **self._scale(call, x, settings))
         if function == "poly":
-            if depth:
-                raise unsupported(f"{deparse(call)} inside another call")
             return Call.of("poly", x, **self._poly(call, x, settings))
         if call.function == "factor" and "levels" not in settings and (depth or "labels" in settings):
             settings["levels"] = _vector(evaluate(x, self._training_for(call)).factor().labels)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from port.r.formatting import format_number
 from port.r.names import make_names
 
-MAX_NESTING = 50
+MAX_NESTING = 150  # of calls and operators, apart from the + and - between terms
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,7 @@ class _Parser:
 
     def expression(self, binding: int, depth: int) -> Expression:
         """An operand, and all that follows it with operators that bind more tightly than `binding`."""
-        if depth > MAX_NESTING:
-            raise ValueError(f"The formula is nested more than {MAX_NESTING} deep. Compute a part of it as a column.")
+        check_nesting(depth)
         left = self.operand(depth + 1)
         while _binding(self.peek()) > binding:
             operator = self.peek()
@@ -128,6 +127,11 @@ class _Parser:
             names.append(name)
             arguments.append(self.expression(0, depth))
         return Call(function, tuple(arguments), tuple(names))
+
+
+def check_nesting(depth: int) -> None:
+    if depth > MAX_NESTING:
+        raise ValueError(f"The formula is nested more than {MAX_NESTING} deep. Compute a part of it as a column.")
 
 
 def _binding(operator: str) -> int:

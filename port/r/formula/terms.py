@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 
-from port.r.formula.syntax import Call, Expression, Name, deparse, names_in, parse
+from port.r.formula.syntax import Call, Expression, Name, check_nesting, deparse, names_in, parse
 
 MAX_TERMS = 100_000
 
@@ -27,7 +28,25 @@ def parse_formula(formula: str) -> Call:
     expression = parse(formula) if isinstance(formula, str) else None
     if not isinstance(expression, Call) or expression.function != "~":
         raise ValueError(f"The formula is {str(formula)[:200]!r}. Pass text with a ~ in it, such as 'y ~ x + z'.")
+    *left, right = expression.arguments
+    layer = [*left, *(operand for _, operand in _links(right))]
+    for depth in count():
+        layer = [argument for part in layer if isinstance(part, Call) for argument in part.arguments]
+        if not layer:
+            break
+        check_nesting(depth)
     return expression
+
+
+def _links(expression: Expression) -> list[tuple[str, Expression]]:
+    """The signs and operands of a chain of + and -. A pasted formula may have too many of them for recursion."""
+    links = []
+    while isinstance(expression, Call) and expression.function in ("+", "-", "("):
+        links.append((expression.function, expression.arguments[-1]))
+        if len(expression.arguments) == 1:
+            return links[::-1]
+        expression = expression.arguments[0]
+    return [("+", expression), *reversed(links)]
 
 
 def terms_of(formula: str | Call, columns: Sequence[str]) -> Terms:
@@ -96,17 +115,8 @@ class _Expansion:
         return _combined(expression.function, left, self.terms(expression.arguments[1], removing))
 
     def sum(self, expression: Expression, removing: bool) -> list[Term]:
-        """A chain of + and -. It is a loop, since a pasted formula may have thousands of links."""
-        links = []
-        while isinstance(expression, Call) and expression.function in ("+", "-", "("):
-            links.append((expression.function, expression.arguments[-1]))
-            if len(expression.arguments) == 1:
-                break
-            expression = expression.arguments[0]
-        else:
-            links.append(("+", expression))
         terms: dict[Term, None] = {}
-        for sign, operand in reversed(links):
+        for sign, operand in _links(expression):
             if sign == "-":
                 for term in self.terms(operand, not removing):
                     terms.pop(term, None)

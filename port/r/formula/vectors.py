@@ -1,6 +1,6 @@
 """A column as R would hold it, and how its cells are read as numbers or matched to a factor's levels."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -43,6 +43,13 @@ class Vector:
 
     def take(self, rows: np.ndarray) -> "Vector":
         return replace(self, values=self.values[rows])
+
+    def with_missing(self, markers: Collection[str]) -> "Vector":
+        """The vector with NA in place of these texts."""
+        if not self.is_coded or set(markers).isdisjoint(self.labels):
+            return self
+        codes = [-1 if text in markers else code for code, text in enumerate(self.labels)]
+        return replace(self, values=recoded(self.values, codes))
 
     def as_numbers(self) -> "Vector | None":
         """The numbers or logical values that `read.csv` would make of text, or None if it would leave it as text."""
@@ -110,7 +117,7 @@ class Vector:
         """Each row's position among `levels`, or -1; and for each row whether it has a value that is none of them.
 
         Text must be a level exactly. Where `read.csv` would make numbers or logical values of a column, R's spellings
-        of them count too, so that 4.0 is the level "4". An empty cell is missing, unless it is a level.
+        of them count too, so that 4.0 is the level "4".
         """
         position_of = {level: position for position, level in enumerate(levels)}
         absent = position_of.get(None, -1)
@@ -120,7 +127,6 @@ class Vector:
             numbers = distinct(self.values)
             codes, spellings = numbers.codes, [_spellings(number, self.kind) for number in numbers.levels]
         unknown = -2
-        position_of.setdefault("", absent)
         known = [next((position_of[text] for text in texts if text in position_of), unknown) for texts in spellings]
         positions = np.array([*known, absent])[codes]
         unseen = positions == unknown
@@ -130,8 +136,11 @@ class Vector:
         return np.where(unseen, -1, positions), unseen
 
     def codes(self, levels: Levels) -> np.ndarray:
-        """Each row's position among the levels that a model was fitted on, or -1 where it is missing."""
-        positions, unseen = self.match(levels)
+        """Each row's position among the levels that a model was fitted on, or -1 where it is missing.
+
+        An empty cell is missing, unless it is a level.
+        """
+        positions, unseen = (self if "" in levels else self.with_missing([""])).match(levels)
         if unseen.any():
             new = self.take(unseen).spelled().without_unused_levels().labels
             raise ValueError(
