@@ -74,8 +74,8 @@ def scores(truth: np.ndarray, answers: Answers, positive: int | None = None) -> 
     """The usual scores, with NaN for one that is undefined."""
     outputs, chosen = answers
     if outputs.ndim == 1:
-        rmse, mae = cost(truth, outputs), float(np.abs(outputs - truth).mean())
-        return {"rmse": rmse, "mae": mae, "r2": 1 - ratio(rmse**2, float(truth.var()))}
+        squared, mae = float(row_costs(truth, outputs).mean()), float(np.abs(outputs - truth).mean())
+        return {"rmse": math.sqrt(squared), "mae": mae, "r2": 1 - ratio(squared, float(truth.var()))}
     overall = {"log_loss": cost(truth, outputs), "accuracy": float((chosen == truth).mean())}
     if positive is None:
         return overall

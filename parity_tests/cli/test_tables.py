@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -28,16 +30,17 @@ def test_every_real_table_trains_and_predicts_with_every_kind(real_tables, nnpor
     status, output, _ = nnport(
         "train", real_tables / name, "--target", REAL[name], "--model", kind, "--out", tmp_path / "m", "--json"
     )
-    found = json.loads(output)
-    cost = "rmse" if found["task"] == "regression" else "log_loss"
+    result = json.loads(output)
+    cost = "rmse" if result["task"] == "regression" else "log_loss"
     assert (
         status == 0
-        and found["scores"][cost] < found["guessing"][cost]
-        and not {"Id", "ID", "ad_id"} & set(found["inputs"])
+        and result["scores"][cost] < result["guessing"][cost]
+        and not {"Id", "ID", "ad_id"} & set(result["inputs"])
     )
-    assert (found["task"] == "regression") == (REAL[name] in ("SalePrice", "Approved_Conversion", "charges"))
+    assert (result["split"]["method"], result["deciding_columns"]) == ("random", [])
+    assert (result["task"] == "regression") == (REAL[name] in ("SalePrice", "Approved_Conversion", "charges"))
     status, output, _ = nnport("predict", tmp_path / "m", real_tables / name)
-    assert status == 0 and output.count("\n") == found["rows"] + 1
+    assert status == 0 and output.count("\n") == result["rows"] + 1
 
 
 def test_adults_test_labels_are_named_and_not_scored(real_tables, nnport, tmp_path):
@@ -97,12 +100,12 @@ def test_predict_writes_a_row_for_each_row_with_its_id(nnport, saved, tmp_path):
     assert nnport(
         "predict", saved, write(tmp_path / "t.csv", as_csv(table)), "--id", "REF", "--out", tmp_path / "o.csv"
     ) == (0, "", "")
-    found = pd.read_csv(tmp_path / "o.csv", dtype={"ref": str})
-    assert list(found) == ["ref", "prediction", "probability_no", "probability_yes"]
-    assert found.ref.tolist() == ["007", "'=1+1", "-5", "'+cmd", 'a "b", c']
-    np.testing.assert_allclose(found.iloc[:, 2:], port.load(saved).predict_proba(table))
+    result = pd.read_csv(tmp_path / "o.csv", dtype={"ref": str})
+    assert list(result) == ["ref", "prediction", "probability_no", "probability_yes"]
+    assert result.ref.tolist() == ["007", "'=1+1", "-5", "'+cmd", 'a "b", c']
+    np.testing.assert_allclose(result.iloc[:, 2:], port.load(saved).predict_proba(table))
     assert [row["prediction"] for row in json.loads(nnport("predict", saved, tmp_path / "t.csv", "--json")[1])] == list(
-        found.prediction
+        result.prediction
     )
 
 
@@ -115,8 +118,8 @@ def test_a_label_that_is_a_formula_stays_text(nnport, tmp_path):
 def test_a_file_without_a_header_needs_no_target_column_to_predict(nnport, tmp_path):
     table = TABLE[["age", "buys", "income", "region"]]
     full, bare = (
-        write(tmp_path / f"{n}.csv", as_csv(own, header=False))
-        for n, own in enumerate((table, table.drop(columns="buys")))
+        write(tmp_path / f"{n}.csv", as_csv(part, header=False))
+        for n, part in enumerate((table, table.drop(columns="buys")))
     )
     assert "no header row" in nnport("train", full, "--target", 2, "--model", "linear", "--out", tmp_path / "m")[2]
     assert nnport("predict", tmp_path / "m", bare)[1] == nnport("predict", tmp_path / "m", full)[1] != ""
@@ -147,3 +150,20 @@ def test_evaluate_can_choose_and_keep_a_threshold(nnport, saved, tmp_path):
     )
     assert status == 0 and "No such check can show that a model is fair" in " ".join(output.split())
     assert port.load(tmp_path / "strict").threshold > 0.5 and port.load(saved).threshold is None
+
+
+def test_a_model_written_to_standard_output_is_not_mixed_with_the_summary(tmp_path):
+    data = write(tmp_path / "t.csv", as_csv())
+    command = [sys.executable, "-m", "port", "train", data, "--target", "buys", "--model", "linear", "--out", "-"]
+    done = subprocess.run(command, capture_output=True, check=True)
+    assert b"held-out rows" in done.stderr and b"held-out rows" not in done.stdout
+    assert port.load(write(tmp_path / "m", done.stdout)).classes == ["no", "yes"]
+
+
+def test_evaluate_reads_doubtful_dates_as_training_did(nnport, tmp_path):
+    table = TABLE.assign(since=[f"{row % 12 + 1:02}/{row % 11 + 1:02}/2020" for row in range(120)])
+    data = write(tmp_path / "t.csv", as_csv(table))
+    nnport("train", data, "--target", "buys", "--model", "linear", "--day-first", "--out", tmp_path / "m")
+    assert (
+        nnport("evaluate", tmp_path / "m", data)[1] == nnport("evaluate", tmp_path / "m", data, "--day-first")[1] != ""
+    )

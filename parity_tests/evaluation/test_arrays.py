@@ -55,11 +55,11 @@ def test_scores_match_scikit_learn_with_ties_and_absent_classes(rows):
 
 
 def test_regression_scores_match_scikit_learn():
-    truth, found = np.random.default_rng(0).normal(size=(2, 50))
+    truth, result = np.random.default_rng(0).normal(size=(2, 50))
     expected = [
-        score(truth, found) for score in (peer.root_mean_squared_error, peer.mean_absolute_error, peer.r2_score)
+        score(truth, result) for score in (peer.root_mean_squared_error, peer.mean_absolute_error, peer.r2_score)
     ]
-    assert_allclose(list(metrics.scores(truth, metrics.Answers.of(found)).values()), expected)
+    assert_allclose(list(metrics.scores(truth, metrics.Answers.of(result)).values()), expected)
 
 
 def test_an_absent_class_leaves_the_areas_undefined():
@@ -70,11 +70,11 @@ def test_an_absent_class_leaves_the_areas_undefined():
 
 def test_thresholds_meet_a_required_precision_or_recall():
     truth, scores = [1, 1, 0, 1, 0, 0, 1, 0], [0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2]
-    found = [
+    result = [
         choose_threshold(truth, scores, rule)
         for rule in ("precision=1", "Precision >= 0.7", "recall=0.7", "recall=1", 0.33)
     ]
-    assert_allclose(found, [0.75, 0.55, 0.55, 0.25, 0.33])
+    assert_allclose(result, [0.75, 0.55, 0.55, 0.25, 0.33])
     for rule, message in (
         ("precision=0.9", "the most is 0.500"),
         ("recall=80", "not understood"),
@@ -95,8 +95,8 @@ def test_thresholds_meet_a_required_precision_or_recall():
     ],
 )
 def test_verdicts_and_remedies(errors, verdict, remedy):
-    found = diagnose(*errors)
-    assert found.verdict == verdict and (remedy in found.remedies if remedy else not found.remedies)
+    result = diagnose(*errors)
+    assert result.verdict == verdict and (remedy in result.remedies if remedy else not result.remedies)
 
 
 def test_errors_are_counted_by_class_and_by_value():
@@ -117,8 +117,8 @@ def test_group_rates_and_intervals_match_scipy():
     group = np.array(["a"] * 200 + ["b"] * 100 + ["c"] * 4 + [None] * 2)
     truth = np.where(group == "c", "no", rng.choice(["yes", "no"], 306))
     predicted = np.where(rng.random(306) < np.where(group == "a", 0.7, 0.3), "yes", "no")
-    found = compare_groups(truth, predicted, group, positive="yes")
-    assert [(own.name, own.size, own.small) for own in found.groups] == [
+    result = compare_groups(truth, predicted, group, positive="yes")
+    assert [(entry.name, entry.size, entry.small) for entry in result.groups] == [
         ("a", 200, False),
         ("b", 100, False),
         ("c", 4, True),
@@ -132,9 +132,9 @@ def test_group_rates_and_intervals_match_scipy():
         "precision": (tp, tp + fp),
     }
     for name, (k, n) in counts.items():
-        assert_allclose(found.groups[0].measures[name], [k / n, *stats.binomtest(k, n).proportion_ci()])
-    assert np.isnan(found.groups[2].measures["true_positive_rate"].value)
-    gap, other = found.gaps[0], np.mean(predicted[200:300] == "yes")
+        assert_allclose(result.groups[0].measures[name], [k / n, *stats.binomtest(k, n).proportion_ci()])
+    assert np.isnan(result.groups[2].measures["true_positive_rate"].value)
+    gap, other = result.gaps[0], np.mean(predicted[200:300] == "yes")
     assert (gap.highest, gap.lowest) == ("a", "b") and gap.difference.value == pytest.approx((tp + fp) / 200 - other)
     assert_allclose(np.diff(gap.difference[1:]) / 2, 1.96 * np.sqrt(0.21 / 200 + 0.21 / 100), rtol=0.1)
 

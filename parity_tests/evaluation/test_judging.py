@@ -14,25 +14,25 @@ QUICK = ["linear", "network", "tree"]
 
 
 def costs(comparison):
-    return [(own.name, own.validation_cost) for own in comparison.standings]
+    return [(entry.name, entry.validation_cost) for entry in comparison.standings]
 
 
 @pytest.mark.parametrize("target", ["buys", "band", "spend"])
 def test_the_lowest_validation_cost_wins_and_is_tested(target):
     table = for_target(target)
-    found = port.compare(table, target, seed=1)
-    assert len(found.standings) == 8 and costs(found) == sorted(costs(found), key=lambda pair: pair[1])
-    assert (found.model.training.rows, found.validation.rows, found.test.rows) == pytest.approx((180, 60, 60), abs=2)
-    test = table.iloc[found.test_rows]
+    result = port.compare(table, target, seed=1)
+    assert len(result.standings) == 8 and costs(result) == sorted(costs(result), key=lambda pair: pair[1])
+    assert (result.model.training.rows, result.validation.rows, result.test.rows) == pytest.approx((180, 60, 60), abs=2)
+    test = table.iloc[result.test_rows]
     if target == "spend":
-        expected = metrics.root_mean_squared_error(test.spend, found.model.predict(test))
+        expected = metrics.root_mean_squared_error(test.spend, result.model.predict(test))
     else:
-        expected = metrics.log_loss(test[target], found.model.predict_proba(test))
-    assert found.to_dict()["test_cost"] == pytest.approx(expected)
-    by_rows, by_penalty = found.curves
+        expected = metrics.log_loss(test[target], result.model.predict_proba(test))
+    assert result.to_dict()["test_cost"] == pytest.approx(expected)
+    by_rows, by_penalty = result.curves
     assert (
-        by_rows.validation_cost[-1] == pytest.approx(costs(found)[0][1])
-        and by_rows.validation_cost[0] > costs(found)[0][1]
+        by_rows.validation_cost[-1] == pytest.approx(costs(result)[0][1])
+        and by_rows.validation_cost[0] > costs(result)[0][1]
     )
     assert by_penalty.training_cost[0] < by_penalty.training_cost[-1]
 
@@ -59,8 +59,8 @@ def test_any_executor_gives_the_same_results():
 
 def test_a_failing_candidate_is_reported_and_the_rest_go_on():
     candidates = [Candidate("broken", "linear", {"degree": 99}), "tree"]
-    found = port.compare(for_target("buys"), "buys", candidates=candidates)
-    assert found.winner == "tree" and "limit" in found.standings[1].failure
+    result = port.compare(for_target("buys"), "buys", candidates=candidates)
+    assert result.winner == "tree" and "limit" in result.standings[1].failure
     with pytest.raises(ValueError, match="limit"):
         port.compare(for_target("buys"), "buys", candidates=candidates[:1])
 
@@ -75,11 +75,11 @@ def test_verdicts_on_data_built_to_underfit_and_to_overfit():
         "twin": {"kind": "linear", "degree": 2, "penalty": 1e-4},
         "memory": {"kind": "tree", "max_depth": 60, "min_leaf": 1},
     }
-    found = {own.name: own for own in port.compare(table, "y", candidates=candidates, curves=False).standings}
-    assert {name: own.diagnosis.verdict for name, own in found.items()} == {
+    result = {entry.name: entry for entry in port.compare(table, "y", candidates=candidates, curves=False).standings}
+    assert {name: entry.diagnosis.verdict for name, entry in result.items()} == {
         "line": "high bias", "right": "neither", "twin": "neither", "memory": "high variance",
     }  # fmt: skip
-    assert found["right"].within_noise != found["twin"].within_noise and not found["line"].within_noise
+    assert result["right"].within_noise != result["twin"].within_noise and not result["line"].within_noise
 
     noise = table.assign(y=rng.random(2000) < 0.5)
     half_learnt = port.fit(noise[:300], "y", kind="tree", max_depth=7, min_leaf=1)
@@ -93,16 +93,16 @@ def model():
 
 def test_evaluate_agrees_with_scikit_learn(model):
     table = for_target("buys", seed=1)
-    found, p = port.evaluate(model, table, group="REGION"), model.predict_proba(table)["yes"]
+    result, p = port.evaluate(model, table, group="REGION"), model.predict_proba(table)["yes"]
     truth, wrong = table.buys == "yes", model.predict(table) != table.buys
-    assert found.scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, p))
-    assert found.scores["f1"] == pytest.approx(metrics.f1_score(truth, p > 0.5))
+    assert result.scores["roc_auc"] == pytest.approx(metrics.roc_auc_score(truth, p))
+    assert result.scores["f1"] == pytest.approx(metrics.f1_score(truth, p > 0.5))
     assert (
-        found.worst[0].place == f"row {(p - truth).abs().idxmax()}"
-        and sum(c.errors for c in found.by_class) == wrong.sum()
+        result.worst[0].place == f"row {(p - truth).abs().idxmax()}"
+        and sum(c.errors for c in result.by_class) == wrong.sum()
     )
-    assert {own.name: own.size for own in found.groups.groups} == table.region.value_counts().to_dict()
-    assert not found.on_training_rows
+    assert {entry.name: entry.size for entry in result.groups.groups} == table.region.value_counts().to_dict()
+    assert not result.on_training_rows
 
 
 def test_training_rows_are_noticed_in_any_order_or_part(model):
@@ -122,8 +122,8 @@ def test_a_label_never_seen_is_named_beside_the_known_ones(model):
 
 
 def test_one_class_alone_can_be_evaluated(model):
-    found = port.evaluate(model, for_target("buys", seed=1).query("buys == 'no'"), group="region")
-    assert found.curve is None and np.isnan(found.scores["recall"])
+    result = port.evaluate(model, for_target("buys", seed=1).query("buys == 'no'"), group="region")
+    assert result.curve is None and np.isnan(result.scores["recall"])
 
 
 def test_the_saved_model_keeps_its_threshold(model, tmp_path):
@@ -143,9 +143,9 @@ def test_the_saved_model_keeps_its_threshold(model, tmp_path):
 def test_a_class_of_one_row_and_rows_without_a_target():
     table = for_target("buys")
     table.loc[:49, "buys"], table.loc[50, "buys"] = None, "maybe"
-    found = port.compare(table, "buys", folds=5, candidates=["linear", "tree", "forest", "boosted"], curves=False)
-    assert not any(own.failure for own in found.standings)
-    assert port.evaluate(found.model, table.iloc[found.test_rows]).scores == found.test.scores
+    result = port.compare(table, "buys", folds=5, candidates=["linear", "tree", "forest", "boosted"], curves=False)
+    assert not any(entry.failure for entry in result.standings)
+    assert port.evaluate(result.model, table.iloc[result.test_rows]).scores == result.test.scores
 
 
 def test_a_forest_that_wins_gets_advice_that_a_forest_can_take():

@@ -27,7 +27,7 @@ def in_browser(page, tmp_path):
     flags += ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
     command = ["chromium", *(f"--{flag}" for flag in flags), probed.as_uri()]
     dom = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
-    assert re.search("<title>true(,true)+ overflow:false</title>", dom)
+    assert re.search("<title>true(,true)* overflow:false</title>", dom)
     return dom
 
 
@@ -48,6 +48,15 @@ def test_the_comparison_page_leads_with_its_conclusion_and_keeps_text_as_text(nn
     assert "&lt;script&gt;alert(1)&lt;/script&gt; $x^$ &amp; 地区" in dom
     assert any(text.startswith("$a^$ <b>&") for text in plot_texts(page))
     assert page.stat().st_size < 1_000_000
+
+
+@pytest.mark.browser
+def test_the_training_page_shows_the_columns_and_the_rules_as_text(nnport, tmp_path):
+    table = for_target("buys").rename(columns={"age": HOSTILE})
+    data, page = write(tmp_path / "t.csv", table.to_csv(index=False)), tmp_path / "page.html"
+    assert nnport("train", data, "--target", "buys", "--model", "tree", "--out", tmp_path / "m", "--html", page)[0] == 0
+    assert "if &lt;script&gt;alert(1)" in in_browser(page, tmp_path)
+    assert any(text.startswith("<script>alert(1)") for text in plot_texts(page))
 
 
 @pytest.mark.browser

@@ -101,8 +101,9 @@ def test_a_target_that_was_never_negative_is_never_predicted_so_except_by_a_line
     assert port.fit(table.assign(y=table.y - 5), "y", kind=kind).predict(far).min() < 0
 
 
-def test_predictions_keep_all_their_digits(nnport, tmp_path):
-    table = known_sum(100).assign(y=lambda table: table.y * 1e-15)
+@pytest.mark.parametrize("rows", [100, 12_000])
+def test_predictions_keep_all_their_digits(nnport, tmp_path, rows):
+    table = known_sum(rows).assign(y=lambda table: table.y * 1e-15)
     model, data = port.fit(table, "y", kind="linear"), write(tmp_path / "t.csv", table.to_csv(index=False))
     model.save(tmp_path / "m")
     expected = model.predict(data).tolist()

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from port.report.course import plot_corrections as plot_corrections
     from port.report.evaluation import evaluation_report as evaluation_report
     from port.report.history import plot_history as plot_history
+    from port.report.network import plot_network as plot_network
     from port.report.page import write_page as write_page
     from port.report.parity import write_parity_page as write_parity_page
     from port.report.training import plot_importance as plot_importance
@@ -21,6 +22,7 @@ __all__, __getattr__, __dir__ = lazy_names(
     history=["plot_history"],
     evaluation=["evaluation_report"],
     comparison=["comparison_report"],
+    network=["plot_network"],
     page=["write_page"],
     training=["training_report", "plot_importance"],
     tree=["plot_tree"],

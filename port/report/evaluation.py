@@ -48,7 +48,7 @@ def evaluation_report(evaluation: Evaluation) -> Document:
     conclusion = [
         *scores.guessing_warning(evaluation),
         scores.headline(model, evaluation, rows),
-        f"It is a {model.kind} model: {model.target}.",
+        f"This {model.kind} model is a {model.target}.",
         *scores.leak_warning(model),
     ]
     if evaluation.diagnosis:

@@ -11,7 +11,8 @@ import pandas as pd
 from port.columns.table import TableLike
 from port.tabular.model import TableModel
 
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 10_000
+_SAMPLE = 1_000  # rows that show whether a column's values repeat
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d*(?:[eE][-+]?\d+)?\s*$)|[\t\r]")
 
@@ -36,16 +37,20 @@ def write_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
     file.write(",".join(map(_csv_text, frame.columns)).encode() + b"\n")
     # A row of one empty cell is quoted, or readers would skip it as a blank line.
     empty = '""' if frame.shape[1] == 1 else ""
+    line = ",".join(["%s"] * frame.shape[1]) + "\n"
     for start in range(0, len(frame), _ROWS_AT_ONCE):
-        columns = [_csv_cells(cells, empty) for _, cells in frame.iloc[start : start + _ROWS_AT_ONCE].items()]
-        file.write("\n".join(map(",".join, zip(*columns, strict=True))).encode() + b"\n")
+        part = frame.iloc[start : start + _ROWS_AT_ONCE]
+        cells = np.column_stack([_csv_cells(column, empty) for _, column in part.items()])
+        file.write((line * len(part) % tuple(cells.ravel().tolist())).encode())
 
 
-def _csv_cells(cells: pd.Series, empty: str) -> list[str]:
-    """Each distinct value is put into text once, which is most of the work for labels and for a tree's outputs."""
+def _csv_cells(cells: pd.Series, empty: str) -> np.ndarray:
+    """Values that repeat, as labels and a tree's outputs do, are put into text once. Other numbers stay numbers."""
+    is_number = cells.dtype.kind == "f"
+    if is_number and cells.iloc[:_SAMPLE].nunique() > _SAMPLE / 2 and not cells.hasnans:
+        return cells.to_numpy().astype(object)
     codes, values = pd.factorize(cells)
-    texts = map(repr if cells.dtype.kind == "f" else _csv_text, values.tolist())
-    return list(np.array([*texts, empty], object)[codes].tolist())
+    return np.array([*map(repr if is_number else _csv_text, values.tolist()), empty], object)[codes]
 
 
 def _csv_text(value: Any) -> str:

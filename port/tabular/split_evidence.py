@@ -212,6 +212,7 @@ def _restates(other: TypedColumn, column: TypedColumn, members: np.ndarray) -> b
     first, second = neighbours(column.values[members], equal=False)
     if other.kind == CATEGORY or len(np.unique(values)) <= 2:  # one unbroken run for each level, or nearly so
         return bool(np.sum(values[first] != values[second]) <= len(np.unique(values)))
+    values = _tamed(values)
     return bool(np.square(values[first] - values[second]).mean() <= _SMOOTH * 2 * values.var())
 
 
@@ -260,6 +261,7 @@ def _tamed(values: np.ndarray) -> np.ndarray:
     if np.isnan(values).all():
         return np.zeros(len(values))
     clipped = np.clip(values, *np.nanquantile(values, (0.005, 0.995)))
+    clipped /= np.nanmax(np.abs(clipped)) or 1  # so that the squares stay finite
     return np.nan_to_num((clipped - np.nanmean(clipped)) / (np.nanstd(clipped) or 1))
 
 
