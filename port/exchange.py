@@ -44,10 +44,7 @@ def load(path: StrPath, name: str | None = None) -> Any:
             raise ValueError(f"A name chooses among the models in a file from R, and {path} is not one. Leave it out.")
         builders = {"network": _network, "table model": _table_model}
         return storage.read(path, builders, from_version_1={"table model": _table_model_from_version_1})
-    objects = rds.read_objects(path)
-    if _is_list_with_models(objects.get("", rds.NULL)):
-        objects = {key or str(position): value for position, (key, value) in enumerate(objects[""].items(), start=1)}
-    value = _chosen(path, objects, name)
+    value = _chosen(path, _variables(rds.read_objects(path)), name)
     if not _is_model(value):
         raise _unsupported(path, value)
     return _from_r(path, value)
@@ -77,7 +74,8 @@ def read_rds(path: StrPath, name: str | None = None, *, levels: Mapping[str, lis
     >>> port.read_rds("settings.rds")
     {'rate': 0.9, 'label': 'first run'}
     """
-    value = _chosen(path, rds.read_objects(path), name)
+    objects = rds.read_objects(path)
+    value = _chosen(path, objects if name is None else _variables(objects), name)
     if not (_is_model(value) or _is_data(value)):
         raise _unsupported(path, value)
     result = _from_r(path, value)
@@ -146,6 +144,13 @@ def _is_data(value: RObject) -> bool:
     if value.kind == "list":
         return "class" not in value.attributes or value.inherits("data.frame") or value.inherits("list")
     return value.is_null or value.is_atomic
+
+
+def _variables(objects: dict[str, RObject]) -> dict[str, RObject]:
+    """What a name chooses from. For an .rds file that holds a list of models, those are the list's elements."""
+    if not _is_list_with_models(objects.get("", rds.NULL)):
+        return objects
+    return {name or str(position): value for position, (name, value) in enumerate(objects[""].items(), start=1)}
 
 
 def _chosen(path: StrPath, objects: dict[str, RObject], name: str | None) -> RObject:

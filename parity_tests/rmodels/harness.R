@@ -6,6 +6,7 @@ local({
   csv_lines <- function(rows) capture.output(write.csv(rows, row.names = FALSE))
 
   helpers <- attach(NULL, name = "harness")
+  helpers$root <- job$root
   # The rows as they come back from a CSV file, so that both sides see the same digits. Factors keep their levels.
   helpers$as_read <- function(rows) {
     read <- read.csv(text = csv_lines(rows), check.names = FALSE, blank.lines.skip = FALSE)

@@ -1,6 +1,6 @@
 """Fits that R made and saved, with new rows and R's predictions for them.
 
-A test module lists its cases as R code. Each case starts at `set.seed(1)` and defines:
+A test module lists its cases as R code. Each starts at `set.seed(1)`, with the repository in `root`, and defines:
 
 - `fit`, the object to save
 - `new`, the raw rows to predict, passed through `as_read` so that R sees the digits that a CSV file holds
@@ -21,6 +21,7 @@ import pandas as pd
 from numpy.testing import assert_allclose
 
 import port
+from parity_tests.support import ROOT
 from port.r import rds
 
 HERE = Path(__file__).parent
@@ -47,7 +48,7 @@ class Fits:
     def run(self, folder, store=False):
         """Run all the cases in one R process. Returns the file of results."""
         results = self.stored if store else folder / "results.rds"
-        port.write_rds({"setup": self.setup, "cases": self.cases}, folder / "cases.rds")
+        port.write_rds({"setup": self.setup, "cases": self.cases, "root": str(ROOT)}, folder / "cases.rds")
         rscript(HERE / "harness.R", folder / "cases.rds", results, *(["stored"] if store else []))
         return results
 
