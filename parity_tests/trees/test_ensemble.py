@@ -125,6 +125,15 @@ def test_any_trees_give_the_votes_of_a_plain_walk_on_few_rows_and_on_many(seed, 
     assert trees.sums(x[:0]).shape == (0, 4)
 
 
+@pytest.mark.parametrize("gaps", [False, True])
+def test_hundreds_of_thresholds_on_one_feature_predict_as_scikit_learn_does(gaps):
+    x, y = data(0, gaps)
+    forest = ensemble.RandomForestRegressor(60, random_state=0).fit(x[:, :2], y)
+    trees = from_sklearn(forest.estimators_)
+    x = awkward(x, trees)[:, :2]
+    assert_allclose(trees.sums(x)[:, 0], forest.predict(x), rtol=0, atol=1e-12)
+
+
 def test_leaves_of_several_classes_predict_as_scikit_learn_does():
     x, y = data(40, False)
     forest = ensemble.RandomForestClassifier(5, min_samples_leaf=6, random_state=0).fit(x, y)

@@ -11,6 +11,7 @@ import numpy as np
 from port.trees.walking import Block, Nodes
 
 _LEAST_SHARE = 1 / 60  # of the rows; at a node with fewer, walking them is quicker
+_SORTING_PAYS_ABOVE = 150  # thresholds of one feature
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +90,10 @@ def _rows_going_right(nodes: Nodes, tested: np.ndarray, block: Block) -> np.ndar
     for feature, first, stop in zip(features.tolist(), bounds, bounds[1:], strict=False):
         column, node = block.columns[feature], tested[first:stop]
         bits = words.view(np.uint8)[first:stop, : -(-len(block) // 8)]
-        bits[:] = np.packbits(column > nodes.threshold[node, None], axis=1)
+        if len(node) > _SORTING_PAYS_ABOVE:
+            _mark_rows_above(nodes.threshold[node], column, words[first:stop])
+        else:
+            bits[:] = np.packbits(column > nodes.threshold[node, None], axis=1)
         if nodes.level_set is not None and nodes.level_sets is not None:
             on_levels = np.flatnonzero(nodes.level_set[node] >= 0)
             level_sets = nodes.level_sets[nodes.level_set[node[on_levels]]]
@@ -99,6 +103,16 @@ def _rows_going_right(nodes: Nodes, tested: np.ndarray, block: Block) -> np.ndar
         if block.has_gaps:
             bits[nodes.missing_right[node]] |= np.packbits(np.isnan(column))
     return words
+
+
+def _mark_rows_above(thresholds: np.ndarray, column: np.ndarray, sets: np.ndarray) -> None:
+    """Fill an empty set for each of the ascending thresholds: its rows up to the next threshold, and the next's set."""
+    order = column.argsort()
+    bounds = column[order].searchsorted(np.append(thresholds, np.inf), "right")  # gaps are sorted after infinity
+    rows, cells = order[bounds[0] : bounds[-1]], sets.view(np.uint8)
+    first_cells = np.repeat(np.arange(0, cells.size, cells.shape[1]), np.diff(bounds))
+    np.add.at(cells.ravel(), first_cells + (rows >> 3), (128 >> (rows & 7)).astype(np.uint8))
+    np.bitwise_or.accumulate(sets[::-1], out=sets[::-1])
 
 
 def _set_numbers(sets: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ _SAMPLE_ROWS = 500
 _ROWS_AT_ONCE = 16_384
 _TREES_AT_ONCE = 100
 _WALKS_AT_ONCE = 100_000
+_DENSE_IS_QUICKER_UP_TO = 5  # outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +73,10 @@ class Ensemble:
         block = Block.of(x)
         for starts in self._starts(block, tops):
             leaves = self._nodes.walk(block, starts)
-            if isinstance(self.value, SparseLeaves):
-                self.value.add_to(totals, leaves)
+            if isinstance(self._quickest_value, SparseLeaves):
+                self._quickest_value.add_to(totals, leaves)
             else:
-                totals += self.value.take(leaves, axis=0, mode="clip").sum(axis=0, dtype=np.float64)
+                totals += self._quickest_value.take(leaves, axis=0, mode="clip").sum(axis=0, dtype=np.float64)
 
     def _starts(self, block: Block, tops: list[BusyNodes]) -> Iterator[np.ndarray]:
         """Where the walks start, as (trees, rows) for a few trees at a time: below the `tops`, or else at the roots."""
@@ -88,6 +89,12 @@ class Ensemble:
             first_exits = np.arange(0, top.exit_nodes.size, top.exit_nodes.shape[1])[:, None]
             for at in range(0, len(exits), trees):
                 yield top.exit_nodes.take(exits[at : at + trees] + first_exits[at : at + trees], mode="clip")
+
+    @cached_property
+    def _quickest_value(self) -> np.ndarray | SparseLeaves:
+        if isinstance(self.value, SparseLeaves) and self.value.outputs <= _DENSE_IS_QUICKER_UP_TO:
+            return self.value.to_dense()
+        return self.value
 
     @cached_property
     def _nodes(self) -> Nodes:

@@ -42,6 +42,11 @@ class SparseLeaves:
     def _first_entry(self) -> np.ndarray:
         return np.cumsum(self.counts, dtype=np.intp) - self.counts
 
+    def to_dense(self) -> np.ndarray:
+        value = np.zeros(self.shape)
+        value[np.repeat(np.arange(len(value)), self.counts), self.output] = self.amount
+        return value
+
     def add_to(self, totals: np.ndarray, leaves: np.ndarray) -> None:
         """Add the values of `leaves` (trees, rows) to the contiguous `totals` (rows, outputs)."""
         entry, counts = self._first_entry.take(leaves.ravel()), self.counts.take(leaves.ravel())
