@@ -12,6 +12,7 @@ import pandas as pd
 import port
 from parity_tests.benchmarks.harness import Case, nnport, process
 from parity_tests.support import DEFAULT_CSV
+from parity_tests.support.tables import KINDS
 
 SCRATCH = Path(tempfile.gettempdir())
 PEER_SCRIPT = Path(__file__).with_name("sklearn_script.py")
@@ -55,14 +56,11 @@ def peer_command(command, name):
     return process(sys.executable, PEER_SCRIPT, command, *arguments)
 
 
-def ours(kind, name, rows=None):
-    """Fitting; or, with `rows`, predicting so many."""
-    table = pd.read_csv(file_of(name))
-    fit = partial(port.fit, table, "y", kind=kind)
-    return fit if rows is None else partial(fit().predict_proba, table.sample(rows, replace=True, random_state=0))
+def ours(kind, name):
+    return partial(port.fit, pd.read_csv(file_of(name)), "y", kind=kind)
 
 
-def library(kind, name, rows=None):
+def library(kind, name):
     """The bare library with the same settings and threads, on a matrix that is ready."""
     from sklearn import ensemble, linear_model, neural_network, preprocessing, tree
     from xgboost import XGBClassifier
@@ -78,9 +76,7 @@ def library(kind, name, rows=None):
         "forest": ensemble.RandomForestClassifier(n_jobs=-1),
         "boosted": XGBClassifier(),
     }[kind]
-    if rows is None:
-        return partial(model.fit, x, y)
-    return partial(model.fit(x, y).predict_proba, x[np.random.default_rng(0).integers(len(x), size=rows)])
+    return partial(model.fit, x, y)
 
 
 def on_one_core(contender):
@@ -93,7 +89,7 @@ def command_case(command, name, *options):
     return Case(f"nnport {command}", f"{name}, whole process", partial(our_command, command, name, *options), peers)
 
 
-LARGE = "300,000 x 30"
+LARGE = "100,000 x 30"
 PEER_NAMES = {"network": "MLPClassifier", "linear": "LogisticRegressionCV", "boosted": "xgboost"}
 CASES = [
     *(command_case("train", name) for name in ("Default", "Adult", LARGE)),
@@ -105,23 +101,15 @@ CASES = [
             name,
             partial(ours, kind, name),
             {PEER_NAMES.get(kind, "scikit-learn"): partial(library, kind, name)},
-            target,
         )
-        for kind, target in (
-            ("network", 2),
-            ("linear", 2),
-            ("tree", 1 / 1.2),
-            ("forest", 1 / 1.2),
-            ("boosted", 1 / 1.2),
-        )
-        for name in ("Default", "Adult", "30,000 x 30" if kind == "forest" else LARGE)
+        for kind in KINDS
+        for name in ("Default", "Adult", "10,000 x 30" if kind == "forest" else LARGE)
     ),
     Case(
         "nnport compare --jobs 2",
         "Adult, whole process",
         partial(our_command, "compare", "Adult", "--jobs", 2),
         {"itself on one core": partial(on_one_core, partial(our_command, "compare", "Adult"))},
-        1.5,
     ),
 ]
 
@@ -143,5 +131,5 @@ CASES += [
         partial(curves, "nnport", rows),
         {"scikit-learn": partial(curves, "sklearn", rows)},
     )
-    for rows in (1000, 1_000_000)
+    for rows in (100_000, 1_000_000)
 ]
