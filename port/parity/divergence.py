@@ -117,22 +117,23 @@ class _Suspect:
     yours: Assignment
     difference: Difference | None  # none where a loop only runs a different number of times
     is_last: bool  # of the assignments to this variable
+    shows_at_end: bool = False  # the two loops set it a different number of times, so only their ends compare
 
 
 def _suspects(expected: Trace, yours: Trace, compare: Compare) -> list[_Suspect]:
     """In the order in which your side reached them."""
     expected_histories, your_histories = _histories(expected), _histories(yours)
-    by_loose_name = {_loose(name): history for name, history in expected_histories.items()}
+    by_spelling = {loose_name(name): history for name, history in expected_histories.items()}
     suspects: list[_Suspect] = []
     for name, history in your_histories.items():
         twin = expected_histories.get(name)
-        if twin is None and _loose(name) in by_loose_name:
-            twin = by_loose_name[_loose(name)]
+        if twin is None and loose_name(name) in by_spelling:
+            twin = by_spelling[loose_name(name)]
             twin = None if twin[0].name in your_histories else twin  # X and x may both exist
         if twin:
             suspects += _partings(twin, history, compare)
     times = {id(assignment): time for time, assignment in enumerate(yours.assignments)}
-    return sorted(suspects, key=lambda suspect: times[id(suspect.yours)])
+    return sorted(suspects, key=lambda suspect: (suspect.shows_at_end, times[id(suspect.yours)]))
 
 
 def _histories(trace: Trace) -> dict[str, list[Assignment]]:
@@ -142,8 +143,9 @@ def _histories(trace: Trace) -> dict[str, list[Assignment]]:
     return dict(histories)
 
 
-def _loose(name: str) -> str:
-    return name.replace("_", "").lower()
+def loose_name(name: str) -> str:
+    """A name without its dots, underscores and capitals."""
+    return python_name(name).replace("_", "").lower()
 
 
 def _partings(expected: Sequence[Assignment], yours: Sequence[Assignment], compare: Compare) -> Iterator[_Suspect]:
@@ -153,23 +155,29 @@ def _partings(expected: Sequence[Assignment], yours: Sequence[Assignment], compa
     if expected[-1].is_counter and yours[-1].is_counter and expected[-1].count != yours[-1].count:
         yield _Suspect(expected[-1], yours[-1], None, is_last=True)
         return
+    last_pair = expected[-1], yours[-1]
     pairs: list[tuple[Assignment, Assignment]] = []
-    loops = _in_loops(expected), _in_loops(yours)
-    if all(loops):
+    loop, your_loop = _in_loops(expected), _in_loops(yours)
+    if loop and your_loop:
         # Up to their loops the sides may prepare differently, and within them they go in step.
-        pairs = list(zip(expected[: -len(loops[0])], yours[: -len(loops[1])], strict=False))[-1:]
-        pairs += list(zip(*loops, strict=False))[:-1]
+        if len(loop) < len(expected) and len(your_loop) < len(yours):
+            pairs.append((expected[-len(loop) - 1], yours[-len(your_loop) - 1]))
+        lead = loop[0].count - your_loop[0].count
+        pairs += [pair for pair in zip(loop, your_loop, strict=False) if pair[0].count - pair[1].count == lead]
     elif compare(expected[-1].value, yours[-1].value):
-        rest = _after_last_agreement(expected, yours, compare)
-        if len(rest[0]) == len(rest[1]):
-            pairs = list(zip(*rest, strict=True))[:-1]
+        rest, your_rest = _after_last_agreement(expected, yours, compare)
+        if len(rest) == len(your_rest):
+            pairs = list(zip(rest, your_rest, strict=True))
+    ends_in_step = bool(pairs) and pairs[-1][0] is expected[-1] and pairs[-1][1] is yours[-1]
     lines_seen = set()
-    for pair in [*pairs, (expected[-1], yours[-1])]:
-        is_last = pair[1] is yours[-1]
-        difference = compare(pair[0].value, pair[1].value) if is_last or pair[1].line not in lines_seen else None
+    for pair in pairs[:-1] if ends_in_step else pairs:
+        difference = None if pair[1].line in lines_seen else compare(pair[0].value, pair[1].value)
         if difference:
             lines_seen.add(pair[1].line)
-            yield _Suspect(*pair, difference, is_last)
+            yield _Suspect(*pair, difference, is_last=False)
+    difference = compare(expected[-1].value, yours[-1].value)
+    if difference:
+        yield _Suspect(*last_pair, difference, is_last=True, shows_at_end=bool(loop and your_loop and not ends_in_step))
 
 
 def _in_loops(history: Sequence[Assignment]) -> Sequence[Assignment]:
@@ -290,7 +298,9 @@ def _hint(
     for earlier in expected.assignments:
         if earlier is assignment:
             break
-        variables[earlier.name if earlier.name not in variables else f"{earlier.name} "] = earlier.value
+        # An argument stays at hand beside a later value of the same name.
+        is_argument = earlier.name in yours.arguments or earlier.name in expected.arguments
+        variables[f"the new {earlier.name}" if is_argument else earlier.name] = earlier.value
     counters = [step.line for step in (*expected.assignments, *yours.assignments) if step.is_counter]
     code = "\n".join(line.text for line in dict.fromkeys([*lines, *counters]) if line)
     hint = find_hint(expected_value, your_value, variables, code)

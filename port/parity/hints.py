@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from port.parity.differences import first_difference
-from port.parity.values import Cells, Items, Value, comparable, label_text, leaves
+from port.parity.values import Cells, Items, Value, comparable, label_text
 from port.r.collation import sort_key
 
 DDOF = "R's sd and var divide by n - 1: pass ddof=1."
@@ -120,8 +120,14 @@ class _Evidence:
         return factor if explains and factor != 0 and abs(factor - 1) > _EXPLAINED else None
 
     def arrays(self) -> Iterator[tuple[str, Cells]]:
-        for name, value in self.variables.items():
-            yield from ((name, leaf) for leaf in leaves(value) if isinstance(leaf, Cells))
+        """Each vector or matrix at hand, under its own name: a1 for cache$a1."""
+        waiting = list(self.variables.items())
+        for name, value in waiting:  # which grows
+            if isinstance(value, Cells):
+                yield name, value
+            elif isinstance(value, Items):
+                names = map(label_text, value.names.labels) if value.names else [name] * len(value.values)
+                waiting += zip(names, value.values, strict=True)
 
     @cached_property
     def sizes(self) -> set[int]:

@@ -27,12 +27,11 @@ class UserCodeError(ValueError):
 def load_module(source: Source, keep: Callable[[list[ast.stmt]], list[ast.stmt]] | None = None) -> types.ModuleType:
     """Run a file as a new module, which can import the files beside it. `keep` picks the statements to run."""
     module = sys.modules[MODULE_NAME] = types.ModuleType(MODULE_NAME)
-    path = Path(source.name).expanduser().resolve()
-    module.__file__ = str(path)
+    module.__file__ = str(source.folder / Path(source.name).name)
     if source.notebook_lines:
         vars(module)["display"] = print  # Jupyter gives every notebook this name
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))
+    if str(source.folder) not in sys.path:
+        sys.path.insert(0, str(source.folder))
     sys.argv = [source.name]
     sys.dont_write_bytecode = True  # in the user's folder
     with running(source):
@@ -41,6 +40,15 @@ def load_module(source: Source, keep: Callable[[list[ast.stmt]], list[ast.stmt]]
             tree.body = keep(tree.body)
         exec(compile(tree, source.name, "exec"), vars(module))
     return module
+
+
+def check_syntax(source: Source) -> None:
+    """Raise what `load_module` would for a file that is not Python, without running it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source.code, source.name)
+    except SyntaxError as error:
+        raise _failure(source, error) from error
 
 
 @contextlib.contextmanager
@@ -53,11 +61,7 @@ def running(source: Source) -> Iterator[None]:
     except (MemoryError, UserCodeError):
         raise
     except Exception as error:
-        line = error_line(source, error)
-        detail = error.msg if isinstance(error, SyntaxError) else str(error)
-        failure = UserCodeError(f"Python cannot run {source.name}: {type(error).__name__}{_on(line)}: {detail}")
-        failure.cause, failure.line = f"{type(error).__name__}: {detail}", line
-        raise failure from error
+        raise _failure(source, error) from error
     except BaseException as error:
         stop(f"it exits{_on(error_line(source, error))}, with {error!r}. Remove the call that exits")
     finally:
@@ -69,6 +73,14 @@ def error_line(source: Source, error: BaseException) -> Line | None:
     if isinstance(error, SyntaxError) and error.filename == source.name:
         return source.line(error.lineno)
     return _innermost_line(source, reversed(list(traceback.walk_tb(error.__traceback__))))
+
+
+def _failure(source: Source, error: Exception) -> UserCodeError:
+    line = error_line(source, error)
+    detail = error.msg if isinstance(error, SyntaxError) else str(error)
+    failure = UserCodeError(f"Python cannot run {source.name}: {type(error).__name__}{_on(line)}: {detail}")
+    failure.cause, failure.line = f"{type(error).__name__}: {detail}", line
+    return failure
 
 
 class _NoKeyboard(io.TextIOBase):

@@ -10,9 +10,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from port.files import StrPath, read_bytes
+from port.files import StrPath, expanded, read_bytes
 from port.parity.markdown import r_chunks
 
+_R_DOCUMENTS = (".rmd", ".qmd")
+_SOURCED_FILE = re.compile(r"""\bsource\(\s*(?:file\s*=\s*)?["']([^"'\n]{1,250})["']""")
 _CELL_SOURCE = re.compile(r'\s*"source":')
 _TIMING_MAGIC = re.compile(r"^(\s*)%time\s+")
 _OTHER_MAGIC = re.compile(r"^(\s*)(?:[%!?].*|[\w.]+\?\??|\w+\s*=\s*[%!].*)$")
@@ -42,6 +44,22 @@ class Source:
     code: str
     sha256: str  # of the whole file
     notebook_lines: tuple[Line, ...] = ()  # one for each line of `code`
+    folder: Path = Path()  # absolute, for a source that was read from a file
+
+    @property
+    def is_document(self) -> bool:
+        return Path(self.name).suffix.lower() in (*_R_DOCUMENTS, ".ipynb")
+
+    def fingerprint(self) -> str:
+        """A hash of R code, with that of the files that it sources by name. Line endings do not count."""
+        codes = [self.code]
+        for code in codes:  # which grows
+            for name in _SOURCED_FILE.findall(code):
+                path = next((path for path in (Path(name), self.folder / name) if path.is_file()), None)
+                sourced = read_r(path).code if path else ""
+                if sourced not in codes:
+                    codes.append(sourced)
+        return hashlib.sha256("\0".join(codes).encode()).hexdigest()
 
     def line(self, number: int | None) -> Line | None:
         """The line of the user's file that is line `number` of `code`."""
@@ -59,7 +77,7 @@ class Source:
 def read_r(path: StrPath, *, unevaluated: bool = False) -> Source:
     """Read an R script, document or notebook. With `unevaluated`, chunks marked `eval = FALSE` count too."""
     source = _read(path, "an R script", list)
-    if Path(path).suffix.lower() in (".rmd", ".qmd"):
+    if Path(path).suffix.lower() in _R_DOCUMENTS:
         return replace(source, code=r_chunks(source.code, unevaluated=unevaluated))
     return source
 
@@ -81,13 +99,14 @@ def notebook_language(path: StrPath) -> str:
 def _read(path: StrPath, wanted: str, plain_code: _CellCleaner) -> Source:
     content = read_bytes(path)
     text, sha256 = _text(path, content, wanted), hashlib.sha256(content).hexdigest()
+    folder = expanded(path).resolve().parent
     if Path(path).suffix.lower() != ".ipynb":
-        return Source(str(path), text, sha256)
+        return Source(str(path), text, sha256, folder=folder)
     try:
         code, lines = _notebook_code(str(path), text, plain_code)
     except (ValueError, LookupError, TypeError) as error:
         raise ValueError(f"{path} is not a Jupyter notebook, or it is damaged. Save it again from Jupyter.") from error
-    return Source(str(path), "\n".join(code), sha256, tuple(lines))
+    return Source(str(path), "\n".join(code), sha256, tuple(lines), folder)
 
 
 def _text(path: StrPath, content: bytes, wanted: str) -> str:

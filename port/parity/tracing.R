@@ -10,6 +10,14 @@ pack <- function(value) {
 
 random_state <- function() get0(".Random.seed", globalenv(), inherits = FALSE)
 
+# The result of a call, or its error. The call refers to its arguments by name, so that R never writes them out in full.
+outcome_of <- function(f, arguments) {
+  values <- lapply(seq_along(arguments), function(at) call("[[", quote(arguments), at))
+  names(values) <- names(arguments)
+  tryCatch(list(result = pack(eval(as.call(c(quote(f), values)), list(f = f, arguments = arguments), globalenv()))),
+           error = function(error) list(error = conditionMessage(error)))
+}
+
 # `f` with another body. `body<-` alone would lose its class and its source.
 with_body <- function(f, body) {
   changed <- as.function(c(formals(f), list(body)), environment(f))
@@ -122,8 +130,7 @@ trace_call <- function(f, arguments, most, most_bytes) {
   if (!is.null(whole) || !is.null(attr(body(f), "srcref"))) {
     f <- with_body(f, call("{", as.call(list(entered)), annotated(body(f), whole, reached, assigned)))
   }
-  outcome <- tryCatch(list(result = pack(do.call(f, as.list(arguments), quote = TRUE, envir = globalenv()))),
-                      error = function(error) list(error = conditionMessage(error)))
+  outcome <- outcome_of(f, arguments)
   drew <- has_drawn()
 
   # A default is worked out only when it is used, so it is read at the end.

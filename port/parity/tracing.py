@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # Of each variable, a trace keeps its first values up to these limits, and its last value.
 MOST_VALUES = 60
 MOST_CELLS = 500_000
+R_TRACE_LIMITS = MOST_VALUES, 8 * MOST_CELLS  # R counts bytes
 
 R_TRACER = Path(__file__).with_name("tracing.R")
 _CHANGING_METHODS = {"append", "extend", "insert", "update", "sort", "reverse", "add", "remove", "fill"}
@@ -66,25 +67,17 @@ def trace_r(
     tracer = r.load(R_TRACER)
     arguments = r("function(a, b) list2env(list(all = c(a, b)))", positional, named | dict(kwargs or {}))
     run = "function(trace_call, f, arguments, ...) trace_call(f, arguments$all, ...)"
-    trace = read_r_trace(r(run, tracer["trace_call"], function, arguments, MOST_VALUES, 8 * MOST_CELLS), source)
+    trace = read_r_trace(r(run, tracer["trace_call"], function, arguments, *R_TRACE_LIMITS), source)
     return replace(trace, arguments={str(at + 1): value for at, value in enumerate(positional)} | named)
 
 
 def read_r_trace(answer: Mapping[str, Any], source: Source | None) -> Trace:
     """The trace in what `trace_call` in tracing.R returned."""
 
-    def line(place: Any) -> Line | None:
-        if place is None:
-            return None
-        number, file = int(place["number"][0]), place["file"][0]
-        if source is not None and file in ("<text>", source.name):
-            return source.line(number)
-        return Line(file, number, (place["text"][0] or "").strip(), f"line {number}")
-
     assignments = [
         Assignment(
             step["name"][0],
-            line(step["place"]),
+            r_line(step["place"], source),
             comparable(unserialize(step["value"])),
             int(step["count"][0]),
             bool(step["is_counter"][0]),
@@ -97,10 +90,20 @@ def read_r_trace(answer: Mapping[str, Any], source: Source | None) -> Trace:
         assignments,
         comparable(unserialize(answer["result"])) if "result" in answer else None,
         answer["error"][0] if "error" in answer else None,
-        line(answer["last_place"]),
+        r_line(answer["last_place"], source),
         drew=bool(answer["drew"][0]),
         random_state=None if answer["state"] is None else answer["state"].tolist(),
     )
+
+
+def r_line(place: Mapping[str, Any] | None, source: Source | None) -> Line | None:
+    """The line that `place_of` in tracing.R found. It may be in a file that `source` sources."""
+    if place is None:
+        return None
+    number, file = int(place["number"][0]), place["file"][0]
+    if source is not None and file in ("<text>", source.name):
+        return source.line(number)
+    return Line(file, number, (place["text"][0] or "").strip(), f"line {number}")
 
 
 def trace_python(
@@ -147,6 +150,8 @@ class PythonTracer:
         except (Exception, _TooLong) as raised:
             error = f"{type(raised).__name__}: {raised}"
             self._last_line = error_line(self._source, raised) if self._source else None
+            if self._code and not self._has_entered:  # the arguments do not fit
+                self._last_line = self._line(self._code.co_firstlineno)
         finally:
             sys.settrace(debugger)
         assignments = [self._kept[time] for time in sorted(self._kept)]

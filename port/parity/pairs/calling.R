@@ -1,0 +1,27 @@
+# Call one R function on arguments from Python. This builds on running.R.
+
+# The function of that name: the file's, a package's ("stats::mad"), or one that R has attached.
+find_function <- function(name) {
+  parts <- strsplit(name, "::", fixed = TRUE)[[1]]
+  f <- if (length(parts) == 2) getExportedValue(parts[1], parts[2]) else get0(name, globalenv(), mode = "function")
+  if (!is.function(f)) stop("there is no function of that name")
+  f
+}
+
+# Make a call through `how`. Python's na_rm is R's na.rm, unless the function or the file spells it with an underscore.
+call_through <- function(how, name, arguments, seed, file, ...) {
+  f <- find_function(name)
+  arguments <- unserialize(arguments)
+  parameters <- names(formals(args(f)))
+  r_name <- function(keyword) {
+    matching <- parameters[chartr(".", "_", parameters) %in% c(keyword, sub("_$", "", keyword))]
+    if (keyword %in% parameters) keyword else c(matching, intersect(keyword, file$words), chartr("_", ".", keyword))[1]
+  }
+  names(arguments) <- vapply(names(arguments), r_name, "")
+  set.seed(seed)
+  c(how(f, arguments, ...), list(parameters = parameters_of(f)))
+}
+
+answer_call <- function(...) call_through(answer_of, ...)
+
+trace_named_call <- function(...) call_through(trace_call, ...)

@@ -1,0 +1,40 @@
+"""Chooses between live R and its stored answers for a run of pytest."""
+
+from functools import cached_property
+from pathlib import Path
+
+from port.errors import MissingPrerequisite
+from port.parity.pairs.live import LIVE_R
+from port.parity.pairs.pair import Oracle
+from port.parity.pairs.stored import AnswerFile, RecordingR, StoredR
+from port.parity.worker import Worker
+
+
+class Oracles:
+    def __init__(self, *, record: bool, stored: bool) -> None:
+        if record and stored:
+            raise ValueError("Pass --record-r or --stored-r, and not both: a recording is made from live R.")
+        self._record, self._stored = record, stored
+        self._files: dict[Path, AnswerFile] = {}
+
+    def for_file(self, test_file: Path) -> Oracle:
+        if self._record or self._stored or not self._has_r:
+            return self.recorded(test_file)
+        return LIVE_R
+
+    def recorded(self, test_file: Path, path: Path | None = None) -> Oracle:
+        """The stored answers, or live R that adds to them. They are beside the test file unless `path` is given."""
+        file = self._files.setdefault(test_file, AnswerFile(test_file, path))
+        return RecordingR(file) if self._record else StoredR(file)
+
+    def save(self) -> None:
+        for file in self._files.values():
+            file.save()
+
+    @cached_property
+    def _has_r(self) -> bool:
+        try:
+            with Worker("R", r=True) as worker:
+                return worker.call(bool, 1)
+        except MissingPrerequisite:
+            return False

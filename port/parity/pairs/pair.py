@@ -1,0 +1,236 @@
+"""An R function and its Python twin."""
+
+import copy
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from port.files import StrPath
+from port.parity.blame import Arguments, blame_python
+from port.parity.differences import ATOL, RTOL, check_tolerances, opaque_part
+from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, python_name
+from port.parity.pairs.live import LIVE_R, Question, Reply
+from port.parity.r_calls import attempt, parameters_of, random_parameters
+from port.parity.sources import read_r
+from port.parity.tracing import Trace
+from port.parity.worker import check_timeout
+from port.r.random import seed_number
+from port.r.rds import RObject, from_python, serialize, to_python, unserialize
+
+_DEFAULT_SEED = 1  # so that a check gives the same verdict each time
+
+
+class Oracle(Protocol):
+    """Live R, or its stored answers."""
+
+    def reply(self, question: Question) -> Reply: ...
+
+    def trace(self, question: Question) -> Trace | None: ...
+
+
+@dataclass(frozen=True)
+class PairResult:
+    """The result of `Pair.check`. It is true if the two sides agree.
+
+    Attributes
+    ----------
+    passed : bool
+    verdict : str
+        "agrees", "differs" or "not checked".
+    divergence : Divergence or None
+        Where they part.
+    reason : str or None
+        Why the call is not checked.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from port.parity import Pair
+    >>> Pair("stats::sd", np.std).check([1, 2, 4]).verdict
+    'differs'
+    """
+
+    function: str
+    verdict: str
+    divergence: Divergence | None = None
+    reason: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict == AGREES
+
+    @property
+    def divergences(self) -> list[Divergence]:
+        return [self.divergence] if self.divergence else []
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as plain data.
+
+        Returns
+        -------
+        dict
+            `passed`, `functions` and `divergences`, as `verify` gives them, and `reason`.
+        """
+        return {
+            "passed": self.passed,
+            "functions": {self.function: self.verdict},
+            "divergences": [divergence.to_dict() for divergence in self.divergences],
+            "reason": self.reason,
+        }
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def __str__(self) -> str:
+        if self.passed:
+            return f"{self.function} agrees with R."
+        return str(self.divergence or f"{self.function} is not checked: {self.reason}.")
+
+
+class Pair:
+    """An R function and its Python twin, to be checked on arguments given in Python.
+
+    R runs in a process of its own, which is started at the first call and then kept.
+
+    Parameters
+    ----------
+    r_function : str
+        The name of a function in `r_file`, or of a package's, as in "stats::mad".
+    function : callable
+        The Python twin. It runs in this process, on copies of the arguments.
+    r_file : path, optional
+        An R script or document. It is run once, as `source` would run it.
+    seed : int, optional
+        R calls `set.seed` with it before each call; the default is 1. If the Python function has a `seed` or `rng`
+        parameter, that gets an `r.Random` at the same state.
+    rtol, atol : float, default 1e-9 and 1e-12
+        A number may differ from R's by `atol + rtol * abs(R's)`.
+    timeout : float, optional
+        The seconds allowed to R for each call. By default there is no limit.
+    oracle : optional
+        Where R's answers come from. The default is live R; the `r_pair` fixture also passes stored answers.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from port.parity import Pair
+    >>> pair = Pair("stats::median", np.median)
+    >>> pair.check([1, 2, 4, 8]).passed
+    True
+    """
+
+    def __init__(
+        self,
+        r_function: str,
+        function: Callable[..., Any],
+        r_file: StrPath | None = None,
+        seed: int | None = None,
+        rtol: float = RTOL,
+        atol: float = ATOL,
+        *,
+        timeout: float | None = None,
+        oracle: Oracle = LIVE_R,
+    ) -> None:
+        if not (isinstance(r_function, str) and r_function and callable(function)):
+            raise ValueError("Pass the R function's name and then the Python function, as in Pair('stats::mad', mad).")
+        check_tolerances(rtol, atol)
+        check_timeout(timeout)
+        self._function, self._oracle, self._rtol, self._atol = function, oracle, rtol, atol
+        self._parameters = parameters_of(function)
+        source = None if r_file is None else read_r(r_file)
+        seed = _DEFAULT_SEED if seed is None else seed_number(seed)
+        self._question = Question(r_function, source, source.fingerprint() if source else "", b"", seed, timeout)
+
+    def check(self, /, *args: Any, **kwargs: Any) -> PairResult:
+        """Call both functions, and compare what they return.
+
+        Parameters
+        ----------
+        *args, **kwargs
+            The arguments for both. A keyword such as `na_rm` is R's `na.rm`.
+
+        Returns
+        -------
+        PairResult
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from port.parity import Pair
+        >>> Pair("base::cumsum", np.cumsum).check([1, 2, 3]).passed
+        True
+        """
+        name, question = self._question.function, self._asking(args, kwargs)
+        reply = self._oracle.reply(question)
+        answer = reply.answer
+        if attempt(self._function, self._arguments(args, kwargs, reply), answer, self._rtol, self._atol).agrees:
+            opaque = opaque_part(answer.value)
+            if opaque:
+                return PairResult(
+                    name, NOT_CHECKED, reason=f"its result holds {opaque.description}, with no Python form"
+                )
+            return PairResult(name, AGREES)
+        expected, arguments = answer.completing(self._oracle.trace(question)), self._arguments(args, kwargs, reply)
+        with warnings.catch_warnings(action="ignore"):
+            divergence = blame_python(name, expected, None, self._function, arguments, rtol=self._rtol, atol=self._atol)
+        return PairResult(name, DIFFERS, divergence)
+
+    def assert_same(self, /, *args: Any, **kwargs: Any) -> None:
+        """Raise `AssertionError`, with the variable and both source lines, unless `check` passes.
+
+        Parameters
+        ----------
+        *args, **kwargs
+            The arguments for both functions.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from port.parity import Pair
+        >>> Pair("base::cumsum", np.cumsum).assert_same([1, 2, 3])
+        """
+        __tracebackhide__ = True
+        result = self.check(*args, **kwargs)
+        if not result.passed:
+            raise AssertionError(str(result))
+
+    def r_result(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Call the R function alone, for a comparison of your own. An error in R raises `ValueError`.
+
+        Parameters
+        ----------
+        *args, **kwargs
+            Its arguments.
+
+        Returns
+        -------
+        object
+            Its result, converted as `read_rds` converts values.
+
+        Examples
+        --------
+        >>> from port.parity import Pair
+        >>> Pair("base::sum", sum).r_result([1, 2, 3])
+        6.0
+        """
+        answer = self._oracle.reply(self._asking(args, kwargs)).answer
+        if answer.result is None:
+            raise ValueError(f"{self._question.function} stops in R: {answer.error}")
+        return to_python(unserialize(answer.result))
+
+    def _asking(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Question:
+        values = [from_python(value, argument=True) for value in (*args, *kwargs.values())]
+        names = RObject("character", [""] * len(args) + list(kwargs))
+        return replace(self._question, arguments=serialize(RObject("list", values, {"names": names})))
+
+    def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], reply: Reply) -> Arguments:
+        given, named = copy.deepcopy((list(args), {python_name(name): value for name, value in kwargs.items()}))
+        for name in random_parameters(self._parameters, reply.with_default):
+            position = list(self._parameters).index(name)
+            if named.get(name) is None and (position >= len(given) or self._is_keyword_only(name)):
+                named[name] = reply.answer.random()
+        return given, named
+
+    def _is_keyword_only(self, name: str) -> bool:
+        return self._parameters[name].kind is self._parameters[name].KEYWORD_ONLY

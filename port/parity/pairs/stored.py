@@ -1,0 +1,107 @@
+"""R's answers to a test file's calls, stored beside it and looked up by the R code and the arguments."""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from port import storage
+from port.parity.pairs.live import LIVE_R, Question, Reply
+from port.parity.r_calls import Answer
+from port.parity.recordings import load_trace, store_trace
+from port.parity.tracing import Trace
+from port.parity.values import cell_count
+
+KIND = "recording of R's answers to tests"
+
+# A test's first calls are stored with their traces, so that a failure without R can still show R's line.
+_TRACED_CALLS = 3
+_MOST_TRACED_CELLS = 10_000
+
+
+class NotRecorded(AssertionError):
+    """A test needs an answer that is not stored. It fails, and is never skipped."""
+
+
+class AnswerFile:
+    """The answers of one test file. Each test has its own, so that recording a test again drops its old ones."""
+
+    def __init__(self, test_file: Path, path: Path | None = None) -> None:
+        self.test_file, self.path = test_file, path or test_file.with_suffix(".nnport")
+        self.new: dict[str, dict[str, storage.Content]] = {}
+        self._stored: dict[str, storage.Content] | None = None
+
+    def find(self, question: Question) -> storage.Content:
+        if self._stored is None:
+            self._stored = {key: entry for entries in self._read().values() for key, entry in entries.items()}
+        key = _key(question)
+        if key not in self._stored:
+            state = "has none for this R code, these arguments and this seed" if self._stored else "is missing or empty"
+            raise NotRecorded(
+                f"There is no recorded answer of R's for {question.function}: {self.path} {state}. "
+                f"Where R is installed, run: pytest --record-r {self.test_file}"
+            )
+        return self._stored[key]
+
+    def save(self) -> None:
+        if self.new:
+            with _locked(self.test_file):  # pytest-xdist records from several processes
+                tests = self._read() | self.new
+                storage.write(self.path, KIND, {"tests": dict(sorted(tests.items()))})
+
+    def _read(self) -> dict[str, dict[str, storage.Content]]:
+        return storage.read(self.path, {KIND: lambda content: dict(content["tests"])}) if self.path.exists() else {}
+
+
+@dataclass(frozen=True)
+class StoredR:
+    """Answers from the file."""
+
+    file: AnswerFile
+
+    def reply(self, question: Question) -> Reply:
+        entry = self.file.find(question)
+        return Reply(Answer.load(entry), entry["with_default"])
+
+    def trace(self, question: Question) -> Trace | None:
+        stored = self.file.find(question).get("trace")
+        return load_trace(stored) if stored else None
+
+
+@dataclass(frozen=True)
+class RecordingR:
+    """Answers from live R, which it adds to the file under the name of the test that is running."""
+
+    file: AnswerFile
+
+    def reply(self, question: Question) -> Reply:
+        test = os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[2].rpartition(" ")[0]  # file::test (call)
+        reply, entries = LIVE_R.reply(question), self.file.new.setdefault(test, {})
+        entry = reply.answer.store() | {"with_default": reply.with_default}
+        trace = self.trace(question) if question.source and len(entries) < _TRACED_CALLS else None
+        if trace and sum(cell_count(step.value) for step in trace.assignments) <= _MOST_TRACED_CELLS:
+            entry["trace"] = store_trace(replace(trace, result=None))
+        entries.setdefault(_key(question), entry)
+        return reply
+
+    def trace(self, question: Question) -> Trace | None:
+        return LIVE_R.trace(question)
+
+
+def _key(question: Question) -> str:
+    heading = json.dumps([question.function, question.fingerprint, question.seed]).encode()
+    return hashlib.sha256(heading + question.arguments).hexdigest()[:32]
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    with path.open("rb") as file:
+        if sys.platform != "win32":
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX)
+        yield
