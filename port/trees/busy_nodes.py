@@ -11,7 +11,7 @@ import numpy as np
 from port.trees.walking import Block, Nodes
 
 _LEAST_SHARE = 1 / 60  # of the rows; at a node with fewer, walking them is quicker
-_SORTING_PAYS_ABOVE = 150  # thresholds of one feature
+_SORTING_PAYS_ABOVE = 120  # thresholds of one feature
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +108,8 @@ def _rows_going_right(nodes: Nodes, tested: np.ndarray, block: Block) -> np.ndar
 def _mark_rows_above(thresholds: np.ndarray, column: np.ndarray, sets: np.ndarray) -> None:
     """Fill an empty set for each of the ascending thresholds: its rows up to the next threshold, and the next's set."""
     order = column.argsort()
-    bounds = column[order].searchsorted(np.append(thresholds, np.inf), "right")  # gaps are sorted after infinity
+    limits = np.pad(thresholds, (0, 1), constant_values=np.inf)  # gaps are sorted after infinity
+    bounds = column[order].searchsorted(limits, "right")
     rows, cells = order[bounds[0] : bounds[-1]], sets.view(np.uint8)
     first_cells = np.repeat(np.arange(0, cells.size, cells.shape[1]), np.diff(bounds))
     np.add.at(cells.ravel(), first_cells + (rows >> 3), (128 >> (rows & 7)).astype(np.uint8))

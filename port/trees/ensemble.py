@@ -17,7 +17,7 @@ LARGEST = float(np.finfo(np.float32).max)
 _MANY_ROWS = 3_000  # from here on, threads and `BusyNodes` repay what they cost to set up
 _SAMPLE_ROWS = 500
 _ROWS_AT_ONCE = 16_384
-_TREES_AT_ONCE = 100
+_TREES_AT_ONCE = 50
 _WALKS_AT_ONCE = 100_000
 _DENSE_IS_QUICKER_UP_TO = 5  # outputs
 
