@@ -1,4 +1,4 @@
-"""`python -m parity_tests.rmodels.damage COPIES` reads damaged copies of the stored fits, under a cap on memory and time.
+"""`python -m parity_tests.rmodels.damage COPIES` reads damaged copies of the stored files, with memory and time capped.
 
 It prints each copy that ends in anything but a result or a ValueError, and then the counts of those two.
 """

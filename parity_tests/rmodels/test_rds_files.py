@@ -147,6 +147,11 @@ def test_every_form_of_file_gives_the_same_values(file_of, saving):
     assert_same(port.read_rds(file_of(saving)), list(FROM_R.values()))
 
 
+def test_arithmetic_on_a_missing_number_gives_no_warning():
+    with np.errstate(invalid="raise"):
+        assert np.isnan(rds.to_python(rds.from_python(np.array([np.nan, 1]))) + 1).tolist() == [True, False]
+
+
 @pytest.mark.live_r
 def test_r_finds_written_values_identical_to_its_own(tmp_path):
     port.write_rds(list(BOTH_WAYS.values()), tmp_path / "values.rds")

@@ -118,7 +118,8 @@ class RObject:
     def numbers(self) -> np.ndarray:
         """The values as float64 in the shape of `dim`, with NaN for NA."""
         if self.kind == "double":
-            return self.shaped(self.value)
+            missing = np.isnan(self.value)  # R's NA is a signalling NaN, at which NumPy's arithmetic would warn
+            return self.shaped(np.where(missing, np.nan, self.value) if missing.any() else self.value)
         codes = self._codes()
         return self.shaped(np.where(codes == NA_INTEGER, np.nan, codes))
 

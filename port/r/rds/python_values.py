@@ -81,7 +81,9 @@ def _values(vector: RObject) -> Any:
         whole = vector.value.view(np.int64)
         missing = whole == np.iinfo(np.int64).min
         return np.where(missing, None, whole) if missing.any() else whole.copy()
-    if vector.kind not in ("integer", "logical"):
+    if vector.kind == "double":
+        return vector.numbers().flatten(order="F")
+    if vector.kind in ("complex", "raw"):
         return vector.value.copy()
     missing = vector.value == NA_INTEGER
     values = vector.value.astype(bool if vector.kind == "logical" else np.int64)
