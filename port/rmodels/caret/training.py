@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from port.rmodels.model import RFit
 from port.rmodels.nnet_package.optimizer import Stopping
 from port.rmodels.nnet_package.recipes import MultinomRecipe, NnetRecipe, Recipe
 from port.rmodels.nnet_package.training import fitted, rows_from, rows_of
-from port.rmodels.training_rows import NaAction, TrainingRows
+from port.rmodels.training_rows import NaAction, TrainingRows, training_table
 from port.tabular.model import TableModel
 from port.workers import MAX_JOBS, process_pool
 
@@ -130,6 +130,8 @@ def train(
 
     if na_action is None:
         na_action = "pass" if "medianImpute" in steps else "fail"
+    if na_action not in get_args(NaAction):
+        raise ValueError(f"na_action is {na_action!r}. Choose from {listing(get_args(NaAction))}.")
     training = rows_from(formula, data, x, y, weights=weights, na_action=na_action)
     _check_rows(training, method, steps)
     metrics = _metrics_for(training, control)
@@ -139,7 +141,8 @@ def train(
     rows, names, response = rows_of(training), training.inputs.headings, training.response
     step = PreProcess.learn(rows.x, names, steps) if steps else None
     final_rows = rows._replace(x=step.apply(rows.x)) if step else rows
-    recipes[0].problem(final_rows, Random(0))  # so that a wrong argument is refused before any work
+    for recipe in recipes:  # so that a wrong argument is refused before any work
+        recipe.problem(final_rows, Random(0))
 
     random = as_random(seed)
     outcomes = pd.Categorical.from_codes(rows.y, response.levels) if rows.levels else rows.y
@@ -158,7 +161,8 @@ def train(
     results = results.sort_values(list(grid[0]))
     best_tune = {name: grid[best][name] for name in PARAMETERS[method]}
     resample = dict(zip(metrics, scores[:, best].T.tolist(), strict=True)) | {"Resample": list(index)}
-    lines = text.data_lines(method, len(rows.x), len(training.inputs.columns), response.levels)
+    samples = len(training_table(data)) if na_action == "omit" and isinstance(formula, str) else len(rows.x)
+    lines = text.data_lines(method, samples, len(training.inputs.columns), response.levels)
     lines += text.resampling_lines(step, len(names), control)
     lines += text.result_lines(method, results, metrics, metric, maximize, best_tune)
     tuned = Tuned(final, best_tune, metric, results.to_dict("list"), resample, "\n".join(lines), control)

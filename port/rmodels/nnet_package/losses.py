@@ -1,101 +1,147 @@
-"""What nnet minimises for each row, and the derivative of that by the sums of the output units.
+"""nnet's logistic unit, and what it minimises for each kind of output, each loss beside its derivative.
 
-Outputs and targets are (units, networks, rows). A loss gives (terms, networks, rows), whose terms are yet to be added.
+Sums, outputs and targets are (units, networks, rows), and case weights are (networks, rows).
 """
+
+from typing import Any
 
 import numpy as np
 
+SATURATION = 15.0  # beyond this sum, a logistic unit gives exactly 0 or 1
 LEAST_PROBABILITY = 1e-80  # what an entropy fit takes for a probability of 0
-IMPOSSIBLE_CLASS_LOSS = 1000.0  # what a softmax fit takes for -log(0)
+IMPOSSIBLE_CLASS_LOSS = 1000.0  # what a softmax fit takes for the loss of a class whose probability is 0
+_UNDERFLOW = -745.0  # below about this, the exponential is 0
+
+# NumPy takes longer to convert a Python number than to add a thousand of its own.
+_ONE, _SATURATION = np.array(1.0), np.array(SATURATION)
+
+
+def logistic(negated_sums: np.ndarray) -> None:
+    """From minus the sums to the units' values, in place. The array must be one block of memory."""
+    values = negated_sums.ravel()
+    saturated = np.abs(values) > _SATURATION
+    saturated_count = np.count_nonzero(saturated)
+    if not saturated_count:
+        _smooth_logistic(values)
+    elif 4 * saturated_count < len(values):
+        places = saturated.nonzero()[0]
+        limits = values[places] < 0
+        _smooth_logistic(values)
+        values[places] = limits
+    else:  # as with unscaled inputs, where it pays to pick out the others
+        places = (~saturated).nonzero()[0]
+        others = values[places]
+        _smooth_logistic(others)
+        values[...] = values < 0
+        values[places] = others
+
+
+def _smooth_logistic(negated_sums: np.ndarray) -> None:
+    np.exp(negated_sums, negated_sums)
+    negated_sums += _ONE
+    np.divide(_ONE, negated_sums, negated_sums)
 
 
 class Loss:
-    """The loss is `value_factor` times `values`, and the derivative `slope_factor` times `slopes`.
+    def __init__(self, targets: np.ndarray, case_weights: np.ndarray) -> None:
+        self.targets, self.case_weights = targets, case_weights
 
-    The factors go into the case weights once, which saves a pass over the rows at every step.
-    """
+    @staticmethod
+    def outputs_from(sums: np.ndarray) -> np.ndarray:
+        """The output units' values, in place."""
+        logistic(np.negative(sums, sums))
+        return sums
 
-    value_factor = -1.0
-    slope_factor = 1.0
+    def values(self, sums: np.ndarray) -> np.ndarray:
+        """The weighted loss (units, networks), given the output units' sums, which it overwrites."""
+        self.outputs = self.outputs_from(sums)
+        return np.vecdot(self._row_losses(self.outputs), self.case_weights)
 
-    def __init__(self, targets: np.ndarray) -> None:
-        self.targets = targets
+    def slopes(self, chosen: Any) -> np.ndarray:
+        """For the chosen networks, the derivatives of the latest `values` by the sums."""
+        slopes = self.outputs[:, chosen] - self.targets[:, chosen]
+        slopes *= self.case_weights[chosen]
+        return slopes
 
-    def values(self, outputs: np.ndarray) -> np.ndarray:
+    def _row_losses(self, outputs: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """A new array. Both arguments may hold only some of the networks."""
-        return outputs - targets
 
-
-class LinearSquares(Loss):
-    value_factor = 1.0
-    slope_factor = 2.0
-
-    def values(self, outputs: np.ndarray) -> np.ndarray:
+class Squares(Loss):
+    def _row_losses(self, outputs: np.ndarray) -> np.ndarray:
         residuals = outputs - self.targets
         return np.square(residuals, residuals)
 
+    def slopes(self, chosen: Any) -> np.ndarray:
+        slopes = super().slopes(chosen)
+        slopes += slopes
+        return slopes
 
-class LogisticSquares(LinearSquares):
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return (outputs - targets) * outputs * (1.0 - outputs)
+
+class LinearSquares(Squares):
+    @staticmethod
+    def outputs_from(sums: np.ndarray) -> np.ndarray:
+        return sums
+
+
+class LogisticSquares(Squares):
+    def slopes(self, chosen: Any) -> np.ndarray:
+        outputs = self.outputs[:, chosen]
+        return super().slopes(chosen) * outputs * (_ONE - outputs)
 
 
 class Entropy(Loss):
-    """For targets between 0 and 1. It is measured from a perfect fit."""
+    """For targets from 0 to 1. It is measured from a perfect fit."""
 
-    def values(self, outputs: np.ndarray) -> np.ndarray:
-        terms = np.zeros_like(outputs)
-        for share, probability in ((self.targets, outputs), (1.0 - self.targets, 1.0 - outputs)):
-            terms += np.where(share > 0, share * np.log((probability + LEAST_PROBABILITY) / share), 0.0)
-        return terms
+    def __init__(self, targets: np.ndarray, case_weights: np.ndarray) -> None:
+        super().__init__(targets, case_weights)
+        self._complements = _ONE - targets
+        self._zero_one = not (targets * self._complements).any()
 
-
-class ZeroOneEntropy(Loss):
-    """The same where every target is 0 or 1, with one logarithm in place of two."""
-
-    def __init__(self, targets: np.ndarray) -> None:
-        super().__init__(targets)
-        self.wrong_answers = 1.0 - targets
-
-    def values(self, outputs: np.ndarray) -> np.ndarray:
-        likelihoods = outputs - self.wrong_answers
-        np.abs(likelihoods, likelihoods)
-        likelihoods += LEAST_PROBABILITY
-        return np.log(likelihoods, likelihoods)
+    def _row_losses(self, outputs: np.ndarray) -> np.ndarray:
+        if self._zero_one:  # then one logarithm will do
+            likelihoods = outputs - self._complements
+            np.abs(likelihoods, likelihoods)
+            likelihoods += LEAST_PROBABILITY
+            return np.negative(np.log(likelihoods, likelihoods), likelihoods)
+        losses = np.zeros_like(outputs)
+        for share, probability in ((self.targets, outputs), (self._complements, _ONE - outputs)):
+            losses -= np.where(share > 0, share * np.log((probability + LEAST_PROBABILITY) / share), 0)
+        return losses
 
 
 class Softmax(Loss):
-    """For targets that count the examples of each class."""
+    """For targets that count the examples of each class. Most trial steps fail, so `values` stops short of dividing."""
 
-    def values(self, outputs: np.ndarray) -> np.ndarray:
-        return np.where(outputs > 0, self.targets * np.log(outputs), -IMPOSSIBLE_CLASS_LOSS * (self.targets > 0))
+    def __init__(self, targets: np.ndarray, case_weights: np.ndarray) -> None:
+        super().__init__(targets, case_weights)
+        self._class_weights = targets * case_weights
+        self._row_weights = self._class_weights.sum(axis=0)
+        self._powers = np.empty_like(targets)
 
-    def slopes(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        return outputs * targets.sum(axis=0) - targets
+    @staticmethod
+    def outputs_from(sums: np.ndarray) -> np.ndarray:
+        powers = np.exp(sums - sums.max(axis=0))
+        return powers / powers.sum(axis=0)
+
+    def values(self, sums: np.ndarray) -> np.ndarray:
+        sums -= np.maximum.reduce(sums)
+        self._totals = np.add.reduce(np.exp(sums, self._powers))
+        log_totals = np.log(self._totals)
+        if sums.item(sums.argmin()) < _UNDERFLOW:
+            impossible = (self._powers == 0) & (self.targets > 0)
+            np.copyto(sums, log_totals - IMPOSSIBLE_CLASS_LOSS / self.targets, where=impossible)
+        return np.vecdot(np.subtract(log_totals, sums, sums), self._class_weights)
+
+    def slopes(self, chosen: Any) -> np.ndarray:
+        slopes = self._powers[:, chosen] * (self._row_weights[chosen] / self._totals[chosen])
+        slopes -= self._class_weights[:, chosen]
+        return slopes
 
 
-class OneClassSoftmax(Loss):
-    """The same where every row is one example, with one logarithm in place of one for each class."""
-
-    def __init__(self, targets: np.ndarray) -> None:
-        super().__init__(targets)
-        places = np.arange(targets[0].size).reshape(targets[:1].shape)
-        self.true_classes = targets.argmax(axis=0) * places.size + places  # as positions among all the outputs
-
-    def values(self, outputs: np.ndarray) -> np.ndarray:
-        likelihoods = outputs.take(self.true_classes)
-        np.log(likelihoods, likelihoods)
-        return np.maximum(likelihoods, -IMPOSSIBLE_CLASS_LOSS, out=likelihoods)
-
-
-def loss_for(fitting: str, targets: np.ndarray) -> type[Loss]:
-    """The quickest form of a kind of fit's loss that holds for these targets."""
-    if fitting in ("linear", "logistic"):
-        return LinearSquares if fitting == "linear" else LogisticSquares
-    zero_one = ((targets == 0) | (targets == 1)).all()
-    if fitting == "entropy":
-        return ZeroOneEntropy if zero_one else Entropy
-    return OneClassSoftmax if zero_one and (targets.sum(axis=0) == 1).all() else Softmax
+LOSSES: dict[str, type[Loss]] = {
+    "linear": LinearSquares,
+    "logistic": LogisticSquares,
+    "entropy": Entropy,
+    "softmax": Softmax,
+}

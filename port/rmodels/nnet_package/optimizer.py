@@ -21,6 +21,7 @@ MOST_WEIGHTS_FOR_A_MATRIX = 2000  # 32 MB
 SHRINK_STACK_AT = 0.85  # finished problems are carried along until this share is left, since taking them out costs time
 
 Report = Callable[[int, float], None]  # takes an iteration's number and its value
+SurelyAbove = Callable[[np.ndarray, float], bool]  # a quick test that the value at a point is above a ceiling
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,7 @@ class AsTerms(InverseHessian):
         self._pairs[self.updates] = pair
 
 
-def search(point: np.ndarray, stopping: Stopping, report: Report | None = None) -> Generator[Any, Any, None]:
+def search(point: np.ndarray, stopping: Stopping, report: Report | None, surely_above: SurelyAbove | None) -> Generator[Any, Any, None]:
     """Yield a point to be sent the value there, None to be sent the gradient there, and at last the `Minimum`."""
     value = yield point
     if report:
@@ -122,7 +123,7 @@ def search(point: np.ndarray, stopping: Stopping, report: Report | None = None) 
         yield Minimum(point, value, 0)
         return
     gradient = yield None
-    iteration, tried_value = 1, value
+    iteration, tried_value, last_length = 1, value, 0.0
     inverse_hessian = (AsMatrix if len(point) <= MOST_WEIGHTS_FOR_A_MATRIX else AsTerms)(len(point))
     uphill = gradient  # the inverse Hessian times the gradient
     while True:
@@ -131,9 +132,14 @@ def search(point: np.ndarray, stopping: Stopping, report: Report | None = None) 
         if slope < 0:
             length, step, start = 1.0, uphill, point
             while _differs(point := start - step, start):
-                tried_value = yield point
-                if tried_value <= value + slope * length * SUFFICIENT_DECREASE:
-                    progressed = True
+                ceiling = value + slope * length * SUFFICIENT_DECREASE
+                # A step that is longer than the last one taken will probably fail.
+                if surely_above and length > last_length and surely_above(point, ceiling):
+                    tried_value = math.inf
+                else:
+                    tried_value = yield point
+                if tried_value <= ceiling:
+                    progressed, last_length = True, length
                     break
                 length *= STEP_REDUCTION
                 step = length * uphill
@@ -166,10 +172,10 @@ def _differs(point: np.ndarray, start: np.ndarray) -> bool:
 
 
 def minimize(
-    problems: Problems, starts: Sequence[np.ndarray], stopping: Stopping, report: Report | None = None
+    problems: Problems, starts: Sequence[np.ndarray], stopping: Stopping, report: Report | None, surely_above: SurelyAbove | None
 ) -> list[Minimum]:
     """Minimise each problem from its starting point."""
-    searches = [search(start, stopping, report) for start in starts]
+    searches = [search(start, stopping, report, surely_above) for start in starts]
     points = [next(one_search) for one_search in searches]
     minima: dict[int, Minimum] = {}
     stacked = list(range(len(starts)))  # the number of the problem at each place of the stack

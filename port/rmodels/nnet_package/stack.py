@@ -11,9 +11,7 @@ from typing import Any
 import numpy as np
 
 from port.rmodels.nnet_package.architecture import Architecture
-from port.rmodels.nnet_package.losses import Loss
-
-SATURATION = 15.0  # beyond this sum, nnet's logistic unit gives exactly 0 or 1
+from port.rmodels.nnet_package.losses import LOSSES, logistic
 
 
 def stacked(matrices: Sequence[np.ndarray], *, ones_first: bool = False) -> np.ndarray:
@@ -39,7 +37,7 @@ class Stack:
         networks, _, rows = inputs.shape
         self.architecture, self.inputs = architecture, inputs
         self.wts = np.zeros((networks, architecture.weight_count))
-        self.outputs = np.empty((architecture.outputs, networks, rows))
+        self._sums = np.empty((architecture.outputs, networks, rows))
         # What the output units see: ones, the hidden units and, with skip, the inputs.
         self._sources = np.ones((architecture.output_sources, networks, rows))
         self._hidden_units = slice(1, 1 + architecture.hidden)
@@ -49,31 +47,21 @@ class Stack:
 
         # On small tables, making a view costs as much as the arithmetic, so they are made once.
         self._negated = np.empty_like(self.wts)  # the logistic function starts from minus the sum
-        negated_hidden, negated_outputs = architecture.layers(self._negated)
         into_outputs = architecture.layers(self.wts)[1]
-        self._logistic_outputs = architecture.fitting in ("logistic", "entropy")
-        self._hidden_product = (negated_hidden, inputs, _swapped(self._hidden))
-        self._output_product = (
-            negated_outputs if self._logistic_outputs else into_outputs,
-            _swapped(self._sources),
-            _swapped(self.outputs),
-        )
+        self._hidden_product = (architecture.layers(self._negated)[0], inputs, _swapped(self._hidden))
+        self._output_product = (into_outputs, _swapped(self._sources), _swapped(self._sums))
         self._hidden_to_outputs = into_outputs[:, :, self._hidden_units].transpose(0, 2, 1)
         self._gradients = np.empty_like(self.wts)
         self._hidden_gradients, self._output_gradients = architecture.layers(self._gradients)
 
     def forward(self) -> np.ndarray:
-        """The outputs (units, networks, rows) at the present `wts`. The next call overwrites them."""
-        np.negative(self.wts, self._negated)
+        """The output units' sums (units, networks, rows) at the present `wts`. The next call overwrites them."""
         if self.architecture.hidden:
+            np.negative(self.wts, self._negated)
             np.matmul(*self._hidden_product)
-            _logistic(self._hidden.ravel())
+            logistic(self._hidden)
         np.matmul(*self._output_product)
-        if self._logistic_outputs:
-            _logistic(self.outputs.ravel())
-        elif self.architecture.fitting == "softmax":
-            _softmax(self.outputs)
-        return self.outputs
+        return self._sums
 
     def backward(self, slopes: np.ndarray, chosen: Any) -> np.ndarray:
         """The gradients (networks, weights) of the chosen networks, given their slopes by the output units' sums."""
@@ -96,60 +84,37 @@ class Stack:
         return self._gradients[:count]
 
 
-def _logistic(negated_sums: np.ndarray) -> None:
-    """In place, on a flat array. Only the units that are not saturated pay for an exponential."""
-    unsaturated = np.abs(negated_sums) <= SATURATION
-    whole = np.count_nonzero(unsaturated) == len(negated_sums)
-    places = None if whole else unsaturated.nonzero()[0]
-    values = negated_sums if whole else negated_sums[places]
-    np.exp(values, values)
-    values += 1.0
-    np.divide(1.0, values, values)
-    if not whole:
-        negated_sums[...] = negated_sums < 0.0
-        negated_sums[places] = values
-
-
-def _softmax(sums: np.ndarray) -> None:
-    """In place, over the first axis."""
-    sums -= np.maximum.reduce(sums)
-    np.exp(sums, sums)
-    sums /= np.add.reduce(sums)
-
-
 @dataclass
 class Criteria:
     """What nnet minimises for each network of a stack: the weighted loss plus decay times the squared weights."""
 
     architecture: Architecture
-    loss: Loss
     inputs: np.ndarray  # as `Stack` takes them
+    targets: np.ndarray  # (networks, outputs, rows)
     case_weights: np.ndarray  # (networks, rows)
     decay: np.ndarray  # (networks, 1), or (networks, weights)
     starts: np.ndarray  # (networks, weights)
     free: Any  # an index of the weights to train; the others keep their starting values
 
     def __post_init__(self) -> None:
-        self.stack = Stack(self.architecture, self.inputs)
-        self.stack.wts[...] = self.starts
-        self._value_weights = self.loss.value_factor * self.case_weights
-        self._slope_weights = self.loss.slope_factor * self.case_weights
-        self._twice_decay = 2.0 * np.broadcast_to(self.decay, self.starts.shape)
+        self._stack = Stack(self.architecture, self.inputs)
+        self._stack.wts[...] = self.starts
+        self._loss = LOSSES[self.architecture.fitting](np.ascontiguousarray(_swapped(self.targets)), self.case_weights)
+        self._twice_decay = 2 * np.broadcast_to(self.decay, self.starts.shape)
 
     def values(self, points: Sequence[np.ndarray]) -> list[float]:
-        wts = self.stack.wts
+        wts = self._stack.wts
         wts[:, self.free] = points
-        losses = np.vecdot(self.loss.values(self.stack.forward()), self._value_weights)
-        total = losses[0] if len(losses) == 1 else np.add.reduce(losses)
+        losses = self._loss.values(self._stack.forward()).T.tolist()
         self._penalty_gradients = self._twice_decay * wts
-        return (total + 0.5 * np.vecdot(self._penalty_gradients, wts)).tolist()
+        twice_penalties = np.vecdot(self._penalty_gradients, wts).tolist()
+        return [sum(loss) + twice / 2 for loss, twice in zip(losses, twice_penalties, strict=True)]
 
     def gradients(self, chosen: list[int]) -> np.ndarray:
         index = slice(None) if len(chosen) == len(self.starts) else np.array(chosen)
-        slopes = self.loss.slopes(self.stack.outputs[:, index], self.loss.targets[:, index])
-        slopes *= self._slope_weights[index]
-        return (self.stack.backward(slopes, index) + self._penalty_gradients[index])[:, self.free]
+        gradients = self._stack.backward(self._loss.slopes(index), index)
+        return (gradients + self._penalty_gradients[index])[:, self.free]
 
     def only(self, chosen: list[int]) -> "Criteria":
-        arrays = {name: getattr(self, name)[chosen] for name in ("inputs", "case_weights", "decay", "starts")}
-        return replace(self, loss=type(self.loss)(self.loss.targets.take(chosen, axis=1)), **arrays)
+        arrays = ("inputs", "targets", "case_weights", "decay", "starts")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in arrays})

@@ -1,0 +1,121 @@
+"""A quick test, in single precision, that a trial step is far too long.
+
+Most of the steps that the line search tries are. The test allows for the rounding errors that it could make, and turns
+down only steps that the exact criterion would turn down too, so it changes the time of a fit and nothing else.
+"""
+
+import numpy as np
+
+from port.rmodels.nnet_package.losses import SATURATION
+from port.rmodels.nnet_package.stack import Criteria
+
+ROUNDING = 2.0**-22  # four times the relative error of one operation in single precision
+UNIT_ERROR = 4  # a logistic unit's error, in roundings: its own, and that of leaving out its saturation
+LEAST_ROWS = 500  # with fewer, the exact criterion costs little more than the test
+PATIENCE = 8  # the test is given up once it has failed to settle this many more steps than it has settled
+LOWEST_EXPONENT = -80.0  # single precision is slow near its smallest numbers
+
+_ONE = np.array(1, np.float32)
+
+
+class Screen:
+    """For a stack of one network."""
+
+    @staticmethod
+    def suits(criteria: Criteria) -> bool:
+        networks, _, rows = criteria.inputs.shape
+        # With a count above 1, nnet's fixed loss for an impossible class may be less than the loss that is used here.
+        has_counts = criteria.architecture.fitting == "softmax" and criteria.targets.max() > 1
+        return networks == 1 and rows >= LEAST_ROWS and not has_counts
+
+    def __init__(self, criteria: Criteria) -> None:
+        architecture, inputs, targets = criteria.architecture, criteria.inputs[0], criteria.targets[0]
+        self._lower_losses = _LOWER_LOSSES[architecture.fitting]
+        self._free, self._wts = criteria.free, criteria.starts[0].copy()
+        self._decay = np.broadcast_to(criteria.decay[0], self._wts.shape).copy()
+        self._case_weights = criteria.case_weights[0]
+        self._total_weight = float(self._case_weights.sum()) * architecture.outputs
+        self._rough_wts = self._wts.astype(np.float32)
+        self._into_hidden, self._into_outputs = architecture.layers(self._rough_wts)
+        self._negated_inputs, self._targets = np.negative(inputs, dtype=np.float32), targets.astype(np.float32)
+        self._sources = np.ones((architecture.output_sources, inputs.shape[1]), np.float32)
+        self._hidden = self._sources[1 : 1 + architecture.hidden]
+        if architecture.skip:
+            self._sources[1 + architecture.hidden :] = inputs[1:]
+        self._perfect_loss = 0.0
+        if architecture.fitting == "entropy":  # which is measured from a perfect fit
+            shares = np.stack([targets, 1 - targets])
+            self._perfect_loss = -float((shares * np.log(np.where(shares > 0, shares, 1))).dot(self._case_weights).sum())
+        self._credit = PATIENCE
+
+        # Times the weights' sizes, these give the most that can be added up in the hidden units, that can come from
+        # them into the outputs, and that can come into the outputs directly.
+        self._reach = np.zeros((3, architecture.weight_count))
+        largest_inputs = np.abs(self._negated_inputs).max(axis=1)
+        to_hidden, to_outputs = architecture.layers(self._reach)
+        to_hidden[0] = largest_inputs
+        to_outputs[1, :, 1 : 1 + architecture.hidden] = 1
+        to_outputs[2, :, 0] = 1
+        if architecture.skip:
+            to_outputs[2, :, 1 + architecture.hidden :] = largest_inputs[1:]
+        self._largest_target = float(np.abs(targets).max())
+
+    def surely_above(self, point: np.ndarray, ceiling: float) -> bool:
+        if self._credit <= 0:
+            return False
+        above = self._lower_bound(point) > ceiling
+        self._credit += 1 if above else -1
+        return above
+
+    def _lower_bound(self, point: np.ndarray) -> float:
+        """A number that the criterion is not below, or NaN."""
+        wts = self._wts
+        wts[self._free] = point
+        self._rough_wts[...] = wts
+        if len(self._hidden):
+            _logistic(self._into_hidden.dot(self._negated_inputs, self._hidden))
+        row_losses = self._lower_losses(self._into_outputs.dot(self._sources), self._targets)
+        loss = sum(row_losses.dot(self._case_weights).tolist())
+        in_hidden, from_hidden, direct = self._reach.dot(np.abs(wts)).tolist()
+        # The logistic function's slope is at most a quarter, and a row's loss has a slope of at most 2 plus the loss.
+        sum_error = ROUNDING * (from_hidden * (UNIT_ERROR + in_hidden / 4) + direct + self._largest_target + UNIT_ERROR)
+        loss_error = sum_error * (2 * self._total_weight + loss)
+        return max(loss - loss_error - self._perfect_loss, 0) + float(wts.dot(self._decay * wts))
+
+
+def _logistic(negated_sums: np.ndarray) -> np.ndarray:
+    np.exp(negated_sums, negated_sums)
+    negated_sums += _ONE
+    return np.divide(_ONE, negated_sums, negated_sums)
+
+
+def _squares(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    sums -= targets
+    return np.square(sums, sums)
+
+
+def _entropy(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """A saturated unit that is wrong costs far more than it does here."""
+    sums.clip(-SATURATION, SATURATION, sums)
+    losses = np.exp(sums)
+    losses += _ONE
+    np.log(losses, losses)
+    sums *= targets
+    losses -= sums
+    return losses
+
+
+def _softmax(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    sums -= np.maximum.reduce(sums)
+    sums.clip(LOWEST_EXPONENT, 0, sums)
+    np.subtract(np.log(np.add.reduce(np.exp(sums))), sums, sums)
+    sums *= targets
+    return sums
+
+
+_LOWER_LOSSES = {
+    "linear": _squares,
+    "logistic": lambda sums, targets: _squares(_logistic(-sums), targets),
+    "entropy": _entropy,
+    "softmax": _softmax,
+}
