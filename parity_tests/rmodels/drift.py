@@ -1,6 +1,6 @@
 """How far R's own training moves when its inputs move by one bit, which is how closely anything can follow it."""
 
-import numpy as np
+from numpy.testing import assert_allclose
 
 TOLERANCE = 1e-9
 DRIFTS = 100  # how many times R's own drift a difference may be
@@ -20,14 +20,13 @@ nudged <- function(d, response, seed) {
 }
 drift_of <- function(run, d, response, answer, times) {
   tables <- lapply(seq_len(times), nudged, d = d, response = response)
-  max(sapply(tables, function(table) max(abs(run(table) - answer), na.rm = TRUE)))
+  max(0, unlist(lapply(tables, function(table) abs(run(table) - answer))))
 }
 """
 
 
 def assert_within_drift(ours, theirs, drift):
-    assert np.array_equal(np.isnan(ours), np.isnan(theirs))
-    assert np.nanmax(np.abs(ours - theirs)) <= max(TOLERANCE, DRIFTS * drift)
+    assert_allclose(ours, theirs, rtol=0, atol=max(TOLERANCE, DRIFTS * drift), equal_nan=True)
 
 
 def in_r(value):

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import port
-from parity_tests.rmodels.drift import SETUP, TOLERANCE, arguments_in_r, assert_within_drift
+from parity_tests.rmodels.drift import SETUP, arguments_in_r, assert_within_drift
 from parity_tests.rmodels.harness import Fits
 from port import progress, r
 from port.errors import Notice
@@ -25,6 +25,7 @@ R_NAMES = {
     "summary_function": "summaryFunction",
     "na_action": "na.action",
 }
+R_SYMBOLS = {"twoClassSummary": "twoClassSummary", "pass": "na.pass", "omit": "na.omit", "Freq": "Freq"}
 IRIS, PIMA, CARS = ("iris", "Species ~ ."), ("Pima.tr", "type ~ ."), ("mtcars", "mpg ~ . + I(0 * cyl) + factor(gear)")
 NNET, MULTINOM = {"method": "nnet"}, {"method": "multinom"}
 SCALED = NNET | {"pre_process": ["center", "scale"]}
@@ -34,12 +35,16 @@ ROC = {"class_probs": True, "summary_function": "twoClassSummary"}
 # Name: the table, the formula, the arguments of train_control, and those of train.
 CASES = {
     "the default grid": (*IRIS, {"number": 6}, NNET),
-    "the default grid, cut short": (*IRIS, {"number": 10}, NNET | {"maxit": 10}),
+    "the default grid, cut short": (*IRIS, {"number": 3}, NNET | {"maxit": 10}),
     "a longer grid": (*IRIS, THREE_FOLDS, SCALED | {"tune_length": 4, "maxit": 10, "skip": True, "metric": "Kappa"}),
     "scaled, by bootstrap": (*PIMA, {"number": 5}, SCALED | GRID),
     "roc": (*PIMA, THREE_FOLDS | ROC, SCALED | {"tune_grid": {"decay": [0.5, 0.1], "size": [2, 1]}, "metric": "ROC"}),
     "roc without its summary": (*PIMA, THREE_FOLDS | {"class_probs": True}, MULTINOM | {"metric": "ROC"}),
-    "repeated folds": (*IRIS, {"method": "repeatedcv", "number": 10, "repeats": 2}, MULTINOM | {"maxit": 12}),
+    "repeated folds": (
+        *IRIS,
+        {"method": "repeatedcv", "number": 2, "repeats": 10},
+        MULTINOM | {"maxit": 12, "tune_length": 2},
+    ),
     "random splits": (*PIMA, {"method": "LGOCV", "number": 4, "p": 0.7}, MULTINOM | {"tune_length": 1}),
     "one size": (*IRIS, THREE_FOLDS, NNET | {"tune_grid": {"size": [2], "decay": [0.1, 0.2, 0.1]}}),
     "ties between classes": (*IRIS, {"number": 3}, NNET | {"maxit": 0, "rang": 0}),
@@ -48,38 +53,45 @@ CASES = {
         "Boston",
         "log(medv) ~ .",
         {"method": "repeatedcv", "number": 2, "repeats": 2},
-        NNET | GRID | {"pre_process": "range", "linout": True, "metric": "Rsquared"},
+        NNET | GRID | {"pre_process": "range", "linout": True, "metric": "Rsquared", "maxit": 8},
     ),
-    "components": (*CARS, {"number": 6}, NNET | GRID | {"pre_process": ["nzv", "scale", "pca"], "linout": True}),
-    "one setting": (*CARS, THREE_FOLDS, SCALED | {"tune_grid": {"size": [1], "decay": [1]}, "linout": True}),
+    "components": (
+        *CARS,
+        {"number": 6},
+        NNET | GRID | {"pre_process": ["nzv", "scale", "pca"], "linout": True, "maxit": 6},
+    ),
+    "one setting": (
+        *CARS,
+        THREE_FOLDS,
+        SCALED | {"tune_grid": {"size": [1], "decay": [1]}, "linout": True, "maxit": 8},
+    ),
     "undefined scores": ("mtcars", "mpg ~ wt", THREE_FOLDS, NNET | {"tune_length": 2, "maxit": 0, "rang": 0}),
     "imputed": (
         "airquality[!is.na(airquality$Ozone), ]",
         "Ozone ~ .",
         {"number": 4},
-        NNET | GRID | {"pre_process": ["medianImpute", "range"], "linout": True, "maxit": 15, "na_action": "pass"},
+        NNET | GRID | {"pre_process": ["medianImpute", "range"], "linout": True, "maxit": 6, "na_action": "pass"},
     ),
     "rows left out": ("airquality", "factor(Month) ~ .", THREE_FOLDS, MULTINOM | {"na_action": "omit", "maxit": 12}),
     "a rare class": ("droplevels(iris[c(1:30, 51:80, 101), ])", "Species ~ .", THREE_FOLDS, NNET | GRID),
     "a fit that fails": ("droplevels(iris[c(1, 51:80), ])", "Species ~ .", THREE_FOLDS, MULTINOM | {"maxit": 5}),
-    "case weights": ("housing", "Sat ~ Infl + Type", {"number": 4}, NNET | GRID | {"weights": "Freq", "maxit": 20}),
+    "case weights": ("housing", "Sat ~ Infl + Type", {"number": 4}, NNET | GRID | {"weights": "Freq", "maxit": 10}),
 }
 
 
 def r_code(table, formula, control, arguments):
     call = f"train({formula}, d, trace = FALSE{arguments_in_r(arguments, R_NAMES)}"
     call += f", trControl = trainControl({arguments_in_r(control, R_NAMES).removeprefix(', ')}))"
-    for text, name in {"twoClassSummary": "twoClassSummary", "pass": "na.pass", "omit": "na.omit", "Freq": "Freq"}.items():
+    for text, name in R_SYMBOLS.items():
         call = call.replace(repr(text), name)
+    # Only the default call is chaotic. The other cases are allowed no drift.
+    nudges = 2 if arguments == NNET else 0
     return f"""d <- {table}; run <- function(d) {{ set.seed(3); {call} }}
-        final <- function(made) unname(fitted(made$finalModel))
-        made <- run(d); next_draw <- runif(1); results <- as.matrix(made$results)
-        again <- lapply(1:2, function(seed) {{ moved <- nudged(d, all.vars(({formula})[[2]]), seed); run(moved) }})
-        drift <- function(part) max(sapply(again, function(other) max(abs(part(other) - part(made)), na.rm = TRUE)))
-        fit <- NULL; extra <- list(data = d, results = made$results, best = as.list(made$bestTune), fitted = final(made),
+        made <- run(d); next_draw <- runif(1)
+        drift <- drift_of(function(d) as.matrix(run(d)$results), d, "", as.matrix(made$results), {nudges})
+        fit <- NULL; extra <- list(data = d, results = made$results, best = as.list(made$bestTune), drift = drift,
           index = made$control$index, seeds = unlist(made$control$seeds), resample = made$resample,
-          next_draw = next_draw, print = capture.output(print(made)),
-          drift = drift(function(made) as.matrix(made$results)), final_drift = drift(final))"""
+          fitted = unname(fitted(made$finalModel)), next_draw = next_draw, print = capture.output(print(made)))"""
 
 
 FITS = Fits("caret_training", {name: r_code(*case) for name, case in CASES.items()}, SETUP + "library(caret)")
@@ -97,20 +109,18 @@ def test_it_trains_as_caret_does(saved_by_r, name):
     assert_array_equal(np.concatenate(model.control.seeds), answer["seeds"])
     assert list(model.results) == list(answer["results"])
     assert_within_drift(model.results.to_numpy(), answer["results"].to_numpy(), answer["drift"])
-    if answer["drift"] > TOLERANCE:
+    if answer["drift"]:
         return
     assert list(model.best_tune.items()) == list(answer["best"].items())
     assert str(model).rstrip().splitlines() == "\n".join(answer["print"]).rstrip().splitlines()
     expected = answer["resample"].sort_values("Resample", ignore_index=True)
-    pd.testing.assert_frame_equal(model.resample.sort_values("Resample", ignore_index=True), expected, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        model.resample.sort_values("Resample", ignore_index=True), expected, check_dtype=False
+    )
     rows, expected = table if name == "imputed" else table.dropna(), np.asarray(answer["fitted"])
     outputs = model.predict_proba(rows).to_numpy()[:, -expected.shape[1] :] if model.classes else model.predict(rows)
-    assert_within_drift(outputs.reshape(expected.shape), expected, answer["final_drift"])
+    assert_within_drift(outputs.reshape(expected.shape), expected, drift=0)
     assert random.runif(1)[0] == answer["next_draw"]
-
-
-def test_most_cases_are_calm_enough_to_show_a_fault(saved_by_r):
-    assert sum(saved_by_r(FITS, name).made["extra"]["drift"].item() <= TOLERANCE for name in CASES) >= len(CASES) - 3
 
 
 @pytest.fixture

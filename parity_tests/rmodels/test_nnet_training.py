@@ -55,7 +55,7 @@ CASES = {
     "multinom, iris": (*IRIS, {}),
     "multinom, decay": (*IRIS, {"decay": 0.1}),
     "multinom, unscaled": (*RAW_PIMA, {}),
-    "multinom, badly scaled and cut short": ("Boston", "factor(chas) ~ . + I(tax^2)", {"maxit": 15}),
+    "multinom, unscaled and cut short": ("Boston", "factor(chas) ~ .", {"maxit": 15}),
     "multinom, glass": ("fgl", "type ~ .", {"decay": 0.01, "maxit": 300}),
     "multinom, 1,000 rows": ("transform(quakes, size = cut(mag, 3), mag = NULL)", "size ~ .", {}),
     "multinom, numbers as classes": (CARS, "cyl ~ wt + hp - 1", {"decay": 0.1}),
@@ -70,16 +70,25 @@ def r_code(table, formula, arguments):
     given = {name: value for name, value in arguments.items() if name != "weights"}
     call = f"{'nnet' if 'size' in arguments else 'multinom'}({formula}, d, MaxNWts = 3000"
     call += arguments_in_r(given, {"wts": "Wts"}) + (", weights = Freq)" if "weights" in arguments else ")")
-    # On badly scaled inputs, drift comes from a few roundings that fall one way or the other, so it takes more tries.
-    nudges = 20 if "tax^2" in formula else 2
-    return f"""d <- {table}; run <- function(d) {{ set.seed(7); {call} }}
+    return f"""d <- {table}; run <- function(d) {{ force(d); set.seed(7); {call} }}
         trace <- capture.output(made <- run(d)); next_draw <- runif(1); fitted <- unname(fitted(made))
-        drift <- drift_of(function(d) fitted(run(d)), d, all.vars(({formula})[[2]]), fitted, {nudges})
+        drift <- drift_of(function(d) fitted(run(d)), d, all.vars(({formula})[[2]]), fitted, 3)
         fit <- NULL; extra <- c(made[intersect(c('wts', 'value', 'convergence', 'lev', 'edf'), names(made))],
           list(data = d, fitted = fitted, drift = drift, trace = trace, next_draw = next_draw))"""
 
 
-FITS = Fits("nnet_training", {name: r_code(*case) for name, case in CASES.items()}, SETUP)
+# Where inputs are in the hundred thousands or saturate every unit, one bit of them is lost in the sums over the rows.
+# R then shows its drift when the same rows come in another order.
+REORDERED = {
+    "huge inputs": ("Boston", "factor(chas) ~ . + I(tax^2)", {"maxit": 15}),
+    "saturated units": (*RAW_PIMA, {"size": 2, "decay": 0.1, "maxit": 20}),
+}
+REORDERING = """
+    reordered <- function(seed) { set.seed(seed); rows <- sample(nrow(d)); fitted(run(d[rows, ]))[order(rows), ] }
+    extra$drift <- max(abs(sapply(1:5, reordered) - c(fitted)))"""
+CODE = {name: r_code(*case) for name, case in CASES.items()}
+CODE |= {name: r_code(*case) + REORDERING for name, case in REORDERED.items()}
+FITS = Fits("nnet_training", CODE, SETUP)
 
 
 def fitted_values(model, table, shape):
@@ -87,9 +96,9 @@ def fitted_values(model, table, shape):
     return outputs.reshape(shape)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", CODE)
 def test_it_fits_as_r_does(saved_by_r, name, capsys):
-    (_, formula, arguments), answer, random = CASES[name], saved_by_r(FITS, name).extra, r.Random(7)
+    (_, formula, arguments), answer, random = (CASES | REORDERED)[name], saved_by_r(FITS, name).extra, r.Random(7)
     model = (nnet if "size" in arguments else multinom)(formula, answer["data"], **arguments, seed=random, trace=True)
     expected = np.asarray(answer["fitted"])
     assert_within_drift(fitted_values(model, answer["data"].dropna(), expected.shape), expected, answer["drift"])

@@ -49,8 +49,9 @@ def result_lines(
     method: str, results: pd.DataFrame, metrics: Sequence[str], metric: str, maximize: bool, best: Settings
 ) -> list[str]:
     constant = [name for name in PARAMETERS[method] if results[name].nunique() == 1]
-    shown = [name for name in results if name in PARAMETERS[method] and name not in constant] + list(metrics)
-    columns = [[name, *format_numbers(results[name].tolist())] for name in shown]
+    varying = [name for name in results if name in PARAMETERS[method] and name not in constant]
+    in_order = results.sort_values(varying)
+    columns = [[name, *format_numbers(in_order[name].tolist())] for name in [*varying, *metrics]]
     padded = [[pad(cell, max(map(len, column)), left=True) for cell in column] for column in columns]
     table = ["  " + "  ".join(row) for row in zip(*padded, strict=True)]
     lines = ["Resampling results" + (" across tuning parameters:" if len(results) > 1 else ":"), "", *table, ""]

@@ -158,7 +158,7 @@ def train(
     final_names = step.headings if step else names
     final, _ = fitted(recipes[best], final_rows, final_names, response, stopping, random, trace)
 
-    results = results.sort_values(list(grid[0]))
+    results = results.sort_values(list(PARAMETERS[method]))
     best_tune = {name: grid[best][name] for name in PARAMETERS[method]}
     resample = dict(zip(metrics, scores[:, best].T.tolist(), strict=True)) | {"Resample": list(index)}
     samples = len(training_table(data)) if na_action == "omit" and isinstance(formula, str) else len(rows.x)

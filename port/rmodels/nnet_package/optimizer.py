@@ -114,7 +114,9 @@ class AsTerms(InverseHessian):
         self._pairs[self.updates] = pair
 
 
-def search(point: np.ndarray, stopping: Stopping, report: Report | None, surely_above: SurelyAbove | None) -> Generator[Any, Any, None]:
+def search(
+    point: np.ndarray, stopping: Stopping, report: Report | None, surely_above: SurelyAbove | None
+) -> Generator[Any, Any, None]:
     """Yield a point to be sent the value there, None to be sent the gradient there, and at last the `Minimum`."""
     value = yield point
     if report:
@@ -172,7 +174,11 @@ def _differs(point: np.ndarray, start: np.ndarray) -> bool:
 
 
 def minimize(
-    problems: Problems, starts: Sequence[np.ndarray], stopping: Stopping, report: Report | None, surely_above: SurelyAbove | None
+    problems: Problems,
+    starts: Sequence[np.ndarray],
+    stopping: Stopping,
+    report: Report | None,
+    surely_above: SurelyAbove | None,
 ) -> list[Minimum]:
     """Minimise each problem from its starting point."""
     searches = [search(start, stopping, report, surely_above) for start in starts]

@@ -45,7 +45,9 @@ class Screen:
         self._perfect_loss = 0.0
         if architecture.fitting == "entropy":  # which is measured from a perfect fit
             shares = np.stack([targets, 1 - targets])
-            self._perfect_loss = -float((shares * np.log(np.where(shares > 0, shares, 1))).dot(self._case_weights).sum())
+            self._perfect_loss = -float(
+                (shares * np.log(np.where(shares > 0, shares, 1))).dot(self._case_weights).sum()
+            )
         self._credit = PATIENCE
 
         # Times the weights' sizes, these give the most that can be added up in the hidden units, that can come from
