@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import port
 from parity_tests.rmodels.drift import SETUP, arguments_in_r, assert_within_drift
@@ -139,6 +140,19 @@ def test_jobs_and_executors_change_no_bit(table, monkeypatch):
     for other in others:
         pd.testing.assert_frame_equal(other.results, alone.results, check_exact=True)
         assert_array_equal(other.wts, alone.wts)
+
+
+def test_the_number_of_blas_threads_changes_no_score():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(3001, 200)), rng.normal(size=3001)
+    arguments = {"tr_control": train_control(number=1), "tune_grid": {"size": [7], "decay": [0]}, "maxit": 20}
+    results = []
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            before = threadpool_info()
+            results.append(train(x, y, method="nnet", linout=True, seed=1, **arguments).results)
+            assert threadpool_info() == before
+    pd.testing.assert_frame_equal(*results, check_exact=True)
 
 
 def test_it_shows_progress(table, monkeypatch, capsys):

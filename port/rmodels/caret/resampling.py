@@ -1,6 +1,7 @@
 """Fit each row of the grid to each resample, and score it on the rows that were held out.
 
-The work is cut into batches by the size of the data alone, so it comes out the same on any number of processes.
+The work is cut into batches by the size of the data alone, and each batch is computed on one thread, so the scores come
+out the same to the last bit on any number of processes.
 """
 
 import math
@@ -16,6 +17,7 @@ from port.errors import counted, notify
 from port.progress import progress
 from port.r.random import Random
 from port.rmodels.caret import summaries
+from port.rmodels.caret.blas_threads import one_blas_thread
 from port.rmodels.caret.control import TrainControl
 from port.rmodels.caret.preprocess import PreProcess
 from port.rmodels.nnet_package.fitting import Problem, fit_together, outputs_together
@@ -109,6 +111,7 @@ def _batches(experiment: Experiment, resamples: list[Resample]) -> list[Batch]:
     return batches
 
 
+@one_blas_thread()
 def run_batch(experiment: Experiment, batch: Batch) -> Outcomes:
     outcomes: Outcomes = {}
     fits_by_architecture = defaultdict(list)  # preprocessing may leave resamples with different columns
