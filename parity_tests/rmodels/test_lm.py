@@ -198,6 +198,13 @@ def test_cells_and_names_are_read_as_read_csv_reads_them(saved_by_r, heading, se
     assert_allclose(port.read_rds(saved.path).predict(saved.csv), [*saved.extra[:3], np.nan])
 
 
+def test_a_file_without_a_header_is_not_read_in_the_formulas_order(saved_by_r):
+    saved = saved_by_r(OTHERS, "two_cases")
+    saved.csv.write_text("1,2\n3,4\n")
+    with pytest.warns(Notice, match="no header"), pytest.raises(ValueError, match="no column 'x', 'X'"):
+        port.read_rds(saved.path).predict(saved.csv)
+
+
 def test_one_column_does_not_serve_for_two_names(saved_by_r):
     with pytest.raises(ValueError, match="no column 'X'"):
         port.read_rds(saved_by_r(OTHERS, "two_cases").path).predict(pd.DataFrame({"x": [1.0]}))

@@ -225,6 +225,18 @@ def test_the_gradient_matches_finite_differences(activation, linear_output, err_
     assert_allclose(surface.gradient, slopes, atol=1e-6, equal_nan=False)
 
 
+def test_the_gradient_of_many_rows_is_the_sum_over_their_parts():
+    rng = np.random.default_rng(0)
+    x, y, weights = rng.normal(size=(1000, 2)), rng.normal(size=(1000, 1)), rng.normal(size=161)
+    surfaces = [ErrorSurface(x[rows], y[rows], [40], nn.tanh, True, "sse") for rows in np.split(np.arange(1000), 10)]
+    whole = ErrorSurface(x, y, [40], nn.tanh, True, "sse")
+    for surface in (whole, *surfaces):
+        surface.weights[:] = weights
+        surface.differentiate()
+    assert_allclose(whole.gradient, sum(surface.gradient for surface in surfaces))
+    assert whole.error() == pytest.approx(sum(surface.error() for surface in surfaces))
+
+
 def test_a_run_that_does_not_converge_gives_its_last_weights_and_can_carry_on():
     options = {"hidden": 2, "algorithm": "backprop", "learningrate": 0.1, "threshold": 0}
     with pytest.warns(Notice, match="did not converge within"):
@@ -261,7 +273,7 @@ def test_factors_among_the_inputs_become_model_matrixs_dummies(tmp_path):
         ("y ~ a", {"algorithm": "backprop", "learningrate": 1e3}, "not finite"),
         ("y ~ a", {"act_fct": np.tanh}, "act_fct is"),
         ("y ~ a", {"hidden": [2, 0]}, "hidden is 0"),
-        ("y ~ a", {"hidden": [10**5, 10**5]}, "limits"),
+        ("y ~ a", {"hidden": [10**5, 10**5]}, "the limit is"),
         ("y ~ a", {"startweights": [1, 2]}, "each of the network's 4 weights"),
         ("y ~ a", {"learningrate_factor": {"minus": 0.5}}, "learningrate_factor"),
         ("I(y / 2) ~ a", {"err_fct": "ce"}, "0 and 1"),

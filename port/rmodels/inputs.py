@@ -21,6 +21,13 @@ from port.storage import Content
 from port.tabular.interfaces import Encoder, Values
 
 
+class _ByNameOnly(Expected):
+    """A fit does not hold the order of its table's columns. A file with no header has V1, V2 and so on, as in R."""
+
+    def for_width(self, width: int) -> None:
+        return None
+
+
 @dataclass(frozen=True, eq=False)
 class RInputs(Encoder):
     """Reads cells as `read.csv` does, matches levels exactly, and leaves NaN where a value is missing."""
@@ -47,16 +54,18 @@ class RInputs(Encoder):
     @classmethod
     def from_columns(cls, names: Sequence[str], levels: Mapping[str, Levels | None] | None = None) -> "RInputs":
         """The inputs of a fit to named columns. A factor, which is one with `levels`, becomes its level's number."""
+        if len(set(names)) < len(names) or "" in names:
+            raise ValueError(f"The inputs {listing(names)} do not each have a name of their own. Rename them.")
         variables = [Variable(name, deparse(Name(name)), Name(name)) for name in names]
         for position, name in enumerate(names):
             if levels and name in levels:
                 variables[position] = replace(variables[position], kind="factor", levels=levels[name])
-        return cls(of_variables(variables), positional=len(set(names)) < len(names) or "" in names)
+        return cls(of_variables(variables))
 
     @classmethod
     def by_position(cls, count: int) -> "RInputs":
         """The inputs of a fit to columns without names."""
-        return replace(cls.from_columns([f"V{number + 1}" for number in range(count)]), positional=True)
+        return replace(cls.from_columns([f"input {number + 1}" for number in range(count)]), positional=True)
 
     @property
     def columns(self) -> list[str]:
@@ -97,27 +106,33 @@ class RInputs(Encoder):
         ]
         if target:
             text.append(target)
-        # Where the target stood among the training table's columns is unknown, so a file with it needs a header.
-        expected = Expected(self.columns)
-        return as_table(table, Spelling.of(reading), as_text=[*as_text, *text], expected=expected)
+        opened = as_table(table, Spelling.of(reading), as_text=[*as_text, *text], expected=_ByNameOnly(self.columns))
+        if self.positional and self.columns[0] not in opened.names:
+            return self._with_inputs_named(opened, [[""], [target], as_text])
+        return opened
+
+    def _with_inputs_named(self, table: Table, others: list[Collection[str]]) -> Table:
+        """The table with its inputs added again, under the model's names for them.
+
+        While it has too many columns, each group of `others` is set aside in turn: row names, the target, identifiers.
+        """
+        positions = list(range(len(table.names)))
+        for names in others:
+            if len(positions) > len(self.columns):
+                aside = {position for name in names for position in table.index.matches(name)}
+                positions = [position for position in positions if position not in aside]
+        if len(positions) != len(self.columns):
+            raise ValueError(
+                f"The fit has no names for its {counted(len(self.columns), 'input')}, so it takes columns in order, "
+                f"but {table.source} has {counted(len(table.names), 'column')}. Pass its inputs alone."
+            )
+        names = [*table.names, *self.columns]
+        frame = pd.concat([table.frame, table.frame[positions]], axis=1).set_axis(range(len(names)), axis=1)
+        return replace(table, names=names, frame=frame)
 
     def read(self, table: Table) -> Values:
         rows = np.empty((len(table), 0))  # which tells `matrix` their number, even for y ~ 1
-        if not self.positional:
-            return [rows, *self.design.read(columns_in(table, self.columns), len(table))]
-        return [rows, *(vector_in(table, position).numbers()[:, None] for position in self._in_order(table))]
-
-    def _in_order(self, table: Table) -> list[int]:
-        """The table's columns, apart from the row names that `write.csv` puts first."""
-        positions = list(range(len(table.names)))
-        if len(positions) == len(self.headings) + 1 and not table.names[0]:
-            return positions[1:]
-        if len(positions) != len(self.headings):
-            raise ValueError(
-                f"The fit has no names for its {counted(len(self.headings), 'input')}, so it takes columns in order, "
-                f"but {table.source} has {counted(len(positions), 'column')}. Pass its inputs alone."
-            )
-        return positions
+        return [rows, *self.design.read(columns_in(table, self.columns), len(table))]
 
     def matrix(self, values: Values) -> np.ndarray:
         return self.design.matrix(values[1:], len(values[0]))

@@ -85,7 +85,7 @@ def from_xy(
     if np.ndim(x) not in (1, 2):
         raise ValueError("x is not a table. Pass a DataFrame or a matrix with a row for each example, or a formula.")
     table = pd.DataFrame(x)
-    is_named = not isinstance(table.columns, pd.RangeIndex) and table.columns.is_unique
+    is_named = not isinstance(table.columns, pd.RangeIndex) and table.columns.is_unique and "" not in table.columns
     inputs = RInputs.from_columns(list(map(str, table.columns))) if is_named else RInputs.by_position(table.shape[1])
     matrix = matrix_of(inputs.design, columns_of(table.set_axis(inputs.headings, axis=1)), len(table))
     vector = _response_vector(y)

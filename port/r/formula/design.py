@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import product
 from math import prod
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from port.errors import listing
-from port.r.dummies import indicators
+from port.r.dummies import MAX_LEVELS, indicators
 from port.r.formula import syntax
 from port.r.formula.calls import Columns, evaluate
 from port.r.formula.contrasts import Contrast, dummies_for, named_contrast
@@ -71,12 +71,22 @@ class Design:
         """The names in the variables' expressions."""
         return list(dict.fromkeys(name for part in self.variables for name in syntax.names_in(part.expression)))
 
+    @cached_property
+    def _codings(self) -> dict[Piece, np.ndarray]:
+        """For each dummy or contrast, its value at each level, and last a NaN, which the code -1 picks."""
+        dummies = cache(lambda count: indicators(np.arange(count), count))
+        codings = {}
+        for piece in {piece for pieces in self.products for piece in pieces if piece.coding in ("dummy", "contrast")}:
+            count = len(self.variables[piece.variable].levels or ())
+            matrix = dummies(count) if piece.coding == "dummy" else np.asarray(self.contrasts[piece.variable])
+            codings[piece] = np.append(matrix[:, piece.column].astype(np.float64), np.nan)
+        return codings
+
     def read(self, columns: Columns, rows: int) -> list[np.ndarray]:
         return [variable.read(columns, rows) for variable in self.variables]
 
     def matrix(self, values: Sequence[np.ndarray], rows: int) -> np.ndarray:
         """The float64 matrix (rows, headings) for what `read` gave. What depends on a missing value is NaN."""
-        dummies: dict[int, np.ndarray] = {}
 
         def column_of(piece: Piece) -> np.ndarray:
             value = values[piece.variable]
@@ -84,12 +94,7 @@ class Design:
                 return value[:, piece.column]
             if piece.coding == "level number":
                 return level_numbers(value)
-            if piece.coding == "contrast":
-                return np.append(np.asarray(self.contrasts[piece.variable])[:, piece.column], np.nan)[value]
-            if piece.variable not in dummies:
-                marks = indicators(value, len(self.variables[piece.variable].levels or ()))
-                dummies[piece.variable] = np.where(value[:, None] < 0, np.nan, marks) if (value < 0).any() else marks
-            return dummies[piece.variable][:, piece.column]
+            return self._codings[piece].take(value)
 
         matrix = np.empty((rows, len(self.products)), order="F")
         with np.errstate(all="ignore"):
@@ -233,6 +238,11 @@ def _contrast(variable: Variable, contrasts: Mapping[str, str | Contrast]) -> Co
         raise ValueError(f"The fit does not hold the levels of {variable.name!r}. Save the whole fit, unchanged.")
     if len(variable.levels) < 2:
         raise ValueError(f"{variable.name!r} has fewer than two levels. Leave it out of the formula.")
+    if len(variable.levels) > MAX_LEVELS:
+        raise ValueError(
+            f"{variable.name!r} has {len(variable.levels):,} levels, and the limit is {MAX_LEVELS:,}. If it is an "
+            f"identifier, leave it out, as in 'y ~ . - {variable.label}'."
+        )
     contrast = contrasts.get(variable.name, "contr.poly" if variable.kind == "ordered" else "contr.treatment")
     return named_contrast(contrast, variable.levels) if isinstance(contrast, str) else contrast
 

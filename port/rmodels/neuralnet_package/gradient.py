@@ -1,16 +1,31 @@
 """The error of a network on all its training rows, and its gradient.
 
-It uses the activations of `port.nn` but not its Dense layers. These networks have few units, so arrays of shape
-(units, rows) that are allocated once run faster than the layers' (rows, units).
+It uses the activations of `port.nn` but not its Dense layers, which would put the speed target out of reach: with
+so few units, arrays of shape (units, rows) that are allocated once run up to 1.8 times as fast.
 """
 
 from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from port.nn.activations import Function, linear, sigmoid
 
 ERROR_FUNCTIONS = ("sse", "ce")
+_BLOCK_CELLS = 2**14  # in the widest layer's units for a block of rows: they stay in the processor's cache
+_LEAST_ROWS_IN_A_BLOCK = 128
+
+
+class _Layer(NamedTuple):
+    """Views of the flat arrays, and room to work on a block of rows."""
+
+    weights: np.ndarray  # (units, 1 + inputs)
+    slopes: np.ndarray  # the block's part of their gradient
+    function: Function
+    signal: np.ndarray  # (1 + units, rows): a row of ones for the next layer's biases, and then `units`
+    units: np.ndarray
+    delta: np.ndarray  # the error's derivatives by the units' sums
 
 
 class ErrorSurface:
@@ -27,54 +42,75 @@ class ErrorSurface:
     ) -> None:
         """`x` is (rows, inputs) and `y` is (rows, outputs)."""
         sizes = [x.shape[1], *hidden, y.shape[1]]
-        self._shapes = [(units, 1 + inputs) for inputs, units in zip(sizes, sizes[1:], strict=False)]
-        self.weights = np.zeros(sum(units * inputs for units, inputs in self._shapes))
-        self.gradient = np.zeros_like(self.weights)
-        self._targets, self._err_fct = np.ascontiguousarray(y.T), err_fct
-
-        signals = [np.ones((1 + size, len(x))) for size in sizes]  # the first row stays 1, for the biases
-        signals[0][1:] = x.T
-        units = [signal[1:] for signal in signals]
-        deltas = [np.empty_like(values) for values in units[1:]]
         functions = [activation] * len(hidden) + [linear if linear_output else activation]
-        matrices, slopes = self._views(self.weights), self._views(self.gradient)
-        self._outputs, self._output_delta, self._last = units[-1], deltas[-1], functions[-1]
-        self._forward = list(zip(matrices, signals, units[1:], functions, strict=False))
-        self._backward = [
-            (matrices[layer][:, 1:].T, deltas[layer], deltas[layer - 1], units[layer], activation)
-            for layer in range(len(hidden), 0, -1)
-        ]
-        self._sums = list(zip(deltas, (signal.T for signal in signals), slopes, strict=False))
+        self._shapes = [(units, 1 + inputs) for inputs, units in zip(sizes, sizes[1:], strict=False)]
+        self.weights, self.gradient, self._slopes = np.zeros((3, sum(units * width for units, width in self._shapes)))
+        self._err_fct = err_fct
+
+        @cache
+        def layers_for(rows: int) -> list[_Layer]:
+            layers = []
+            for matrix, slopes, function in zip(
+                *map(self._views, (self.weights, self._slopes)), functions, strict=True
+            ):
+                signal = np.ones((1 + len(matrix), rows))
+                layers.append(_Layer(matrix, slopes, function, signal, signal[1:], np.empty_like(signal[1:])))
+            return layers
+
+        size = max(_BLOCK_CELLS // max(sizes[1:]), _LEAST_ROWS_IN_A_BLOCK)
+        self._blocks = []
+        for start in range(0, len(x), size):
+            inputs, targets = x[start : start + size].T, y[start : start + size].T.copy()
+            signal = np.ones((1 + len(inputs), inputs.shape[1]))
+            signal[1:] = inputs
+            self._blocks.append((signal, targets, layers_for(inputs.shape[1])))
 
     def _views(self, flat: np.ndarray) -> list[np.ndarray]:
-        ends = np.cumsum([units * inputs for units, inputs in self._shapes])
+        ends = np.cumsum([units * width for units, width in self._shapes])
         return [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), self._shapes, strict=True)]
 
     def matrices(self) -> list[np.ndarray]:
         """A copy of the weights as R shows them: for each layer, (1 + inputs, units)."""
         return [matrix.T.copy() for matrix in self._views(self.weights)]
 
+    def error(self) -> float:
+        total = 0.0
+        for inputs, targets, layers in self._blocks:
+            outputs = _forward(inputs, layers)
+            if self._err_fct == "sse":
+                total += np.sum((outputs - targets) ** 2) / 2
+            else:
+                total -= np.sum(targets * np.log(outputs) + (1 - targets) * np.log(1 - outputs))
+        return float(total)
+
     def differentiate(self) -> None:
         """Fill `gradient` for the present `weights`."""
-        for matrix, inputs, units, function in self._forward:
-            function.forward(matrix.dot(inputs, units), None)
+        self.gradient.fill(0)
+        for inputs, targets, layers in self._blocks:
+            outputs, last = _forward(inputs, layers), layers[-1]
+            if self._err_fct == "sse":
+                last.function.backward(outputs, np.subtract(outputs, targets, last.delta), True)
+            elif last.function is sigmoid:  # whose slope cancels the cross-entropy's denominators
+                np.subtract(outputs, targets, last.delta)
+            else:
+                np.subtract((1 - targets) / (1 - outputs), targets / outputs, last.delta)
+                last.function.backward(outputs, last.delta, True)
+            _backward(inputs, layers)
+            self.gradient += self._slopes
 
-        outputs, targets, delta = self._outputs, self._targets, self._output_delta
-        if self._err_fct == "sse":
-            self._last.backward(outputs, np.subtract(outputs, targets, delta), True)
-        elif self._last is sigmoid:  # whose slope cancels the cross-entropy's denominators
-            np.subtract(outputs, targets, delta)
-        else:
-            self._last.backward(outputs, np.subtract((1 - targets) / (1 - outputs), targets / outputs, delta), True)
 
-        for matrix, later_delta, delta, units, function in self._backward:
-            function.backward(units, matrix.dot(later_delta, delta), True)
-        for delta, inputs, slopes in self._sums:
-            delta.dot(inputs, slopes)
+def _forward(signal: np.ndarray, layers: list[_Layer]) -> np.ndarray:
+    for layer in layers:
+        layer.function.forward(layer.weights.dot(signal, layer.units), None)
+        signal = layer.signal
+    return layers[-1].units
 
-    def error(self) -> float:
-        """At the weights that were last differentiated."""
-        outputs, targets = self._outputs, self._targets
-        if self._err_fct == "sse":
-            return float(np.sum((outputs - targets) ** 2) / 2)
-        return float(-np.sum(targets * np.log(outputs) + (1 - targets) * np.log(1 - outputs)))
+
+def _backward(inputs: np.ndarray, layers: list[_Layer]) -> None:
+    """From the last layer's `delta` to every layer's `slopes`."""
+    later = layers[-1]
+    for layer in layers[-2::-1]:
+        later.delta.dot(layer.signal.T, later.slopes)
+        layer.function.backward(layer.units, later.weights[:, 1:].T.dot(later.delta, layer.delta), True)
+        later = layer
+    later.delta.dot(inputs.T, later.slopes)

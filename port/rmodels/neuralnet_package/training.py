@@ -23,7 +23,7 @@ from port.rmodels.training_rows import TrainingRows, from_formula
 from port.tabular.model import TableModel
 
 ALGORITHMS = ("rprop+", "rprop-", "backprop")
-MAX_CELLS = 10**9  # rows times units, and weights; each takes 16 bytes or more
+MAX_WEIGHTS = 10_000_000
 STEPS_BETWEEN_REPORTS = 100
 
 
@@ -204,11 +204,8 @@ def _hidden_layers(hidden: Any) -> list[int]:
 def _check_size(training: TrainingRows, layers: list[int]) -> None:
     sizes = [training.x.shape[1], *layers, training.y.shape[1]]
     weights = sum((1 + inputs) * units for inputs, units in zip(sizes, sizes[1:], strict=False))
-    if max(len(training.x) * sum(sizes), 100 * weights) > MAX_CELLS:
-        raise ValueError(
-            f"The network has {weights:,} weights and {sum(sizes):,} units for {len(training.x):,} rows. The limits "
-            f"are {MAX_CELLS // 100:,} weights and {MAX_CELLS:,} rows times units. Use fewer hidden units."
-        )
+    if weights > MAX_WEIGHTS:
+        raise ValueError(f"The network has {weights:,} weights; the limit is {MAX_WEIGHTS:,}. Use fewer hidden units.")
 
 
 def _stepper(algorithm: str, learningrate: Any, factors: Any, limits: Any) -> Callable[[int], Backprop | Rprop]:
