@@ -1,6 +1,7 @@
 """Parse the command line, run one command, and turn whatever stops it into a message and an exit status."""
 
 import argparse
+import gc
 import io
 import json
 import os
@@ -55,7 +56,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 def console_script() -> NoReturn:
     """`main` as a process of its own, which stops its workers and removes its drafts when it is told to end."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))
-    sys.exit(main())
+    # Python's search for cycles would take a third of a short run, going over pandas' objects as they load and at exit.
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _run(words: list[str]) -> int:
