@@ -4,6 +4,7 @@ import importlib
 import re
 import shlex
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from parity_tests.support import ROOT
 from port.cli.main import COMMANDS, build_parser
 
 PAGES = {path.name: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
-BLOCK = re.compile(r"(?:<!-- ([\w ]+) -->\n)?```(sh|python)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(?:<!-- ([\w ]+) -->\n)?```(sh|python|r)\n(.*?)```", re.DOTALL)
 WITH_EXAMPLES = [
     pytest.param(name, marks=[pytest.mark.live_r] * ("<!-- needs R -->" in text))
     for name, text in PAGES.items()
@@ -38,6 +39,8 @@ def test_examples_run(in_a_clone, nnport, page):
             assert build_parser().parse_args(command) if remark == "not run" else nnport(*command)[0] == 0, command
         if language == "python" and remark != "not run":
             exec(code, names)
+        if language == "r" and remark != "not run":
+            subprocess.run(["Rscript", "--vanilla", "-"], input=code, text=True, check=True, timeout=300)
 
 
 @pytest.mark.parametrize("table", SIDE_BY_SIDE, ids=range(len(SIDE_BY_SIDE)))

@@ -16,7 +16,8 @@ from port.errors import MissingPrerequisite, Notice
 
 COMMANDS = {
     "course": "run the chapter's example on the Default data",
-    "parity": "check Python against R, and find the first step that differs",
+    "parity": "check the course's eight functions, in Python against R",
+    "verify": "check any R script against its Python translation; this runs both files",
     "train": "fit a model to your own table, score it and save it",
     "predict": "predict each row of a table with a saved model",
     "evaluate": "judge a saved model: scores, errors, thresholds and groups",
@@ -84,7 +85,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="nnport",
         description="A statistics course's R neural network in Python, checked against R.",
-        epilog="Exit status: 0 success, 1 a failed parity check, 2 bad input or a missing prerequisite.",
+        epilog="Exit status: 0 success, 1 a failed check, 2 bad input or a missing prerequisite.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
