@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from parity_tests.support import ROOT
 from port.cli.main import COMMANDS, build_parser
 
 PAGES = {path.name: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
-BLOCK = re.compile(r"(?:<!-- ([\w ]+) -->\n)?```(sh|python|r)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(?:<!-- ([\w .]+) -->\n)?```(sh|python|r)\n(.*?)```", re.DOTALL)
 WITH_EXAMPLES = [
     pytest.param(name, marks=[pytest.mark.live_r] * ("<!-- needs R -->" in text))
     for name, text in PAGES.items()
@@ -34,6 +35,9 @@ def in_a_clone(tmp_path, monkeypatch):
 def test_examples_run(in_a_clone, nnport, page):
     names = {}
     for remark, language, code in BLOCK.findall(PAGES[page]):
+        if remark.startswith("save as "):
+            Path(remark.removeprefix("save as ")).write_text(code, "utf-8")
+            continue
         commands = [shlex.split(line, comments=True)[1:] for line in code.splitlines() if line.startswith("nnport ")]
         for command in commands:
             assert build_parser().parse_args(command) if remark == "not run" else nnport(*command)[0] == 0, command
