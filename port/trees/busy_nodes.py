@@ -4,6 +4,7 @@ The rows at a node are a set of bits, and so are the rows that pass a test. Spli
 `^`. That costs the same however few rows are at the node, so the quiet nodes further down are left to `Nodes.walk`.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from port.trees.walking import Block, Nodes
 
 _LEAST_SHARE = 1 / 60  # of the rows; at a node with fewer, walking them is quicker
+_SHALLOW = 6  # trees no deeper than this are quickest with no walking at all
 _SORTING_PAYS_ABOVE = 120  # thresholds of one feature
 
 
@@ -30,11 +32,13 @@ class BusyNodes:
     @classmethod
     def find(cls, nodes: Nodes, roots: np.ndarray, sample: Block) -> "BusyNodes":
         """See where a sample of the rows goes. The sample bears on the speed alone."""
+        if _are_shallow(nodes, roots):
+            sample = Block.of(sample.columns.T[:0])  # every node has its share of no rows
         node, tree = roots, np.arange(len(roots))
         place, row = np.divmod(np.arange(len(roots) * len(sample)), len(sample))  # of each walk, within its depth
         slots = []
         while len(node):
-            busy = (np.bincount(place, minlength=len(node)) > _LEAST_SHARE * len(sample)) & nodes.is_split[node]
+            busy = (np.bincount(place, minlength=len(node)) >= _LEAST_SHARE * len(sample)) & nodes.is_split[node]
             slots.append((node, tree, busy))
             going_on = busy[place]
             place, row = place[going_on], row[going_on]
@@ -47,7 +51,15 @@ class BusyNodes:
         exit_slots = _side_by_side(np.flatnonzero(~busy), tree[~busy])
         return cls(nodes, tested, list(depths), exit_slots, np.ascontiguousarray(node[exit_slots.T], np.intp))
 
-    def exits(self, block: Block) -> np.ndarray:
+    def leaves(self, block: Block) -> Iterator[np.ndarray]:
+        """The leaves (trees, rows) that the rows reach, for a few trees at a time."""
+        exits, must_walk = self._exits(block), self.nodes.is_split[self.exit_nodes].any()
+        first_exits = np.arange(0, self.exit_nodes.size, self.exit_nodes.shape[1])[:, None]
+        for trees in block.batches(len(exits)):
+            reached = self.exit_nodes.take(exits[trees] + first_exits[trees], mode="clip")
+            yield self.nodes.walk(block, reached) if must_walk else reached
+
+    def _exits(self, block: Block) -> np.ndarray:
         """For each tree and row, the number of the exit by which the row leaves the busy nodes."""
         passing = _rows_going_right(self.nodes, self.tested, block)
         filled = trees = len(self.exit_nodes)
@@ -61,6 +73,13 @@ class BusyNodes:
             left ^= right
             filled += 2 * len(slots)
         return _set_numbers(rows_at[self.exit_slots])[:, : len(block)]
+
+
+def _are_shallow(nodes: Nodes, roots: np.ndarray) -> bool:
+    reached = roots
+    for _ in range(_SHALLOW):
+        reached = nodes.children[reached]
+    return not nodes.is_split[reached].any()
 
 
 def _different_tests(nodes: Nodes, splits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,9 +1,9 @@
 """Any number of trees as flat arrays, and the one predictor that runs them."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 
@@ -18,7 +18,6 @@ _MANY_ROWS = 3_000  # from here on, threads and `BusyNodes` repay what they cost
 _SAMPLE_ROWS = 500
 _ROWS_AT_ONCE = 16_384
 _TREES_AT_ONCE = 50
-_WALKS_AT_ONCE = 100_000
 _DENSE_IS_QUICKER_UP_TO = 5  # outputs
 
 
@@ -60,7 +59,7 @@ class Ensemble:
     def leaves(self, x: np.ndarray) -> np.ndarray:
         """The leaf that each row of x reaches in each tree, as (trees, rows)."""
         blocks = map(Block.of, np.array_split(x, len(x) // _ROWS_AT_ONCE + 1))
-        return np.hstack([self._nodes.walk(block, _for_each_row(self.roots, block)) for block in blocks])
+        return np.hstack([np.vstack(list(self._nodes.leaves(block, self.roots))) for block in blocks])
 
     def rescaled(self, factor: float, shift: float = 0.0) -> "Ensemble":
         """The trees whose sums are `factor` times these, plus `shift`."""
@@ -70,25 +69,13 @@ class Ensemble:
         return replace(self, value=self.value * np.float64(factor), start=start)
 
     def _add_leaves(self, totals: np.ndarray, x: np.ndarray, tops: list[BusyNodes]) -> None:
-        block = Block.of(x)
-        for starts in self._starts(block, tops):
-            leaves = self._nodes.walk(block, starts)
-            if isinstance(self._quickest_value, SparseLeaves):
-                self._quickest_value.add_to(totals, leaves)
+        block, value = Block.of(x), self._quickest_value
+        batches = chain(*(top.leaves(block) for top in tops)) if tops else self._nodes.leaves(block, self.roots)
+        for leaves in batches:
+            if isinstance(value, SparseLeaves):
+                value.add_to(totals, leaves)
             else:
-                totals += self._quickest_value.take(leaves, axis=0, mode="clip").sum(axis=0, dtype=np.float64)
-
-    def _starts(self, block: Block, tops: list[BusyNodes]) -> Iterator[np.ndarray]:
-        """Where the walks start, as (trees, rows) for a few trees at a time: below the `tops`, or else at the roots."""
-        trees = max(_WALKS_AT_ONCE // len(block), 1)
-        if not tops:
-            for at in range(0, len(self.roots), trees):
-                yield _for_each_row(self.roots[at : at + trees], block)
-        for top in tops:
-            exits = top.exits(block)
-            first_exits = np.arange(0, top.exit_nodes.size, top.exit_nodes.shape[1])[:, None]
-            for at in range(0, len(exits), trees):
-                yield top.exit_nodes.take(exits[at : at + trees] + first_exits[at : at + trees], mode="clip")
+                totals += value.take(leaves, axis=0, mode="clip").sum(axis=0, dtype=np.float64)
 
     @cached_property
     def _quickest_value(self) -> np.ndarray | SparseLeaves:
@@ -133,7 +120,3 @@ class Ensemble:
             checks.append(self.level_set.shape == (count,) and self.level_set.max() < len(self.level_sets))
         if not all(checks):
             raise ValueError("its trees are not well formed")
-
-
-def _for_each_row(roots: np.ndarray, block: Block) -> np.ndarray:
-    return np.repeat(roots.astype(np.intp)[:, None], len(block), axis=1)

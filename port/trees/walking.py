@@ -1,10 +1,12 @@
 """Take rows down trees one step at a time. A walk is one row in one tree, and many walks step together."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-_STEPS_BETWEEN_SWEEPS = 3
+_STEPS_BETWEEN_SWEEPS = 3  # a sweep drops the walks that have reached a leaf
+_WALKS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,11 @@ class Block:
 
     def __len__(self) -> int:
         return self.columns.shape[1]
+
+    def batches(self, trees: int) -> Iterator[slice]:
+        """So many trees, in batches that are worth walking together."""
+        size = _WALKS_AT_ONCE // max(len(self), 1) + 1
+        return (slice(start, start + size) for start in range(0, trees, size))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +60,11 @@ class Nodes:
             gaps = np.flatnonzero(np.isnan(values))
             right[gaps] = self.missing_right.take(node.take(gaps))
         return right
+
+    def leaves(self, block: Block, roots: np.ndarray) -> Iterator[np.ndarray]:
+        """The leaves (trees, rows) that the rows reach, for a few trees at a time."""
+        for trees in block.batches(len(roots)):
+            yield self.walk(block, np.repeat(roots[trees, None].astype(np.intp), len(block), axis=1))
 
     def walk(self, block: Block, starts: np.ndarray) -> np.ndarray:
         """The leaves (trees, rows) that the rows reach from `starts`, which is overwritten."""
