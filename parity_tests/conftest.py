@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,9 @@ from hypothesis import HealthCheck, settings
 
 import port
 from parity_tests.support import REFERENCE, ROOT
-from parity_tests.support.replay import Recorder, Replay
+from parity_tests.support.stored_r import recording_of, stored_r
 from port.errors import MissingPrerequisite
+from port.parity import Pair
 from port.parity.bridge import HOW_TO_GET_R, R
 
 settings.register_profile(
@@ -35,7 +37,6 @@ LEFT_OUT = pytest.StashKey[dict]()
 
 def pytest_addoption(parser):
     parser.addoption("--require-all", action="store_true", help="fail if any test's prerequisite is absent")
-    parser.addoption("--record-r", action="store_true", help="store live R's answers for the tests that replay them")
 
 
 def _r_works():
@@ -87,13 +88,20 @@ def live_r():
 
 
 @pytest.fixture(params=["recorded", pytest.param("live", marks=pytest.mark.live_r)])
-def any_r(request):
+def any_r(request, r_oracles):
     """R twice over: its stored answers, so that the test runs anywhere, and R itself."""
     if request.param == "live":
         return request.getfixturevalue("live_r")
-    if request.config.getoption("--record-r"):
-        return Recorder(request.node, request.getfixturevalue("live_r"))
-    return Replay(request.node)
+    live_r = request.getfixturevalue("live_r") if request.config.getoption("--record-r") else None
+    return stored_r(r_oracles.answers(request.path, recording_of(request.path)), live_r)
+
+
+@pytest.fixture(params=["recorded", pytest.param("live", marks=pytest.mark.live_r)])
+def any_pair(request, r_oracles):
+    """Makes a `Pair` twice over: on R's stored answers, and on R itself."""
+    if request.param == "live":
+        return Pair
+    return partial(Pair, oracle=r_oracles.recorded(r_oracles.answers(request.path, recording_of(request.path))))
 
 
 @pytest.fixture(scope="session")

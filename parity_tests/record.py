@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from parity_tests.support import ROOT
-from parity_tests.support.replay import FOLDER
+from parity_tests.support.stored_r import FOLDER
 from port.parity import assert_parity
 from port.parity.course import recording
 

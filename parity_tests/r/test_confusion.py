@@ -6,31 +6,30 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import port
+from parity_tests.support import ROOT
 from port import r
+from port.parity import Pair
 
-CARET = """function(counts, levels, positive) {
-  dimnames(counts) <- list(Prediction = levels, Reference = levels)
-  found <- caret::confusionMatrix(as.table(counts), positive = positive)
-  by_class <- if (is.matrix(found$byClass)) colnames(found$byClass) else names(found$byClass)
-  list(as.list(found$overall), found$byClass, by_class, capture.output(print(found)))
-}"""
+ORIGINALS = ROOT / "parity_tests" / "r" / "originals.R"
 
 
-def assert_same_as_caret(oracle, counts, levels=None, positive=None):
+def assert_same_as_caret(pair, counts, levels=None, positive=None):
     counts = np.array(counts)
     levels = levels or [str(level) for level in range(len(counts))]
-    overall, by_class, names, printed = oracle(CARET, counts, np.array(levels), positive)
+    overall, by_class, names, printed = pair("confusion", r.confusion_matrix, ORIGINALS).r_result(
+        counts, levels, positive
+    )
     codes = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(counts))
     predicted, truth = (pd.Categorical.from_codes(side, levels) for side in codes)
     ours = r.confusion_matrix(predicted=predicted, truth=truth, positive=positive)
     assert np.array_equal(ours.table, counts)
-    assert (list(ours.overall.keys()), list(ours.by_class.keys())) == (list(overall), names)
-    assert_allclose(ours.overall, np.concatenate(list(overall.values())), rtol=1e-10, atol=1e-14)
+    assert (list(ours.overall.keys()), list(ours.by_class.keys())) == (list(overall.index), list(names))
+    assert_allclose(ours.overall, overall, rtol=1e-10, atol=1e-14)
     assert_allclose(ours.by_class, by_class, rtol=0, atol=1e-10)
     # A p-value of exactly 0.34375 prints as 0.3437 or 0.3438 by the luck of its last bit.
     p = ours.overall["AccuracyPValue"]
     if f"{p * (1 - 1e-13):.4g}" == f"{p * (1 + 1e-13):.4g}":
-        assert str(ours).split("\n") == printed
+        assert str(ours).split("\n") == list(printed)
 
 
 CASES = [
@@ -49,14 +48,15 @@ CASES = [
 
 
 @pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))
-def test_statistics_and_layout_match_caret(any_r, case):
-    assert_same_as_caret(any_r, *case)
+def test_statistics_and_layout_match_caret(any_pair, case):
+    assert_same_as_caret(any_pair, *case)
 
 
+@pytest.mark.live_r
 @given(st.data(), st.sampled_from([2, 2, 3, 5]), st.sampled_from([2, 12, 300, 20_000]))
-def test_generated_tables_match_caret(live_r, data, classes, most):
+def test_generated_tables_match_caret(data, classes, most):
     cells = data.draw(st.lists(st.integers(0, most), min_size=classes**2, max_size=classes**2).filter(any))
-    assert_same_as_caret(live_r, np.reshape(cells, (classes, classes)))
+    assert_same_as_caret(Pair, np.reshape(cells, (classes, classes)))
 
 
 def test_the_worked_example():

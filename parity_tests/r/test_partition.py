@@ -4,21 +4,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parity_tests.support import ROOT
 from port import r
+from port.parity import Pair
 
-CARET = """function(y, levels, p, k, seed) {
-  if (is.character(y)) y <- if (is.null(levels)) factor(y) else factor(y, levels)
-  set.seed(seed)
-  list(caret::createDataPartition(y, p = p)[[1]], unname(caret::createFolds(y, k)), runif(1))
-}"""
+ORIGINALS = ROOT / "parity_tests" / "r" / "originals.R"
 
 
-def assert_same_rows(oracle, y, levels, p, k, seed):
-    rows, folds, following = oracle(CARET, np.array(y), levels and np.array(levels), p, k, seed)
-    y, rng = pd.Categorical(y, levels) if levels else y, r.Random(seed)
-    assert np.array_equal(r.create_data_partition(y, p, seed=rng) + 1, rows)
-    assert [(fold + 1).tolist() for fold in r.create_folds(y, k, seed=rng)] == [fold.tolist() for fold in folds]
-    assert rng.runif(1) == following
+def splits(y, p, k, rng):
+    rows = r.create_data_partition(y, p, seed=rng) + 1
+    folds = [fold + 1 for fold in r.create_folds(y, k, seed=rng)]
+    return {"rows": rows, "folds": folds, "following": rng.runif(1)}
+
+
+def assert_same_rows(pair, y, levels, p, k, seed):
+    pair("splits", splits, ORIGINALS, seed, rtol=0, atol=0).assert_same(
+        pd.Categorical(y, levels) if levels else y, p, k
+    )
 
 
 OUTCOMES = {
@@ -32,17 +34,18 @@ OUTCOMES = {
 
 @pytest.mark.parametrize("name", OUTCOMES)
 @pytest.mark.parametrize(("p", "k"), [(0.7, 10), (0.5, 3)])
-def test_rows_match_caret(any_r, name, p, k):
-    assert_same_rows(any_r, *OUTCOMES[name], p, k, 42)
+def test_rows_match_caret(any_pair, name, p, k):
+    assert_same_rows(any_pair, *OUTCOMES[name], p, k, 42)
 
 
 values = st.sampled_from([st.sampled_from("abcB"), st.integers(0, 6), st.integers(-300, 300).map(lambda n: n / 10)])
 outcomes = values.flatmap(lambda value: st.lists(value, min_size=2, max_size=90)).filter(lambda y: len(set(y)) > 1)
 
 
+@pytest.mark.live_r
 @given(outcomes, st.integers(1, 20).map(lambda n: n / 20), st.integers(2, 12), st.integers(0, 999))
-def test_generated_outcomes_match_caret(live_r, y, p, k, seed):
-    assert_same_rows(live_r, y, None, p, k, seed)
+def test_generated_outcomes_match_caret(y, p, k, seed):
+    assert_same_rows(Pair, y, None, p, k, seed)
 
 
 @pytest.mark.parametrize(("y", "p"), [([1], 0.5), ([1, np.nan, 2], 0.5), (["a", None], 0.5), ([1, 2], 70)])

@@ -2,14 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
 
+from parity_tests.support import ROOT
 from port import r
+from port.parity import Pair
 
-STREAM = """function(seed, calls) {
-  set.seed(seed)
-  lapply(calls, function(call) do.call(call[[1]], call[-1]))
-}"""
+ORIGINALS = ROOT / "parity_tests" / "r" / "originals.R"
+PARAMETERS = {"runif": ("n", "min", "max"), "rnorm": ("n", "mean", "sd"), "sample": ("x", "size", "replace")}
 MIXED = [
     ("runif", 3),
     ("sample", 10),
@@ -32,15 +31,21 @@ MIXED = [
 ]
 
 
-def assert_same_stream(oracle, seed, calls):
-    rng = r.Random(seed)
-    for (name, *args), expected in zip(calls, oracle(STREAM, seed, calls), strict=True):
-        assert_allclose(getattr(rng, name)(*args), expected, rtol=1e-15 if name == "rnorm" else 0)
+def draws(calls, rng):
+    return [getattr(rng, call["name"])(*call["arguments"].values()) for call in calls]
+
+
+def assert_same_stream(pair, seed, calls):
+    # Each call's arguments go by name, since a list of numbers would reach R as one vector.
+    named = [
+        {"name": name, "arguments": dict(zip(PARAMETERS[name], arguments, strict=False))} for name, *arguments in calls
+    ]
+    pair("draws", draws, ORIGINALS, seed, rtol=0, atol=0).assert_same(named)
 
 
 @pytest.mark.parametrize("seed", [42, 0, -1, 2**31 - 1, -(2**31) + 1])
-def test_mixed_draws_match_r(any_r, seed):
-    assert_same_stream(any_r, seed, MIXED)
+def test_mixed_draws_match_r(any_pair, seed):
+    assert_same_stream(any_pair, seed, MIXED)
 
 
 counts = st.integers(0, 700)
@@ -53,15 +58,15 @@ calls = st.one_of(
 )
 
 
+@pytest.mark.live_r
 @given(st.integers(-(2**31) + 1, 2**31 - 1), st.lists(calls, min_size=1, max_size=6))
-def test_any_interleaving_matches_r(live_r, seed, calls):
-    assert_same_stream(live_r, seed, [*calls, ("runif", 1)])
+def test_any_interleaving_matches_r(seed, calls):
+    assert_same_stream(Pair, seed, [*calls, ("runif", 1)])
 
 
-def test_long_draws_match_r(live_r):
-    assert_same_stream(
-        live_r, 1, [("sample", 300_000), ("rnorm", 300_000), ("sample", 11_000_000, 50_000), ("runif", 1)]
-    )
+@pytest.mark.live_r
+def test_long_draws_match_r():
+    assert_same_stream(Pair, 1, [("sample", 300_000), ("rnorm", 300_000), ("sample", 11_000_000, 50_000), ("runif", 1)])
 
 
 def test_sample_draws_items_of_any_kind():

@@ -19,13 +19,16 @@ class Oracles:
 
     def for_file(self, test_file: Path) -> Oracle:
         if self._record or self._stored or not self._has_r:
-            return self.recorded(test_file)
+            return self.recorded(self.answers(test_file))
         return LIVE_R
 
-    def recorded(self, test_file: Path, path: Path | None = None) -> Oracle:
-        """The stored answers, or live R that adds to them. They are beside the test file unless `path` is given."""
-        file = self._files.setdefault(test_file, AnswerFile(test_file, path))
-        return RecordingR(file) if self._record else StoredR(file)
+    def answers(self, test_file: Path, path: Path | None = None) -> AnswerFile:
+        """A test file's answers. They are beside it unless `path` is given."""
+        return self._files.setdefault(test_file, AnswerFile(test_file, path))
+
+    def recorded(self, answers: AnswerFile) -> Oracle:
+        """The stored answers, or live R that adds to them."""
+        return RecordingR(answers) if self._record else StoredR(answers)
 
     def save(self) -> None:
         for file in self._files.values():

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from port import storage
@@ -15,6 +16,7 @@ from port.parity.r_calls import Answer
 from port.parity.recordings import load_trace, store_trace
 from port.parity.tracing import Trace
 from port.parity.values import cell_count
+from port.text_table import short
 
 KIND = "recording of R's answers to tests"
 
@@ -32,26 +34,38 @@ class AnswerFile:
 
     def __init__(self, test_file: Path, path: Path | None = None) -> None:
         self.test_file, self.path = test_file, path or test_file.with_suffix(".nnport")
-        self.new: dict[str, dict[str, storage.Content]] = {}
-        self._stored: dict[str, storage.Content] | None = None
+        self._new: dict[str, dict[str, storage.Content]] = {}
+
+    def of_running_test(self) -> dict[str, storage.Content]:
+        """The answers that have been added for it."""
+        test = os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[2].rpartition(" ")[0]  # file::test (call)
+        return self._new.setdefault(test, {})
+
+    def add(self, question: Question, reply: Reply, trace: Trace | None = None) -> None:
+        entry = reply.answer.store() | {"with_default": reply.with_default}
+        if trace:
+            entry["trace"] = store_trace(replace(trace, result=None))
+        self._stored[_key(question)] = self.of_running_test().setdefault(_key(question), entry)
 
     def find(self, question: Question) -> storage.Content:
-        if self._stored is None:
-            self._stored = {key: entry for entries in self._read().values() for key, entry in entries.items()}
         key = _key(question)
         if key not in self._stored:
             state = "has none for this R code, these arguments and this seed" if self._stored else "is missing or empty"
             raise NotRecorded(
-                f"There is no recorded answer of R's for {question.function}: {self.path} {state}. "
+                f"There is no recorded answer of R's for {short(question.function)}: {self.path} {state}. "
                 f"Where R is installed, run: pytest --record-r {self.test_file}"
             )
         return self._stored[key]
 
     def save(self) -> None:
-        if self.new:
+        if self._new:
             with _locked(self.test_file):  # pytest-xdist records from several processes
-                tests = self._read() | self.new
+                tests = self._read() | self._new
                 storage.write(self.path, KIND, {"tests": dict(sorted(tests.items()))})
+
+    @cached_property
+    def _stored(self) -> dict[str, storage.Content]:
+        return {key: entry for entries in self._read().values() for key, entry in entries.items()}
 
     def _read(self) -> dict[str, dict[str, storage.Content]]:
         return storage.read(self.path, {KIND: lambda content: dict(content["tests"])}) if self.path.exists() else {}
@@ -74,18 +88,16 @@ class StoredR:
 
 @dataclass(frozen=True)
 class RecordingR:
-    """Answers from live R, which it adds to the file under the name of the test that is running."""
+    """Answers from live R, which it adds to the file."""
 
     file: AnswerFile
 
     def reply(self, question: Question) -> Reply:
-        test = os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[2].rpartition(" ")[0]  # file::test (call)
-        reply, entries = LIVE_R.reply(question), self.file.new.setdefault(test, {})
-        entry = reply.answer.store() | {"with_default": reply.with_default}
-        trace = self.trace(question) if question.source and len(entries) < _TRACED_CALLS else None
-        if trace and sum(cell_count(step.value) for step in trace.assignments) <= _MOST_TRACED_CELLS:
-            entry["trace"] = store_trace(replace(trace, result=None))
-        entries.setdefault(_key(question), entry)
+        reply = LIVE_R.reply(question)
+        is_early = len(self.file.of_running_test()) < _TRACED_CALLS
+        trace = self.trace(question) if question.source and is_early else None
+        is_small = trace and sum(cell_count(step.value) for step in trace.assignments) <= _MOST_TRACED_CELLS
+        self.file.add(question, reply, trace if is_small else None)
         return reply
 
     def trace(self, question: Question) -> Trace | None:
