@@ -176,6 +176,7 @@ def test_advice_that_the_winners_own_curves_contradict_is_dropped(by_rows, by_pe
 
 def test_a_winner_that_loses_to_guessing_is_said_to_first():
     table = for_target("buys").assign(buys=np.random.default_rng(0).random(300) < 0.3)
-    comparison = port.compare(table, "buys", candidates=["forest"], curves=False)
+    memory = Candidate("memory", "tree", {"max_depth": 50, "min_leaf": 1})
+    comparison = port.compare(table, "buys", candidates=[memory], curves=False)
     assert comparison.test.scores["log_loss"] > comparison.test.guessing["log_loss"]
     assert str(port.report.comparison_report(comparison)).startswith("The model does no better than guessing.")
