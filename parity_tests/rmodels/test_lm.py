@@ -198,6 +198,18 @@ def test_cells_and_names_are_read_as_read_csv_reads_them(saved_by_r, heading, se
     assert_allclose(port.read_rds(saved.path).predict(saved.csv), [*saved.extra[:3], np.nan])
 
 
+def test_text_in_a_dataframe_is_never_taken_for_a_number_to_match_a_level(saved_by_r):
+    table = pd.DataFrame({"Temperature..K.": [3], "zone": "01", "size": "2.50"})
+    with pytest.raises(ValueError, match="'size' has the level '2.50'"):
+        port.read_rds(saved_by_r(OTHERS, "renamed").path).predict(table)
+
+
+@pytest.mark.parametrize("name", ["calls", "text", "interactions"])
+def test_a_table_without_rows_gets_no_predictions(saved_by_r, name):
+    saved = saved_by_r(FITS, name)
+    assert port.read_rds(saved.path).predict(saved.new[:0]).shape == (0,)
+
+
 def test_a_file_without_a_header_is_not_read_in_the_formulas_order(saved_by_r):
     saved = saved_by_r(OTHERS, "two_cases")
     saved.csv.write_text("1,2\n3,4\n")

@@ -258,6 +258,12 @@ def test_the_first_repetition_that_converges_predicts(saved_by_r):
     assert model.reached_threshold <= 0.1
 
 
+def test_lifesign_prints_a_line_for_each_repetition(capsys):
+    model = neuralnet("y ~ .", XOR, rep=2, lifesign="minimal", seed=1)
+    lines = capsys.readouterr().out.splitlines()
+    assert [int(line.split()[3]) for line in lines] == [run.steps for run in model.repetitions]
+
+
 def test_factors_among_the_inputs_become_model_matrixs_dummies(tmp_path):
     table = XOR.assign(a=["no", "yes", "no", "yes"])
     neuralnet("y ~ a + b", table, hidden=3, seed=1).save(tmp_path / "model")

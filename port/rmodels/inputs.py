@@ -180,9 +180,12 @@ def columns_in(table: Table, required: Sequence[str]) -> Columns:
 def vector_in(table: Table, position: int) -> Vector:
     """One column. In a file, as for `read.csv`, the text NA is a missing value."""
     column = table.column(position)
-    vector = replace(vector_of(column.name, column.cells), place=column.place, dec=column.spelling.dec or ".")
+    vector = replace(vector_of(column.name, column.cells), place=column.place)
     if not vector.is_coded:
         return vector
-    markers = {*column.spelling.na, *(["NA"] if table.unit == "line" else [])} - set(column.spelling.not_na)
-    vector = vector.with_missing(markers)
+    markers = set(column.spelling.na)
+    if table.unit == "line":
+        vector = replace(vector, dec=column.spelling.dec or ".")
+        markers.add("NA")
+    vector = vector.with_missing(markers - set(column.spelling.not_na))
     return vector if column.is_factor else replace(vector, kind="character")

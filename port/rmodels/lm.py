@@ -85,7 +85,7 @@ class LinearPredictor(Predictor):
         what = f"A glm from R ({self.family} family, {self.link} link)" if self.family else "An lm from R"
         columns = [
             format_numbers([None if math.isnan(value) else value for value in column], 4)
-            for column in self.estimates.reshape(len(self.names), -1).T.tolist()
+            for column in np.atleast_2d(self.estimates.T).tolist()
         ]
         rows = [["", *(model.target.outputs or ["coefficient"])], *zip(self.names, *columns, strict=True)]
         return "\n".join([f"{what}: {model.target}.", *table_lines(rows)])

@@ -115,8 +115,9 @@ def _operate(call: Call, operands: list[Vector]) -> Vector:
     operator, name = call.function, deparse(call)
     if operator == "(":
         return operands[0]
-    if operator in ("==", "!=") and _compares_text(call, operands):
-        return Vector(name, "logical", _compare_text(operator, *operands))
+    if operator in ("==", "!=") and (equal := _equal_as_text(call, *operands)) is not None:
+        missing = operands[0].missing() | operands[1].missing()
+        return Vector(name, "logical", np.where(missing, np.nan, equal if operator == "==" else ~equal))
     values = [operand.numbers() for operand in operands]
     if operator == "cbind":
         plain_names = [part.text if isinstance(part, Name) else "" for part in call.arguments]
@@ -139,15 +140,15 @@ def _operate(call: Call, operands: list[Vector]) -> Vector:
     return Vector(name, "logical", np.where(missing, np.nan, truth))
 
 
-def _compares_text(call: Call, operands: list[Vector]) -> bool:
-    has_quotes = any(isinstance(argument, str) for argument in call.arguments)
-    return has_quotes or any(operand.as_numbers() is None for operand in operands)
-
-
-def _compare_text(operator: str, left: Vector, right: Vector) -> np.ndarray:
+def _equal_as_text(call: Call, left: Vector, right: Vector) -> np.ndarray | None:
+    """Whether the two sides are equal, or None if both hold numbers."""
+    for quoted, other in zip(call.arguments, (right, left), strict=True):
+        if isinstance(quoted, str):
+            return other.match([quoted])[0] == 0
+    if left.as_numbers() is not None and right.as_numbers() is not None:
+        return None
     left, right = left.spelled(), right.spelled()
-    truth = _COMPARISONS[operator](_codes_among(right.labels, left.labels, left.values), right.values)
-    return np.where(left.missing() | right.missing(), np.nan, truth)
+    return np.equal(_codes_among(right.labels, left.labels, left.values), right.values)
 
 
 def _apply(call: Call, x: Vector, settings: dict[str, Expression]) -> Vector:

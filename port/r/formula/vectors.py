@@ -29,7 +29,7 @@ class Vector:
     values: np.ndarray  # (rows,), or (rows, columns) for a matrix of numbers
     labels: Sequence[str] = ()  # the levels, or a matrix's column names
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
-    dec: str = "."  # the decimal mark of any numbers in its text
+    dec: str | None = None  # for a file's cells, which `read.csv` has yet to convert, the decimal mark
 
     @property
     def is_coded(self) -> bool:
@@ -57,7 +57,7 @@ class Vector:
             return self
         in_use = self.without_unused_levels()
         texts = [str(int(_TRUTH[text])) if text in _TRUTH else text for text in in_use.labels]
-        converted = convert_column(pd.Series(texts, dtype=object), {"NA"}, self.dec)
+        converted = convert_column(pd.Series(texts, dtype=object), {"NA"}, self.dec or ".")
         if converted.dtype.kind not in "bif":
             return None
         numbers = np.append(_floats(converted), np.nan)
@@ -116,8 +116,8 @@ class Vector:
     def match(self, levels: Levels) -> tuple[np.ndarray, np.ndarray]:
         """Each row's position among `levels`, or -1; and for each row whether it has a value that is none of them.
 
-        Text must be a level exactly. Where `read.csv` would make numbers or logical values of a column, R's spellings
-        of them count too, so that 4.0 is the level "4".
+        Text must be a level exactly. Where `read.csv` would make numbers or logical values of a file's column, R's
+        spellings of them count too, so that 4.0 is the level "4".
         """
         position_of = {level: position for position, level in enumerate(levels)}
         absent = position_of.get(None, -1)
@@ -130,7 +130,7 @@ class Vector:
         known = [next((position_of[text] for text in texts if text in position_of), unknown) for texts in spellings]
         positions = np.array([*known, absent])[codes]
         unseen = positions == unknown
-        converted = self.as_numbers() if self.is_coded and unseen.any() else None
+        converted = self.as_numbers() if self.is_coded and self.dec and unseen.any() else None
         if converted is not None:
             positions[unseen], unseen[unseen.copy()] = converted.take(unseen).match(levels)
         return np.where(unseen, -1, positions), unseen
@@ -146,7 +146,7 @@ class Vector:
             raise ValueError(
                 f"{self.name!r} has the level{'s' if len(new) > 1 else ''} {listing(new)}, first on "
                 f"{self.place(int(unseen.argmax()))}, which the model never saw. Its levels are {listing(levels)}. "
-                "Correct the cells, or make them NA."
+                "Spell them exactly alike, spaces and letter case included, or make the cells NA."
             )
         return positions
 

@@ -14,7 +14,7 @@ from port.nn.activations import Function, linear, sigmoid
 
 ERROR_FUNCTIONS = ("sse", "ce")
 _BLOCK_CELLS = 2**14  # in the widest layer's units for a block of rows: they stay in the processor's cache
-_LEAST_ROWS_IN_A_BLOCK = 128
+_LEAST_ROWS_IN_A_BLOCK = 256
 
 
 class _Layer(NamedTuple):

@@ -39,6 +39,7 @@ def neuralnet(
     learningrate_limit: Sequence[float] | Mapping[str, float] | None = None,
     learningrate_factor: Sequence[float] | Mapping[str, float] = (0.5, 1.2),
     learningrate: float | None = None,
+    lifesign: str = "none",
     algorithm: str = "rprop+",
     err_fct: str = "sse",
     act_fct: str = "logistic",
@@ -71,6 +72,8 @@ def neuralnet(
         The factors by which rprop's step sizes shrink and grow.
     learningrate : float, optional
         The learning rate, which "backprop" needs.
+    lifesign : {"none", "minimal", "full"}, default "none"
+        Either of the last two prints the steps and the error of each repetition as it ends.
     algorithm : {"rprop+", "rprop-", "backprop"}, default "rprop+"
         Resilient backpropagation with or without weight backtracking, or plain gradient descent.
     err_fct : {"sse", "ce"}, default "sse"
@@ -99,6 +102,7 @@ def neuralnet(
     """
     activation = activation_of(one_of("act_fct", act_fct, ACTIVATIONS))
     err_fct = one_of("err_fct", err_fct, {name: name for name in ERROR_FUNCTIONS})
+    prints = one_of("lifesign", lifesign, {"none": False, "minimal": True, "full": True})
     new_stepper = _stepper(algorithm, learningrate, learningrate_factor, learningrate_limit)
     threshold, stepmax, rep = number("threshold", threshold), whole_number("stepmax", stepmax), whole_number("rep", rep)
     rng, layers = as_random(seed), _hidden_layers(hidden)
@@ -112,6 +116,8 @@ def neuralnet(
     with progress(None, "neuralnet steps") as advance, np.errstate(all="ignore"):
         for start in _starts(startweights, len(surface.weights), rep, rng):
             runs.append(_descend(surface, start, new_stepper(len(start)), threshold, stepmax, advance))
+            if prints:
+                print(f"rep: {len(runs)}/{rep}    steps: {runs[-1].steps:7}    error: {runs[-1].error:.5f}")
 
     response = training.response
     outputs = list(response.levels or response.columns) or [frame_name(parse_formula(formula).arguments[0])]
@@ -173,7 +179,8 @@ def _rows(formula: str, data: Any) -> TrainingRows:
     responses = list(_summands(left[0])) if left else []
     if len(responses) > 1:
         left = [Call("cbind", tuple(responses), tuple(map(frame_name, responses)))]
-    training = from_formula(Call.of("~", *left, right), data, na_action="fail")
+    # Every unit has a bias, so a - 1 in the formula changes nothing.
+    training = from_formula(Call.of("~", *left, Call.of("+", right, 1.0)), data, na_action="fail")
     if not training.inputs.headings:
         raise ValueError(f"The formula {formula!r} has no inputs. Name some after the ~.")
     levels = training.response.levels
