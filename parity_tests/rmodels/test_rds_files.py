@@ -98,7 +98,7 @@ OPAQUE = {
     "builtin": "sum",
     "special": "quote",
     "externalptr": "methods::new('externalptr')",
-    "S4": "methods::setClass('Box', methods::representation(inner = 'numeric'))(inner = 1)",
+    "S4": "methods::setClass('Box', list(inner = 'numeric', dim = 'list'))(inner = 1)",
 }
 FITS = Fits(
     "rds_files",
@@ -212,6 +212,7 @@ def nested(depth):
 
 UNREADABLE = {
     "a table": (b"A\n2\n3\n", "not a file from R"),
+    "a table's header": (b"RDA2,RDA3\n1,2\n", "not a file from R"),
     "empty": (b"", "not a file from R"),
     "cut gzip": (gzip.compress(HEADER * 40)[:-9], "cut short"),
     "cut content": (HEADER + struct.pack(">ii", 14, 2**31 - 1), "cut short"),

@@ -22,7 +22,7 @@ _PIECE = 2**22
 _ZSTD_START = b"\x28\xb5\x2f\xfd"
 # How each compressed file starts, and the module of the standard library that opens it. zstd came in Python 3.14.
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", _ZSTD_START: "compression.zstd"}
-_WORKSPACE_STARTS = tuple(f"RD{form}{version}".encode() for form in "XAB" for version in (2, 3))
+_WORKSPACE_STARTS = tuple(f"RD{form}{version}{end}".encode() for form in "XAB" for version in "23" for end in "\n\r")
 _STARTS = (b"X\n\0\0\0", b"B\n\2\0", b"B\n\3\0", *_WORKSPACE_STARTS)
 _ASCII_STARTS = ([b"A", b"2"], [b"A", b"3"])
 _START_BYTES = 32
@@ -62,7 +62,10 @@ def read_data_frame(path: StrPath) -> "pd.DataFrame":
         )
     if not frames:
         raise ValueError(f"{path} holds {describe(objects)}. Give a file that holds a data frame.")
-    return to_python(*frames.values())
+    try:
+        return to_python(*frames.values())
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise ValueError(f"Cannot read the data frame in {path}: {error}") from error
 
 
 def describe(objects: dict[str, RObject], most: int = 8) -> str:

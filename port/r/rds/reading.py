@@ -33,7 +33,7 @@ _CONSTANTS = {
     codes.EMPTY_ENVIRONMENT: _ENVIRONMENT,
     codes.BASE_NAMESPACE: _ENVIRONMENT,
 }
-# The attributes that RObject itself reads, and the types that R gives them.
+# The attributes that RObject itself reads, and their types. An S4 slot of such a name and another type is left out.
 _ATTRIBUTE_KINDS = {"names": "character", "class": "character", "dim": "integer", "dimnames": "list"}
 
 
@@ -262,11 +262,7 @@ class _Reader:
 
 
 def _attributes(pairlist: RObject) -> dict[str, RObject]:
-    attributes = dict(pairlist.items())
-    for name, kind in _ATTRIBUTE_KINDS.items():
-        if name in attributes and attributes[name].kind != kind:
-            raise ValueError(f"an attribute {name!r} is not of type {kind}")
-    return attributes
+    return {name: value for name, value in pairlist.items() if value.kind == _ATTRIBUTE_KINDS.get(name, value.kind)}
 
 
 def _text_encoding(name: str) -> str:
