@@ -10,11 +10,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.nn.activations import Function, linear, sigmoid
+from port.nn.activations import Function, linear, sigmoid, tanh
+from port.nn.operation import Rng
 
 ERROR_FUNCTIONS = ("sse", "ce")
 _BLOCK_CELLS = 2**14  # in the widest layer's units for a block of rows: they stay in the processor's cache
 _LEAST_ROWS_IN_A_BLOCK = 256
+
+
+class _TanhByExp(Function):
+    """Within 3e-16 of `np.tanh`, which is slower. It is symmetric, so that a unit saturates where R's does."""
+
+    def forward(self, x: np.ndarray, rng: Rng) -> tuple[np.ndarray, np.ndarray]:
+        size = np.abs(x)
+        size += size
+        np.exp(size, size)
+        size += 1
+        np.divide(2, size, size)
+        return np.copysign(np.subtract(1, size, size), x, x), x
+
+    def backward(self, kept: np.ndarray, gradient: np.ndarray, onward: bool) -> np.ndarray:
+        return tanh.backward(kept, gradient, onward)
 
 
 class _Layer(NamedTuple):
@@ -42,6 +58,8 @@ class ErrorSurface:
     ) -> None:
         """`x` is (rows, inputs) and `y` is (rows, outputs)."""
         sizes = [x.shape[1], *hidden, y.shape[1]]
+        if activation is tanh:
+            activation = _TanhByExp()
         functions = [activation] * len(hidden) + [linear if linear_output else activation]
         self._shapes = [(units, 1 + inputs) for inputs, units in zip(sizes, sizes[1:], strict=False)]
         self.weights, self.gradient, self._slopes = np.zeros((3, sum(units * width for units, width in self._shapes)))
