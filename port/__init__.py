@@ -40,6 +40,7 @@ __all__, __getattr__, __dir__ = lazy_names(
     default=["load_default", "default_inputs"],
     errors=["Notice"],
     r=[],
+    rmodels=[],
     exchange=["load", "read_rds", "write_rds"],
     tabular=["fit"],
     evaluation=["evaluate", "compare"],

@@ -56,6 +56,11 @@ def test_the_state_is_rs_and_carries_the_stream_on(live_r):
     np.testing.assert_array_equal(r.Random.from_state(expected["state"]).rnorm(3), expected["next3"])
 
 
+def test_a_random_made_from_another_shares_its_stream():
+    rng = r.Random(1)
+    np.testing.assert_array_equal([*r.Random(rng).runif(2), *rng.runif(1)], r.Random(1).runif(3))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

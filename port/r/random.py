@@ -28,8 +28,8 @@ class Random:
 
     Parameters
     ----------
-    seed : int, optional
-        The number given to `set.seed`. By default the stream is a fresh one.
+    seed : int or Random, optional
+        The number given to `set.seed`, or a stream to carry on and share. By default the stream is a fresh one.
     sample_kind : {"Rejection", "Rounding"}, default "Rejection"
         How `sample` draws. "Rounding" repeats scripts that were run before R 3.6.
 
@@ -40,12 +40,13 @@ class Random:
     [1, 5, 10, 8, 2, 4, 6, 9, 7, 3]
     """
 
-    def __init__(self, seed: int | None = None, *, sample_kind: str = "Rejection") -> None:
+    def __init__(self, seed: "Seed" = None, *, sample_kind: str = "Rejection") -> None:
         if sample_kind not in _KIND_CODES:
             raise ValueError(f"sample_kind is {sample_kind!r}. Pass 'Rejection', or 'Rounding' for R before 3.6.")
-        self.sample_kind = sample_kind
-        self._twister = np.random.MT19937(0)
-        self.set_seed(seed)
+        self.sample_kind: str = seed.sample_kind if isinstance(seed, Random) else sample_kind
+        self._twister: np.random.MT19937 = seed._twister if isinstance(seed, Random) else np.random.MT19937(0)
+        if not isinstance(seed, Random):
+            self.set_seed(seed)
 
     def set_seed(self, seed: int | None) -> None:
         """Start the stream again from `seed`, as a later `set.seed` in a script does."""

@@ -54,10 +54,11 @@ class Target(Part):
         return CLASSIFICATION if self.labels else REGRESSION
 
     def __str__(self) -> str:
+        of_name = f" of {self.name!r}" if self.name else ""  # an R fit through x and y has no name for it
         if not self.labels:
-            return f"regression of {self.name!r}"
+            return f"regression{of_name}"
         positive = "" if self.positive is None else f", with {str(self.labels[self.positive])!r} as the positive class"
-        return f"classification of {self.name!r} into {listing(self.labels, 6)}{positive}"
+        return f"classification{of_name} into {listing(self.labels, 6)}{positive}"
 
     def truth_in(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         """The rows that have a target, and its value or class number in each."""
