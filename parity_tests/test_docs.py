@@ -62,16 +62,27 @@ def test_both_columns_give_the_same_results(any_r, in_a_clone, table):
     ours = {}
     exec(python_script, ours)
     assert "p" in theirs
+    tolerance = 1e-9 if "port.rmodels" in python_script else 1e-11  # what the manual promises for R's packages
     for name, expected in theirs.items():
         if name == "result":
             assert str(ours[name]).split("\n") == expected
         else:
-            found = np.ravel(list(ours[name].values()) if isinstance(ours[name], dict) else np.asarray(ours[name]), "F")
-            np.testing.assert_allclose(found[:2000] + (name == "rows"), expected, rtol=0, atol=1e-11, err_msg=name)
+            values = np.ravel(list(ours[name].values()) if isinstance(ours[name], dict) else ours[name], "F")
+            values = values + 1 if name == "rows" else values  # R counts from 1
+            np.testing.assert_allclose(values[:2000], expected, rtol=0, atol=tolerance, err_msg=name)
 
 
 def test_the_reference_has_every_public_name_and_option(capsys):
-    packages = ("port", "port.r", "port.parity", "port.nn", "port.tabular", "port.evaluation", "port.report")
+    packages = (
+        "port",
+        "port.r",
+        "port.rmodels",
+        "port.parity",
+        "port.nn",
+        "port.tabular",
+        "port.evaluation",
+        "port.report",
+    )
     names = {name for package in packages for name in importlib.import_module(package).__all__}
     for command in COMMANDS:
         with pytest.raises(SystemExit):
