@@ -1,42 +1,102 @@
-"""The parity page."""
+"""The parity page, and the table of a class's files."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from port.files import StrPath
-from port.parity.course.distance import aligned
-from port.parity.course.results import Report, Result
-from port.parity.course.text import findings, r_description, row_cells, verdict
-from port.report.document import Document, Grid, Plot, Section
+from port.files import StrPath, write_whole
+from port.parity.course import text
+from port.parity.course.calls import Run
+from port.parity.course.mismatches import aligned
+from port.parity.course.reports import CheckedFile, FilesReport, Report
+from port.parity.course.results import Result
+from port.parity.course.signatures import FUNCTIONS
+from port.report.divergences import divergence_sections
+from port.report.document import Block, Document, Grid, Plot, Section
 from port.report.figures import BLUE, GREY, ORANGE, peaks, thinned
 from port.report.page import write_page
+from port.tabular.output_table import write_csv
 
+_TITLE = "Parity of Python with R"
 _FLOOR = 1e-17  # where an error of zero is drawn on the log scale
 
 
-def write_parity_page(report: Report, path: StrPath) -> None:
-    """The verdict, the errors and the plots of each run, as one self-contained page."""
+def write_parity_page(report: Report | FilesReport, path: StrPath) -> None:
+    """Write a parity report as one self-contained page.
+
+    Parameters
+    ----------
+    report : Report or FilesReport
+        What `port.parity.check` returned. One file's page has plots; that of several has a row for each.
+    path : str or path
+        The HTML file to write.
+
+    Examples
+    --------
+    >>> import port
+    >>> port.report.write_parity_page(port.parity.check(iters=1000), "parity.html")
+    """
+    conclusion, sections = _one_file(report) if isinstance(report, Report) else _several_files(report)
+    write_page(Document(_TITLE, conclusion, sections, "good" if report.passed else "bad"), path)
+
+
+def write_parity_csv(report: Report | FilesReport, path: StrPath) -> None:
+    """Write a CSV file with a row for each checked file and a column for each function.
+
+    Parameters
+    ----------
+    report : Report or FilesReport
+        What `port.parity.check` returned.
+    path : str or path
+        The CSV file to write. Its columns are `file`, `passed`, the functions and `message`.
+
+    Examples
+    --------
+    >>> import port
+    >>> from port.report.parity import write_parity_csv
+    >>> write_parity_csv(port.parity.check(iters=1000), "marks.csv")
+    """
+    files = report.files if isinstance(report, FilesReport) else [CheckedFile(report.file, report)]
+    rows = [{"file": each.file, "passed": each.passed, **each.functions, "message": each.message} for each in files]
+    with write_whole(path) as file:
+        write_csv(pd.DataFrame(rows), file)
+
+
+def _one_file(report: Report) -> tuple[list[str], list[Section]]:
     first = next((run for run in report.runs if not run.passed), report.runs[0])
-    sources = f"Python: {report.python_code}. R: {r_description(first)}. Data: {report.data}."
-    conclusion = [verdict(report), *([] if report.passed else findings(first)), sources]
-    sections = [_section(run) for run in report.runs]
-    write_page(Document("Parity of Python with R", conclusion, sections, "good" if report.passed else "bad"), path)
+    sources = f"Python: {report.python_code}. R: {text.r_description(first)}. Data: {report.data}."
+    sections = [*divergence_sections(first.divergences), *map(_run_section, report.runs)]
+    return [text.verdict(report.runs), *report.causes, sources], sections
 
 
-def _section(run: Result) -> Section:
-    errors = Grid(("quantity", "largest error", "tolerance", "verdict"), [row_cells(run, row) for row in run.rows])
-    plots = (
-        Plot("The cost at each iteration, on both sides.", partial(_costs, run)),
-        Plot("The relative error in the cost. Zero is drawn at the bottom.", partial(_errors, run)),
-        Plot("The two sides' predictions for the same examples.", partial(_predictions, run)),
-    )
-    return Section(str(run.settings).capitalize(), [errors, *findings(run), *plots])
+def _several_files(report: FilesReport) -> tuple[list[str], list[Section]]:
+    rows = [(each.file, "passed" if each.passed else "FAILED", *each.functions.values()) for each in report.files]
+    headings = ("file", "verdict", *FUNCTIONS)
+    sections = [Section("The files", [Grid(headings, rows, labels=len(headings))])]
+    for each in report.files:
+        divergences = next((run.divergences for run in each.runs if not run.passed), ())
+        blocks = [block for section in divergence_sections(divergences) for block in section.blocks]
+        if each.message:
+            sections.append(Section(each.file, [each.message, *blocks]))
+    return [report.verdict], sections
 
 
-def _costs(run: Result, axes: Any) -> None:
-    for name, costs, style in (("R", run.r.costs, {"lw": 4, "alpha": 0.4}), ("Python", run.python.costs, {"lw": 1})):
+def _run_section(run: Result) -> Section:
+    blocks: list[Block] = [Grid(("function", "verdict"), text.function_cells(run), labels=2), *text.remarks(run)]
+    if run.r and run.python:
+        blocks += [
+            Grid(text.ERROR_HEADINGS, text.error_cells(run)),
+            Plot("The cost at each iteration, on both sides.", partial(_costs, run.r, run.python)),
+            Plot("The relative error in the cost. Zero is drawn at the bottom.", partial(_errors, run)),
+            Plot("The two sides' predictions for the same examples.", partial(_predictions, run.r, run.python)),
+        ]
+    return Section(str(run.settings).capitalize(), blocks)
+
+
+def _costs(r: Run, python: Run, axes: Any) -> None:
+    for name, costs, style in (("R", r.costs, {"lw": 4, "alpha": 0.4}), ("Python", python.costs, {"lw": 1})):
         shown = thinned(len(costs))
         axes.plot(shown + 1, costs[shown], label=name, **style)
     axes.set(xlabel="iteration", ylabel="cost")
@@ -44,6 +104,7 @@ def _costs(run: Result, axes: Any) -> None:
 
 
 def _errors(run: Result, axes: Any) -> None:
+    assert run.drift is not None
     curves = [("Python against R", run.drift.costs, ORANGE)]
     if run.sensitivity:
         curves.append(("R, inputs moved one bit (so far)", run.sensitivity.costs, BLUE))
@@ -57,10 +118,10 @@ def _errors(run: Result, axes: Any) -> None:
     axes.legend(loc="lower center", bbox_to_anchor=(0.45, 1), ncols=2, fontsize=8, columnspacing=1)
 
 
-def _predictions(run: Result, axes: Any) -> None:
-    assert run.r.predictions is not None and run.python.predictions is not None
+def _predictions(r: Run, python: Run, axes: Any) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, lw=0.8)
-    if (ours := aligned(run.python.predictions, run.r.predictions)) is not None:
-        shown = thinned(ours.size, 1000)
-        axes.plot(run.r.predictions.ravel()[shown], ours.ravel()[shown], ".", color=BLUE, ms=4, alpha=0.5)
+    predictions = aligned(python.predictions, r.predictions)
+    if predictions is not None:
+        shown = thinned(predictions.size, 1000)
+        axes.plot(r.predictions.ravel()[shown], predictions.ravel()[shown], ".", color=BLUE, ms=4, alpha=0.5)
     axes.set(xlabel="R", ylabel="Python")

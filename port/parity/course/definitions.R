@@ -1,14 +1,18 @@
 # Take from a script only what its network needs: the function definitions, and the top-level values that they use.
 
+# Calls that evaluate their arguments where they stand, so that an assignment inside one counts.
+BLOCKS <- c("{", "(", "if", "for", "while", "repeat", "try", "tryCatch", "invisible", "suppressMessages", "suppressWarnings")
+
 is_call_to <- function(expression, names) {
   is.call(expression) && is.name(expression[[1]]) && as.character(expression[[1]]) %in% names
 }
 
 parts_of <- function(node) Filter(function(part) !identical(part, quote(expr = )), as.list(node))
 
-# The variables that a statement sets: `a` for `a <- 1`, `a$b[2] <- 1`, `a %<>% f` and `if (x) a <- 1`.
+# The variables that a statement sets: `a` for `a <- 1`, `a$b[2] <- 1`, `a %<>% f`, `assign("a", 1)` and `if (x) a <- 1`.
 assigned_names <- function(statement) {
-  if (is_call_to(statement, c("{", "(", "if", "for"))) return(unlist(lapply(parts_of(statement), assigned_names)))
+  if (is_call_to(statement, BLOCKS)) return(unlist(lapply(parts_of(statement), assigned_names)))
+  if (is_call_to(statement, "assign") && is.character(statement[[2]])) return(statement[[2]])
   if (!is_call_to(statement, c("<-", "=", "<<-", "%<>%"))) return(character())
   target <- statement[[2]]
   while (is.call(target)) target <- target[[2]]
@@ -24,8 +28,8 @@ called_at_once <- function(node) {
 
 # The names that an expression takes from outside itself, as values and as functions.
 outside_names <- function(expression) {
-  found <- list(values = character(), calls = character())
-  note <- function(kind, name, known) if (!name %in% known) found[[kind]] <<- union(found[[kind]], name)
+  outside <- list(values = character(), calls = character())
+  note <- function(kind, name, known) if (!name %in% known) outside[[kind]] <<- union(outside[[kind]], name)
   # Returns the names known after `node` has run.
   walk <- function(node, known) {
     if (is.name(node)) note("values", as.character(node), known)
@@ -44,7 +48,7 @@ outside_names <- function(expression) {
     known
   }
   walk(expression, character())
-  found
+  outside
 }
 
 top_level <- function(statements) {
@@ -60,7 +64,7 @@ needed_statements <- function(statements, wanted) {
   # After the last training, a script may use its values' names for something else.
   later <- seq_along(statements) > max(trains, 0) & !has_function
   if (length(trains)) sets[later] <- lapply(sets[later], setdiff, unlist(sets[!later]))
-  setting <- function(names) vapply(sets, function(own) any(own %in% names), TRUE)
+  setting <- function(names) vapply(sets, function(assigned) any(assigned %in% names), TRUE)
 
   needed <- integer()
   calls <- character()
@@ -77,8 +81,8 @@ needed_statements <- function(statements, wanted) {
     uses <- outside_names(statements[[at]])
     calls <- union(calls, uses$calls)
     # A value named like a built-in function, such as `t <- Sys.time()`, does not hide that function.
-    own_calls <- Filter(function(name) !exists(name, parent.env(globalenv()), mode = "function"), uses$calls)
-    reached <- setdiff(which(setting(c(uses$values, own_calls)) | (has_function & setting(uses$calls))), c(needed, waiting))
+    script_calls <- Filter(function(name) !exists(name, parent.env(globalenv()), mode = "function"), uses$calls)
+    reached <- setdiff(which(setting(c(uses$values, script_calls)) | (has_function & setting(uses$calls))), c(needed, waiting))
     reason[reached] <- reason[at]
     waiting <- c(waiting[-1], reached)
   }
@@ -98,20 +102,47 @@ imports <- function(statements, calls) {
   imported
 }
 
+# The calls in a statement that can choose a random number generator, apart from those in the functions that it defines.
+generator_calls <- function(node) {
+  if (!is.call(node) || is_call_to(node, "function")) return(list())
+  if (is_call_to(node[[1]], "::")) node[[1]] <- node[[1]][[3]]
+  if (is_call_to(node, "set.seed")) {
+    kind <- match.call(set.seed, node)$kind
+    return(if (is.null(kind)) list() else list(call("RNGkind", kind)))
+  }
+  if (is_call_to(node, c("RNGkind", "RNGversion"))) list(node) else do.call(c, lapply(parts_of(node), generator_calls))
+}
+
+# The line at which a script leaves R's default generator before it trains, if it does. A choice that depends on the
+# script's variables counts as leaving it.
+other_generator_line <- function(statements) {
+  on.exit(RNGkind("default", "default", "default"))
+  trains <- which(vapply(statements, function(s) "train_nn" %in% called_at_once(s), TRUE))
+  line <- NULL
+  for (at in seq_len(if (length(trains)) max(trains) else length(statements))) {
+    for (choice in generator_calls(statements[[at]])) {
+      tryCatch(eval(choice, baseenv()), error = function(e) RNGkind("L'Ecuyer-CMRG"))
+      if (RNGkind()[1] == "Mersenne-Twister") line <- NULL else if (is.null(line)) line <- attr(statements, "srcref")[[at]][1]
+    }
+  }
+  line
+}
+
 # `fresh()` makes a new environment with the script's definitions in it.
 read_definitions <- function(text, wanted) {
-  statements <- top_level(as.list(parse(text = text, keep.source = FALSE, encoding = "UTF-8")))
+  script <- parse(text = text, keep.source = TRUE, encoding = "UTF-8")
+  statements <- top_level(as.list(script))
   plan <- needed_statements(statements, wanted)
   imported <- imports(statements, setdiff(plan$calls, plan$defined))
   fresh <- function() {
-    code <- structure(new.env(parent = imported), script = TRUE)
+    code <- new.env(parent = imported)
     for (statement in plan$statements) {
       if (is_call_to(statement, "<<-")) statement[[1]] <- as.name("<-")
       eval(statement, code)
     }
     code
   }
-  functions <- Filter(is.function, as.list(fresh()))
-  list(fresh = fresh, functions = as.character(names(functions)), sets_seed = "set.seed" %in% plan$calls,
-       options = as.character(if (!is.null(functions$train_nn)) names(formals(functions$train_nn))))
+  functions <- Filter(is.function, mget(wanted, fresh(), ifnotfound = list(NULL)))
+  list(fresh = fresh, parameters = lapply(functions, function(f) as.character(names(formals(args(f))))),
+       sets_seed = "set.seed" %in% plan$calls, other_generator_line = other_generator_line(script))
 }

@@ -1,102 +1,73 @@
-# Runs a script's course functions for a parity check. `job` holds x, y, the settings, `tick`, and `fresh`, which
-# makes a new copy of the script's definitions, so that no run inherits another's state.
+# Runs a script's course functions for a parity check. `code` is an environment that holds the script's definitions.
 
-# Call one of the script's functions, with the corrections if it takes them.
-call_with <- function(job, f, ...) {
-  taken <- job$corrections[names(job$corrections) %in% names(formals(f))]
-  do.call(f, c(list(...), taken))
+set_seed <- function(seed) set.seed(seed, "Mersenne-Twister", "Inversion", "Rejection")
+
+use_exact_arithmetic <- function(exact) invisible(options(matprod = if (exact) "internal" else "default"))
+
+# Compiling a function takes longer than a few calls of it, so it is done only for long runs.
+use_compiler <- function(on) invisible(compiler::enableJIT(if (on) 3 else 0))
+
+function_of <- function(code, name) code[[name]]
+
+# One call. It gives the value, or the error with the script's line at which it arose.
+run_call <- function(code, name, positional, named, seed) {
+  set_seed(seed)
+  lines <- NULL
+  note_lines <- function(error) lines <<- unlist(lapply(sys.calls(), function(call) attr(call, "srcref")[1]))
+  tryCatch(
+    list(value = as_dollar_reads(withCallingHandlers(do.call(code[[name]], c(positional, named)), error = note_lines))),
+    error = function(error) list(error = conditionMessage(error), line = lines[length(lines)])
+  )
 }
 
-with_arithmetic <- function(job, work) {
-  before <- options(matprod = if (job$exact) "internal" else "default")
-  on.exit(options(before))
-  withCallingHandlers(work, error = explain)
+# Of two entries with one name, `$` reads the first.
+as_dollar_reads <- function(value) {
+  if (!is.list(value) || is.null(names(value)) || is.data.frame(value)) return(value)
+  lapply(value[!duplicated(names(value))], as_dollar_reads)
 }
 
-# Raise an error again, with the script's function that it arose in and the call that failed.
-explain <- function(error) {
-  for (frame in rev(seq_len(sys.nframe()))) {
-    f <- sys.function(frame)
-    if (isTRUE(attr(environment(f), "script"))) {
-      name <- Filter(function(name) identical(environment(f)[[name]], f), ls(environment(f)))
-      call <- conditionCall(error)
-      at <- if (is.call(call) && is.name(call[[1]])) paste0(", at `", deparse(call, nlines = 1), "`")
-      stop(conditionMessage(error), " (in ", c(name, "update_params")[1], at, ")", call. = FALSE)
-    }
-  }
-}
-
-set_seed <- function(job) set.seed(job$seed, "Mersenne-Twister", "Inversion", "Rejection")
-
-# Fresh definitions that report progress, and stop on Ctrl-C.
-watched <- function(job) {
-  code <- job$fresh()
-  update <- code$update_params
-  done <- 0
-  code$update_params <- function(...) {
-    done <<- done + 1
-    if (done %% job$tick_every == 0 && !job$tick(job$tick_every)) stop("interrupted")
-    update(...)
-  }
+# Put right functions in the place of the script's. They ignore the corrections, as those on the Python side do.
+replace_functions <- function(code, right_functions) {
+  for (name in names(right_functions)) code[[name]] <- local({
+    right <- right_functions[[name]]
+    function(..., corrected_derivative, corrected_bias) right(...)
+  })
   code
 }
 
-# The script's own train_nn, and its predictions.
-train <- function(job, iters) with_arithmetic(job, {
-  code <- watched(job)
-  set_seed(job)
-  sizes <- list(iters = iters, hidden_neurons = job$hidden_neurons, learning_rate = job$learning_rate)
-  # By name, as the chapter calls it, unless the names have been changed.
-  if (!all(names(sizes) %in% names(formals(code$train_nn)))) sizes <- unname(sizes)
-  model <- do.call(call_with, c(list(job, code$train_nn, job$x, job$y), sizes))
-  list(model = model, predictions = code$predict_nn(job$x, model))
-})
-
-begin <- function(job) with_arithmetic(job, {
-  state <- new.env()
-  state$code <- watched(job)
-  state$layer_size <- state$code$get_layer_size(job$x, job$y, job$hidden_neurons)
-  set_seed(job)
-  state$params <- state$code$random_params(job$x, state$layer_size)
-  list(state = state, layer_size = state$layer_size, params = state$params)
-})
-
-step <- function(job, state, x = job$x, y = job$y) {
-  cache <- state$code$forward_prop(x, state$params, state$layer_size)
-  cost <- state$code$get_cost(x, y, cache)
-  grads <- call_with(job, state$code$backward_prop, x, y, cache, state$params, state$layer_size)
-  list(cache = cache, cost = cost, grads = grads, updated = state$code$update_params(grads, state$params, job$learning_rate))
+# Have update_params report progress, and keep what it returns at the calls numbered `wanted`.
+# The function returned here gives what was kept.
+watch_updates <- function(code, wanted, tick) {
+  update <- code$update_params
+  kept <- list()
+  done <- 0
+  if (is.function(update)) code$update_params <- function(...) {
+    updated <- update(...)
+    done <<- done + 1
+    if (done %in% wanted) kept[[sprintf("%.0f", done)]] <<- updated
+    if (done %% 100 == 0) tick(100)
+    updated
+  }
+  function() kept
 }
 
-# The script's functions in a loop known to be right. Keeps only the costs.
-advance <- function(job, state, iters) with_arithmetic(job, {
-  costs <- numeric(iters)
-  for (i in seq_len(iters)) {
-    outputs <- step(job, state)
-    costs[i] <- outputs$cost
-    state$params <- outputs$updated
-  }
-  list(cost_hist = costs, updated_params = state$params)
-})
-
-# The same loop, keeping each output named in `keys`, all in one vector so that it crosses to Python at once.
-trace_steps <- function(job, state, iters, keys) with_arithmetic(job, {
-  parts <- do.call(c, lapply(seq_len(iters), function(i) {
-    outputs <- step(job, state)
-    state$params <- outputs$updated
-    c(outputs$cache[keys$cache], list(outputs$cost), outputs$grads[keys$grads], outputs$updated[keys$updated])
+# The script's functions in a loop known to be right. The outputs named in `keys` are put in one vector, so that a block
+# of steps crosses to Python at once. An output that is not a matrix has no rows.
+step_block <- function(code, given, corrections, count, keys) {
+  params <- given$params
+  parts <- do.call(c, lapply(seq_len(count), function(i) {
+    cache <- code$forward_prop(given$x, params, given$layer_size)
+    cost <- code$get_cost(given$x, given$y, cache)
+    grads <- do.call(code$backward_prop, c(list(given$x, given$y, cache, params, given$layer_size), corrections))
+    params <<- code$update_params(grads, params, given$learning_rate)
+    c(cache[keys$cache], list(cost), grads[keys$grads], params[keys$params])
   }))
-  list(values = as.double(unlist(parts, use.names = FALSE)), sizes = lengths(parts), rows = vapply(parts, NROW, 0))
-})
+  stopifnot(all(vapply(parts, function(part) is.null(part) || is.numeric(part), TRUE)))
+  rows <- vapply(parts, function(part) if (is.matrix(part)) nrow(part) else 0L, 0L)
+  list(values = as.double(unlist(parts, use.names = FALSE)), sizes = lengths(parts), rows = rows, params = params)
+}
 
-# One step on other examples, which leaves the state where it was.
-probe <- function(job, state, x, y) with_arithmetic(job, step(job, state, x, y))
-
-apply_function <- function(job, state, name, arguments) with_arithmetic(job, do.call(state$code[[name]], arguments))
-
-arithmetic_sample <- function(a) with_arithmetic(list(exact = TRUE), {
-  list(product = a %*% t(a), sum = sum(a), exp = exp(a), log = log(abs(a)))
-})
+arithmetic_sample <- function(a) list(product = a %*% t(a), sum = sum(a), exp = exp(a), log = log(abs(a)))
 
 versions <- function() {
   list(r = paste(R.version$major, R.version$minor, sep = "."), blas = basename(extSoftVersion()[["BLAS"]]))

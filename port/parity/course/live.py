@@ -1,138 +1,139 @@
-"""Live R as the oracle. Each request crosses to R once, or once for a block of iterations."""
+"""Live R: put the check's calls to an R file, in a worker, and gather its answers."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import asdict
-from typing import Any
+import threading
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
+from port.files import StrPath
 from port.parity.course import tolerances
-from port.parity.course.distance import drift
-from port.parity.course.inputs import Inputs
+from port.parity.course.calls import ASKED_RUN, Answer, Call, Mismatch, Run, fits, training_values
+from port.parity.course.drift import Drift
+from port.parity.course.exact import sample_matrix
+from port.parity.course.python_code import Port
 from port.parity.course.r_code import RCode
-from port.parity.course.terms import (
-    CACHE,
-    GRADS,
-    PARAMS,
-    SIZES,
-    Drift,
-    Matrices,
-    Run,
-    Settings,
-    Start,
-    Step,
-    as_run,
-    entries,
-    numbers,
-)
+from port.parity.course.reference import Provenance, Reference
+from port.parity.course.settings import Settings
+from port.parity.course.signatures import PARAMS, Matrices
+from port.parity.course.small_inputs import probe_r
+from port.parity.course.starting_weights import judge_many_draws
+from port.parity.course.steps import FIRST_STEPS, Walk, first_departures, sampled_iterations, take_steps, walk
+from port.parity.worker import Worker
+from port.r.random import Random
 
-_BLOCK_NUMBERS = 1_000_000  # in a block of steps, which bounds the memory
-_BLOCK_SIZES = (100, 50, 25, 10, 5, 1)  # each divides the hundred iterations that are always stepped
+_MADE_UP_EXAMPLES = 4
 
 
 class LiveR:
+    """The caller's end. Several threads may share it, and R does each piece of work once."""
+
     source = "live"
 
-    def __init__(self, code: RCode, inputs: Inputs, settings: Settings, advance: Callable[[int], object]) -> None:
-        self.provenance = code.provenance
-        self._code, self._inputs, self._settings = code, inputs, settings
-        per_step = 2 * (settings.hidden_neurons + len(inputs.y)) * (inputs.x.shape[1] + len(inputs.x))
-        self._block = next(size for size in _BLOCK_SIZES if size * per_step <= _BLOCK_NUMBERS or size == 1)
-        self._job = asdict(settings) | {"x": inputs.x, "y": inputs.y, "corrections": settings.corrections}
-        self._job |= {"fresh": code.fresh, "tick": code.r.ticker(advance), "tick_every": self._block}
-        self._stepping = self._begin()
-        self._runs: dict[int, Run] = {}
+    def __init__(self, worker: Worker, path: StrPath | None, x: np.ndarray, y: np.ndarray, settings: Settings) -> None:
+        self._session = worker.create(Session, path, x, y, settings)
+        self._lock = threading.Lock()
+        self._walks: list[Walk] = []
         self._drifts: list[Drift] = []
+        self.reference: Reference = self._session.reference()
 
-    def start(self) -> Start:
-        sizes = self._entries("get_layer_size", self._stepping["layer_size"], SIZES)
-        params = self._entries("random_params", self._stepping["params"], PARAMS)
-        return Start({key: int(size.flat[0]) if size.size else 0 for key, size in sizes.items()}, params)
-
-    def train(self, iters: int | None = None) -> Run:
-        iters = iters or self._settings.iters
-        if iters not in self._runs:
-            self._runs[iters] = self._train(self._inputs.x, iters)
-        return self._runs[iters]
-
-    def loops(self, iters: int) -> tuple[Run, Run]:
-        own = self._code.call("advance", self._job, self._begin()["state"], iters)
-        return self.train(iters), as_run(self._code.name, own)
-
-    def steps(self) -> Iterator[Step]:
-        keys = {"cache": np.array(CACHE), "grads": np.array(GRADS), "updated": np.array(PARAMS)}
-        params, total = self.start().params, self._settings.iters
-        for done in range(0, total, self._block):
-            count = min(self._block, total - done)
-            block = self._code.call("trace_steps", self._job, self._stepping["state"], count, keys)
-            pieces = np.split(block["values"], np.cumsum(block["sizes"])[:-1])
-            parts = (
-                piece.reshape((int(rows), -1), order="F") if piece.size else None
-                for piece, rows in zip(pieces, block["rows"], strict=True)
-            )
-            for iteration in range(done + 1, done + count + 1):
-                outputs = {"cache": _take(parts, CACHE), "cost": next(parts)}
-                outputs |= {"grads": _take(parts, GRADS), "updated": _take(parts, PARAMS)}
-                step = self._step(iteration, self._inputs.x, self._inputs.y, params, outputs)
-                yield step
-                params = step.updated
-
-    def probe_steps(self, iterations: list[int], x: np.ndarray, y: np.ndarray) -> Iterator[Step]:
-        """A step on the examples `x` and `y`, from the parameters that the real run has at each of `iterations`."""
-        state, reached = self._begin()["state"], 1
-        for iteration in iterations:
-            params = self._code.call("advance", self._job, state, iteration - reached)["updated_params"]
-            outputs = self._code.call("probe", self._job, state, x, y)
-            yield self._step(iteration, x, y, self._entries("update_params", params, PARAMS), outputs)
-            reached = iteration
-
-    def sigmoid(self, step: Step, layer: str) -> np.ndarray | None:
-        if "sigmoid_activation" not in self._code.defined:
-            return None
-        return numbers(f"{self._code.name}: sigmoid_activation", self._apply("sigmoid_activation", step.cache[layer]))
-
-    def final_output(self) -> np.ndarray:
-        cache = self._apply("forward_prop", self._inputs.x, self.train().params, self._stepping["layer_size"])
-        return self._entries("forward_prop", cache, CACHE)["a2"]
+    def walk(self) -> Walk:
+        with self._lock:
+            if not self._walks:
+                self._walks.append(self._session.walk())
+        return self._walks[0]
 
     def sensitivities(self) -> Iterator[Drift]:
-        x = self._inputs.x
         for nudge in range(tolerances.NUDGES):
-            if nudge == len(self._drifts):
-                toward = np.random.default_rng(nudge).choice([-np.inf, np.inf], x.shape)
-                moved = np.where(x == 0, x, np.nextafter(x, toward))
-                self._drifts.append(drift(self.train(), self._train(moved, self._settings.iters)))
+            with self._lock:
+                if nudge == len(self._drifts):
+                    drift = self._session.drift_when_nudged(nudge)
+                    self._drifts.append(drift.widened(self._drifts[-1] if self._drifts else drift))
             yield self._drifts[nudge]
 
-    def _begin(self) -> dict[str, Any]:
-        return self._code.call("begin", self._job)
 
-    def _train(self, x: np.ndarray, iters: int) -> Run:
-        found = self._code.call("train", self._job | {"x": x}, iters)
-        return as_run(self._code.name, found["model"], numbers(f"{self._code.name}: predict_nn", found["predictions"]))
+class Session:
+    """The worker's end."""
 
-    def _apply(self, function: str, *arguments: Any) -> Any:
-        return self._code.call("apply_function", self._job, self._stepping["state"], function, arguments)
+    def __init__(self, path: StrPath | None, x: np.ndarray, y: np.ndarray, settings: Settings) -> None:
+        self._r, self._port = RCode(path, settings), Port(settings)
+        self._settings, self._values = settings, training_values(x, y, settings)
+        self._label = f"nnport's own {self._r.source.name}" if path is None else Path(path).name
+        self._asked: dict[str, Answer] = {}
 
-    def _entries(self, function: str, value: Any, keys: tuple[str, ...]) -> Matrices:
-        return entries(f"{self._code.name}: {function}", value, keys)
+    def reference(self) -> Reference:
+        r, values, asked = self._r, self._values, self._asked
+        for function in ("get_layer_size", "random_params"):
+            asked[function] = r.answer(Call.of(function, values, ASKED_RUN))
+        departures = self._first_departures()
 
-    def _step(self, iteration: int, x: np.ndarray, y: np.ndarray, params: Matrices, outputs: dict[str, Any]) -> Step:
-        grads = self._entries("backward_prop", outputs["grads"], GRADS)
-        for bias in ("b1", "b2"):  # R recycles one number over a layer
-            if grads[f"d{bias}"].size == 1:
-                grads[f"d{bias}"] = np.full(params[bias].shape, grads[f"d{bias}"].item())
-        return Step(
-            iteration,
-            x,
-            y,
-            params,
-            self._entries("forward_prop", outputs["cache"], CACHE),
-            numbers(f"{self._code.name}: get_cost", outputs["cost"]),
-            grads,
-            self._entries("update_params", outputs["updated"], PARAMS),
+        r.restart()
+        probes, many_draws = probe_r(r), judge_many_draws(r)
+
+        r.restart(long_run=True)
+        params_at = self._train()
+        late_steps = (take_steps(r, values, params, [at]) for at, params in params_at.items() if at > FIRST_STEPS)
+        departures = departures or first_departures(chain.from_iterable(late_steps), self._port, values)
+
+        r.restart()
+        made_up = self._made_up_examples()
+        steps = [step for at, params in params_at.items() for step in take_steps(r, values | made_up, params, [at])]
+
+        versions = r.helper("versions")
+        return Reference(
+            settings=self._settings,
+            provenance=Provenance(self._label, r.source.sha256, versions["r"][0], versions["blas"][0]),
+            defined=list(r.defined),
+            takes_corrections=r.takes_corrections,
+            sets_seed=r.sets_seed,
+            asked=asked,
+            departures=departures,
+            made_up=made_up,
+            steps=steps,
+            probes=probes,
+            many_draws=many_draws,
+            arithmetic=r.helper("arithmetic_sample", sample_matrix()) if self._settings.exact else None,
         )
 
+    def walk(self) -> Walk:
+        start = self._asked["random_params"]
+        if not fits(start, self._values):
+            return Walk([], None)
+        self._r.restart(long_run=True)
+        return walk(self._r.steps(self._values, start, self._settings.iters), self._port, self._values)
 
-def _take(parts: Iterator[np.ndarray | None], keys: tuple[str, ...]) -> Any:
-    return {key: part for key, part in zip(keys, parts, strict=False) if part is not None}
+    def drift_when_nudged(self, nudge: int) -> Drift:
+        """How far R drifts from itself when each input moves by one bit, in directions that `nudge` picks."""
+        x = self._values["x"]
+        toward = np.random.default_rng(nudge).choice([-np.inf, np.inf], x.shape)
+        values = self._values | {"x": np.where(x == 0, x, np.nextafter(x, toward))}
+        self._r.restart(long_run=True)
+        trained, _ = self._r.train(Call.of("train_nn", values, ASKED_RUN), [])
+        run = Run.of(self._asked["train_nn"], self._asked["predict_nn"])
+        nudged = Run.of(trained, self._r.predict_with_last_model(values["x"], trained))
+        assert run is not None
+        return Drift.between(run, nudged if nudged and nudged.costs.shape == run.costs.shape else run)
+
+    def _first_departures(self) -> list[Mismatch]:
+        start = self._asked["random_params"]
+        if not fits(start, self._values):
+            return []
+        steps = self._r.steps(self._values, start, min(FIRST_STEPS, self._settings.iters))
+        return first_departures(steps, self._port, self._values)
+
+    def _train(self) -> dict[int, Matrices]:
+        """Run the asked training. Returns the parameters at the sampled iterations."""
+        values, asked = self._values, self._asked
+        asked["train_nn"], params_at = self._r.train(
+            Call.of("train_nn", values, ASKED_RUN), sampled_iterations(self._settings.iters)
+        )
+        asked["predict_nn"] = self._r.predict_with_last_model(values["x"], asked["train_nn"])
+        # If train_nn does the updates itself, the trained parameters are the only later ones to be had.
+        candidates = {1: asked["random_params"], **(params_at or {self._settings.iters + 1: asked["train_nn"]})}
+        return {at: {key: params[key] for key in PARAMS} for at, params in candidates.items() if fits(params, values)}
+
+    def _made_up_examples(self) -> dict[str, np.ndarray]:
+        x, y = self._values["x"], self._values["y"]
+        normal = Random(1).rnorm(len(x) * _MADE_UP_EXAMPLES).reshape(len(x), _MADE_UP_EXAMPLES)
+        return {"x": normal * np.abs(x).mean(), "y": np.tile(np.eye(1, _MADE_UP_EXAMPLES), (len(y), 1))}

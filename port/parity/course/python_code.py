@@ -1,188 +1,210 @@
 """The Python side of a check: the port, or a user's own translation."""
 
 import contextlib
-import copy
 import inspect
-import io
-import sys
 import traceback
-import types
-import warnings
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from port import course
-from port.files import StrPath, read_bytes
-from port.parity.course.inputs import Inputs
-from port.parity.course.terms import FUNCTIONS, PARAMS, Matrices, Run, Settings, Start, Step, as_run, entries, numbers
+from port.errors import holding_notices
+from port.parity.blame import blame_python
+from port.parity.course.calls import Call, Failure
+from port.parity.course.notebooks import needed_statements
+from port.parity.course.settings import Settings
+from port.parity.course.side import Side
+from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, Matrices
+from port.parity.divergence import Divergence
+from port.parity.python_module import UserCodeError, load_module, running
+from port.parity.sources import Line, Source
+from port.parity.tracing import Assignment, Change, PythonTracer, Trace, trace_python
 from port.r.arithmetic import RArray
 
 
-class PythonCode:
-    """One copy of the functions. A user's file is run afresh for each, so that no run inherits another's state."""
+class Port(Side):
+    """nnport's own functions. They draw R's starting weights themselves, and run in the caller's process."""
 
-    def __init__(self, path: StrPath | None, settings: Settings, advance: Callable[[int], object]) -> None:
-        self.is_port = path is None
-        self.name = "port/course.py" if path is None else str(path)
-        self._path, self._settings, self._output = path, settings, _ProgressLines(advance)
-        self._module = course if path is None else self._load(path)
-        self._flat: set[str] = set()  # the biases that this code keeps as 1-D arrays
-        self._options: dict[str, dict[str, Any]] = {}
-        self.extras: dict[str, dict[str, Any]] = {}  # further entries that a function returns, for the others to use
+    language = "Python"
 
-    def fresh(self) -> "PythonCode":
-        other = copy.copy(self)
-        other._module = course if self._path is None else self._load(self._path)
-        return other
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.defined = _parameters(course)
 
-    def defines(self, function: str) -> bool:
-        return callable(getattr(self._module, function, None))
+    def _run(self, call: Call, arguments: dict[str, Any], isolated: bool) -> Any:
+        positional, named = self._prepared(call, arguments, isolated)
+        try:
+            with holding_notices():
+                return getattr(course, call.function)(*positional, **named)
+        except ValueError as error:
+            return Failure.of_error(str(error).rstrip("."), None)
 
-    def options(self, name: str) -> dict[str, Any]:
-        """The seed and the corrections, as far as a function takes them."""
-        if name not in self._options:
-            offered = {"seed": self._settings.seed, **self._settings.corrections}
-            self._options[name] = {key: offered[key] for key in self._parameters(name) if key in offered}
-        return self._options[name]
+    def trace(self, call: Call) -> Trace:
+        """The variables that the function sets, when it is called in isolation."""
+        arguments = self._prepared(call, call.arguments, isolated=call.function in CALLEES)
+        with holding_notices():
+            return trace_python(None, getattr(course, call.function), *arguments)
 
-    def call(self, name: str, *args: Any, **named: Any) -> Any:
-        """Call a function on copies of R's values."""
-        given = [self._own(value) for value in args]
-        self._last_arguments = args, given
-        with self._running():
-            return getattr(self._module, name)(*given, **named, **self.options(name))
+    def _prepared(self, call: Call, arguments: dict[str, Any], isolated: bool) -> tuple[list[Any], Any]:
+        offered = {"seed": self.settings.seed, "verbose": False, **({} if isolated else self.settings.corrections)}
+        return self._bound(call.function, _copied(arguments, True) if self.settings.exact else arguments, offered)
 
-    def changed(self, position: int) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        """The key, and the values before and after, of what the last call changed in one of its arguments."""
-        before, after = (
-            side[position] if isinstance(side[position], dict) else {"": side[position]}
-            for side in self._last_arguments
-        )
-        for key, old in before.items() if not self.is_port else ():
-            if isinstance(old, np.ndarray) and not np.array_equal(
-                old.ravel(), np.ravel(after.get(key, old)), equal_nan=True
-            ):
-                yield key, old, np.asarray(after[key])
 
-    def matrices(self, function: str, keys: tuple[str, ...], *args: Any) -> Matrices:
-        result = self.call(function, *args)
-        found = entries(f"{self.name}: {function}", result, keys)
-        self.extras[function] = {key: value for key, value in result.items() if key not in keys}
-        return found
+class Translation(Side):
+    """A user's file, which lives in a worker. Its train_nn is started from R's weights."""
 
-    def values(self, function: str, *args: Any) -> np.ndarray:
-        return numbers(f"{self.name}: {function}", self.call(function, *args))
+    language = "Python"
 
-    def random_params(self, x: np.ndarray, layer_size: Any) -> Matrices:
-        params = self.matrices("random_params", PARAMS, x, layer_size)
-        self._flat |= {prefix + key for key in ("b1", "b2") if params[key].ndim == 1 for prefix in ("", "d")}
-        return params
+    def __init__(self, source: Source, settings: Settings) -> None:
+        super().__init__(settings)
+        self._source = source
+        self.restart()
+        self.defined = _parameters(self._module)
+        self._require_functions(source.name, self.defined)
+        self.skips_random_params = False
 
-    def train(self, inputs: Inputs, start: Start, iters: int) -> Run:
-        """train_nn and predict_nn. The port draws its own weights; a user's translation starts from R's."""
-        code, settings = self.fresh(), self._settings
-        sizes = {"iters": iters, "hidden_neurons": settings.hidden_neurons, "learning_rate": settings.learning_rate}
-        by_name = sizes.keys() <= set(code._parameters("train_nn"))  # as the chapter calls it
-        with code._starting_from(start.params):
-            model = code.call(
-                "train_nn", inputs.x, inputs.y, *() if by_name else sizes.values(), **sizes if by_name else {}
-            )
-        as_run(self.name, model)
-        return as_run(self.name, model, code.values("predict_nn", inputs.x, model))
+    def restart(self) -> None:
+        """Run the file anew, so that what follows inherits no state."""
+        self._module = load_module(self._source, needed_statements if self._source.notebook_lines else None)
 
-    def steps(self, inputs: Inputs, start: Start, iters: int) -> Iterator[Step]:
-        """The same functions in a loop known to be right."""
-        code, (x, y) = self.fresh(), (inputs.x, inputs.y)
-        sizes = self.extras["get_layer_size"] | start.layer_size
-        params = code.random_params(x, sizes) if self.is_port else start.params
-        for iteration in range(1, iters + 1):
-            cache = code.call("forward_prop", x, params, sizes)
-            cost = code.values("get_cost", x, y, cache)
-            grads = code.call("backward_prop", x, y, cache, params, sizes)
-            updated = code.call("update_params", grads, params, self._settings.learning_rate)
-            yield Step(iteration, x, y, params, cache, cost, grads, params := updated)
+    def _run(self, call: Call, arguments: dict[str, Any], isolated: bool) -> Any:
+        given = _copied(arguments, self.settings.exact)
+        positional, named = self._prepared(call, given)
+        try:
+            with self._callees_replaced(call, isolated), running(self._source):
+                result = getattr(self._module, call.function)(*positional, **named)
+        except UserCodeError as error:
+            if isinstance(error.__cause__, NotImplementedError) and _raised_in(error.__cause__) == call.function:
+                self.stubs.add(call.function)
+            return Failure.of_error(error.cause.rstrip("."), error.line)
+        for name in arguments:
+            is_updated_in_place = (call.function, name) == ("update_params", "params") and _equal(given[name], result)
+            if not is_updated_in_place and not _equal(arguments[name], given[name]):
+                problem = f"changed its argument {name} in place, which R never does. Work on a copy"
+                return Failure(problem, name, f"{name} is changed", f"{name} is as it was")
+        return _copied(result, False)
 
-    def loop(self, inputs: Inputs, start: Start, iters: int) -> Run:
-        costs = np.empty(iters)
-        for step in self.steps(inputs, start, iters):
-            costs[step.iteration - 1] = step.cost.flat[0]
-        return as_run(self.name, {"cost_hist": costs, "updated_params": step.updated})
+    def trace(self, call: Call) -> Trace:
+        """The variables that the function sets, when it is called in isolation."""
+        return self._trace(call, self._given(call), None)
 
-    def _parameters(self, name: str) -> list[str]:
-        return list(inspect.signature(getattr(self._module, name)).parameters)
+    def blame(self, call: Call, expected: Trace, *, rtol: float, atol: float) -> Divergence:
+        """The first variable that parts from R's, and whose difference matters."""
+        function, arguments = getattr(self._module, call.function), self._prepared(call, self._given(call))
+        with self._callees_replaced(call, isolated=True), running(self._source):
+            return blame_python(call.function, expected, self._source, function, arguments, rtol=rtol, atol=atol)
 
-    def _own(self, value: Any, key: str = "") -> Any:
-        if isinstance(value, dict):
-            return {key: self._own(item, key) for key, item in value.items()}
-        if not isinstance(value, np.ndarray):
-            return value
-        if not self.is_port:  # it may change its arguments
-            value = value.flatten() if key in self._flat else np.array(value, order="C")
-        return value.view(RArray) if self._settings.exact else value
+    def line_that_changes_arguments(self, call: Call) -> Line | None:
+        arguments, given, lines = self._given(call), self._given(call), []
+
+        def note(step: Assignment) -> Any:
+            if not _equal(arguments, given):
+                lines.append(step.line)
+            return step.value
+
+        self._trace(call, given, note)
+        return lines[0] if lines else None
+
+    def _given(self, call: Call) -> Any:
+        return _copied(self._arguments(call.arguments), self.settings.exact)
+
+    def _trace(self, call: Call, given: dict[str, Any], change: Change | None) -> Trace:
+        function, arguments = getattr(self._module, call.function), self._prepared(call, given)
+        with self._callees_replaced(call, isolated=True), running(self._source):
+            return PythonTracer(self._source, function).trace(*arguments, change)
+
+    def _prepared(self, call: Call, arguments: dict[str, Any]) -> tuple[list[Any], Any]:
+        return self._bound(call.function, arguments, {"seed": self.settings.seed, **self.settings.corrections})
 
     @contextlib.contextmanager
-    def _starting_from(self, params: Matrices) -> Iterator[None]:
-        if self.is_port:
+    def _callees_replaced(self, call: Call, isolated: bool) -> Iterator[None]:
+        """Put other functions under the names that the called function looks up."""
+        replacements = {}
+        if isolated:
+            replacements = {name: self._right_function(name) for name in CALLEES.get(call.function, ())}
+        elif call.start is not None and "random_params" in self.defined:
+            replacements = {"random_params": self._drawing(call.start)}
+        if not replacements:
             yield
             return
-        names = getattr(inspect.unwrap(self._module.train_nn), "__globals__", vars(self._module))
-        own, calls = names.get("random_params", self._module.random_params), []
-
-        def drawn_by_r(*args: Any, **kwargs: Any) -> Any:
-            calls.append(drawn := own(*args, **kwargs))
-            return (
-                drawn | self._own(params) if all(np.size(drawn[key]) == params[key].size for key in PARAMS) else drawn
-            )
-
-        names["random_params"] = drawn_by_r
+        names = getattr(inspect.unwrap(getattr(self._module, call.function)), "__globals__", vars(self._module))
+        before = {name: names[name] for name in replacements if name in names}
+        names.update(replacements)
         try:
             yield
         finally:
-            names["random_params"] = own
-        if not calls:
-            raise ValueError(
-                f"In {self.name}, train_nn must call random_params, so that it can be started from R's weights."
-            )
+            for name in replacements:
+                del names[name]
+            names.update(before)
 
-    @contextlib.contextmanager
-    def _running(self) -> Iterator[None]:
-        try:
-            with contextlib.redirect_stdout(self._output), warnings.catch_warnings(action="ignore"):
-                yield
-        except MemoryError:
-            raise
-        except (Exception, SystemExit) as error:
-            lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.name]
-            place = f" on line {lines[-1]}" if lines else ""
-            raise ValueError(f"Python cannot run {self.name}: {type(error).__name__}{place}: {error}") from error
+    def _right_function(self, name: str) -> Callable[..., Any]:
+        """The port's function without its corrections, which takes what the file's function of that name takes."""
+        right, count = getattr(course, name), len(ARGUMENTS[name])
+        parameters = [*self.defined.get(name, ARGUMENTS[name])][:count]
+        seeded = {"seed": self.settings.seed} if name == "random_params" else {}
 
-    def _load(self, path: StrPath) -> types.ModuleType:
-        source, folder = read_bytes(path), str(Path(path).resolve().parent)
-        module = sys.modules["_nnport_translation"] = types.ModuleType("_nnport_translation")
-        module.__file__ = self.name
-        sys.path.insert(0, folder)
-        try:
-            with self._running():
-                exec(compile(source, self.name, "exec"), vars(module))
-        finally:
-            sys.path.remove(folder)
-            del sys.modules[module.__name__]
-        if absent := [name for name in FUNCTIONS if not callable(getattr(module, name, None))]:
-            raise ValueError(f"{path} does not define {', '.join(absent)}. Give the eight functions their names in R.")
-        return module
+        def call_right(*args: Any, **kwargs: Any) -> Any:
+            arguments = [*args[:count], *(kwargs[parameter] for parameter in parameters[len(args) :])]
+            return _copied(right(*arguments, **seeded), self.settings.exact)
+
+        return call_right
+
+    def _drawing(self, start: Matrices) -> Callable[..., Any]:
+        """The file's random_params, with R's numbers in the place of its own."""
+        random_params = self._module.random_params
+        self.skips_random_params = True
+
+        def draw_as_r(*args: Any, **kwargs: Any) -> Any:
+            self.skips_random_params = False
+            drawn = random_params(*args, **kwargs)
+            if not isinstance(drawn, dict):
+                return drawn
+            for key in PARAMS:
+                values = np.asarray(drawn.get(key))
+                if values.shape == start[key].shape or values.shape == (start[key].size,):
+                    drawn = drawn | {
+                        key: _copied(
+                            start[key].reshape(values.shape).astype(values.dtype, order="C"), self.settings.exact
+                        )
+                    }
+            return drawn
+
+        return draw_as_r
 
 
-class _ProgressLines(io.StringIO):
-    """Swallows what the code prints. The course prints a line for each thousand iterations, which shows progress."""
+def _raised_in(error: BaseException) -> str:
+    return traceback.extract_tb(error.__traceback__)[-1].name
 
-    def __init__(self, advance: Callable[[int], object]) -> None:
-        super().__init__()
-        self._advance = advance
 
-    def write(self, text: str) -> int:
-        if text.startswith("Iteration"):
-            self._advance(1000)
-        return len(text)
+def _parameters(module: Any) -> dict[str, list[str]]:
+    functions = {name: getattr(module, name, None) for name in FUNCTIONS}
+    return {name: _parameter_names(function) for name, function in functions.items() if callable(function)}
+
+
+def _parameter_names(function: Callable[..., Any]) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except ValueError:  # a ufunc, such as SciPy's expit
+        return []
+
+
+def _copied(value: Any, exact: bool) -> Any:
+    """A copy of nested arrays, in the same memory order. With `exact`, arithmetic on them is R's."""
+    if isinstance(value, Mapping):
+        return {key: _copied(item, exact) for key, item in value.items()}
+    if isinstance(value, np.ndarray):
+        return np.array(value).view(RArray) if exact else np.array(value)
+    return value
+
+
+def _equal(before: Any, after: Any) -> bool:
+    if isinstance(before, Mapping):
+        return (
+            isinstance(after, Mapping)
+            and before.keys() == after.keys()
+            and all(_equal(item, after[key]) for key, item in before.items())
+        )
+    if isinstance(before, np.ndarray):
+        return isinstance(after, np.ndarray) and before.shape == after.shape and before.tobytes() == after.tobytes()
+    return before is after

@@ -1,139 +1,243 @@
 """Recorded R: runs stored once, in the project's file format, to be checked against with no R."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from port import storage
 from port.files import StrPath, bundled
-from port.parity.course.distance import widest
-from port.parity.course.inputs import Inputs
-from port.parity.course.live import LiveR
-from port.parity.course.terms import (
-    CACHE,
-    GRADS,
-    PARAMS,
-    Drift,
-    Provenance,
-    Run,
-    Settings,
-    Start,
-    Step,
-    entries,
-    numbers,
-)
-from port.r.random import Random
+from port.parity.course.calls import Answer, Call, Failure, Mismatch, Run
+from port.parity.course.drift import Drift
+from port.parity.course.inputs import Fingerprint
+from port.parity.course.reference import Provenance, Reference, RRun
+from port.parity.course.settings import Settings
+from port.parity.course.signatures import FUNCTIONS
+from port.parity.course.small_inputs import Probe
+from port.parity.course.steps import STEP_FUNCTIONS, Step, Walk
+from port.parity.recordings import load_trace, store_trace
+from port.parity.sources import Line
+from port.parity.tracing import Trace
 
 KIND = "parity recording"
 BUNDLED = ("original.nnport", "corrected.nnport")
-_PROBE_EXAMPLES = 4
 
 
 @dataclass(frozen=True)
 class Recorded:
-    """One run of R, as an oracle."""
+    """One run of R, with the answers that live R gives only on request."""
 
-    settings: Settings
-    provenance: Provenance
-    data: dict[str, Any]  # the inputs' fingerprint
-    beginning: Start
-    run: Run
-    probes: Iterable[Step]
+    data: Fingerprint
+    reference: Reference
+    whole_walk: Walk | None
     sensitivity: Drift
-    arithmetic: dict[str, np.ndarray] | None  # for --exact
 
     source = "recorded"
 
-    def start(self) -> Start:
-        return self.beginning
-
-    def train(self) -> Run:
-        return self.run
-
-    def loops(self, iters: int) -> None:
-        return None
-
-    def steps(self) -> Iterator[Step]:
-        return iter(self.probes)
-
-    def sigmoid(self, step: Step, layer: str) -> np.ndarray:
-        return step.cache[layer.replace("z", "a")]
-
-    def final_output(self) -> None:
-        return None
+    def walk(self) -> Walk | None:
+        return self.whole_walk
 
     def sensitivities(self) -> Iterator[Drift]:
-        return iter([self.sensitivity])
+        yield self.sensitivity
 
 
-def capture(r: LiveR, inputs: Inputs, settings: Settings, arithmetic: dict[str, np.ndarray] | None) -> Recorded:
-    """Single steps are taken on a few made-up examples, since a step's outputs would give real ones away."""
-    rng = Random(1)
-    x = rng.rnorm(len(inputs.x) * _PROBE_EXAMPLES).reshape(-1, _PROBE_EXAMPLES) * np.abs(inputs.x).mean()
-    y = np.tile([1.0, 0, 0, 0], (len(inputs.y), 1))
-    iterations = sorted(set(np.geomspace(1, settings.iters, 12).round().astype(int).tolist()))
-    sensitivity = None
-    for own in r.sensitivities():
-        sensitivity = widest(sensitivity, own)
-    assert sensitivity is not None
-    probes = list(r.probe_steps(iterations, x, y))
-    return Recorded(settings, r.provenance, inputs.fingerprint(), r.start(), r.train(), probes, sensitivity, arithmetic)
+def capture(r: RRun, data: Fingerprint) -> Recorded:
+    """Ask live R all that a check could ask."""
+    asked = r.reference.asked
+    for function in ("train_nn", "predict_nn"):
+        answer = asked[function]
+        if isinstance(answer, Failure):
+            raise ValueError(f"Cannot record {r.reference.provenance.code}: its {function} {answer.problem}.")
+    *_, sensitivity = r.sensitivities()
+    walk = r.walk()
+    assert walk is not None
+    # R's path serves only to excuse a drift, which a run that is not sensitive never does.
+    if not sensitivity.could_excuse_a_drift():
+        walk = replace(walk, path=None)
+    return Recorded(data, r.reference, walk, sensitivity)
 
 
 def write(path: StrPath, runs: Sequence[Recorded]) -> None:
-    storage.write(path, KIND, {"runs": [_content(run) for run in runs]})
+    storage.write(path, KIND, {"runs": [_packed(_stored_run(run)) for run in runs]})
 
 
 def read(path: StrPath) -> list[Recorded]:
-    return storage.read(path, {KIND: lambda content: [_recorded(run) for run in content["runs"]]})
+    def build(content: storage.Content) -> list[Recorded]:
+        return [_loaded_run(_unpacked(run)) for run in content["runs"]]
+
+    return storage.read(path, {KIND: build}, {KIND: _from_version_1})
 
 
-def read_bundled() -> list[Recorded]:
-    return [run for name in BUNDLED for run in read(bundled("r_reference", "recorded", name))]
+@cache
+def read_bundled() -> tuple[Recorded, ...]:
+    return tuple(run for name in BUNDLED for run in read(bundled("r_reference", "recorded", name)))
 
 
-def _content(recorded: Recorded) -> storage.Content:
-    envelope = recorded.sensitivity.costs
+def _stored_run(run: Recorded) -> storage.Content:
+    reference, walk = run.reference, run.whole_walk
+    envelope = run.sensitivity.costs
     rises = np.flatnonzero(np.append(True, envelope[1:] != envelope[:-1]))
-    return {
-        "settings": asdict(recorded.settings),
-        "r": asdict(recorded.provenance),
-        "data": recorded.data,
-        "start": recorded.beginning._asdict(),
-        "run": recorded.run._asdict(),
-        "steps": [step._asdict() for step in recorded.probes],
+    return vars(reference) | {
+        "data": asdict(run.data),
+        "settings": asdict(reference.settings),
+        "provenance": asdict(reference.provenance),
+        "asked": _stored_answers(reference.asked),
+        "departures": list(map(asdict, reference.departures)),
+        "steps": [step._asdict() | {"answers": _stored_answers(step.answers)} for step in reference.steps],
+        "probes": [list(map(_stored_probe, probes)) for probes in reference.probes],
+        "many_draws": _stored_answer(reference.many_draws),
+        "walk": asdict(walk) if walk else None,
         # The largest drift so far rises at few iterations, so only those are kept.
-        "sensitivity": recorded.sensitivity._asdict() | {"costs": envelope[rises], "rises": rises},
-        "arithmetic": recorded.arithmetic,
+        "sensitivity": run.sensitivity._asdict() | {"costs": envelope[rises], "rises": rises.tolist()},
     }
 
 
-def _recorded(content: storage.Content) -> Recorded:
-    stored, sensitivity, data = content["run"], content["sensitivity"], content["data"]
-    run = Run(
-        numbers("run", stored["costs"]), entries("run", stored["params"], PARAMS), numbers("run", stored["predictions"])
-    )
-    envelope = np.repeat(
-        sensitivity["costs"], np.diff(np.clip(sensitivity["rises"], 0, len(run.costs)), append=len(run.costs))
-    )
-    if not content["steps"] or len(data["sums"]) != 3 or not {"shape", "table_sha256", "matrix_sha256"} <= data.keys():
+def _loaded_run(content: storage.Content) -> Recorded:
+    data, walk, sensitivity = (content.pop(key) for key in ("data", "walk", "sensitivity"))
+    parts = {
+        "settings": Settings(**content["settings"]),
+        "provenance": Provenance(**content["provenance"]),
+        "asked": _loaded_answers(content["asked"]),
+        "departures": _loaded_mismatches(content["departures"]),
+        "steps": [Step(**step | {"answers": _loaded_answers(step["answers"])}) for step in content["steps"]],
+        "probes": [list(map(_loaded_probe, probes)) for probes in content["probes"]],
+        "many_draws": _loaded_answer(content["many_draws"]),
+    }
+    reference = Reference(**content | parts)
+    run = Run.of(reference.asked["train_nn"], reference.asked["predict_nn"])
+    if run is None:
         raise ValueError("a run is incomplete")
+    count = len(run.costs)
+    envelope = np.repeat(sensitivity["costs"], np.diff(np.clip(sensitivity["rises"], 0, count), append=count))
     return Recorded(
-        Settings(**content["settings"]),
-        Provenance(**content["r"]),
-        data,
-        Start(dict(content["start"]["layer_size"]), entries("start", content["start"]["params"], PARAMS)),
-        run,
-        [_step(step) for step in content["steps"]],
+        Fingerprint(**data),
+        reference,
+        Walk(**walk | {"departures": _loaded_mismatches(walk["departures"])}) if walk else None,
         Drift(envelope, float(sensitivity["weights"]), float(sensitivity["predictions"])),
-        content["arithmetic"],
     )
 
 
-def _step(content: storage.Content) -> Step:
-    lists = {"params": PARAMS, "cache": CACHE, "grads": GRADS, "updated": PARAMS}
-    arrays: dict[str, Any] = {name: numbers(name, content[name]) for name in ("x", "y", "cost")}
-    arrays |= {name: entries(name, content[name], keys) for name, keys in lists.items()}
-    return Step(int(content["iteration"]), **arrays)
+def _stored_probe(probe: Probe) -> storage.Content:
+    return vars(probe) | {
+        "call": vars(probe.call),
+        "answer": _stored_answer(probe.answer),
+        "traced_answer": _stored_answer(probe.traced_answer),
+        "trace": store_trace(_without_folders(probe.trace)) if probe.trace else None,
+    }
+
+
+def _loaded_probe(content: storage.Content) -> Probe:
+    answers = _loaded_answer(content["answer"]), _loaded_answer(content["traced_answer"])
+    trace = load_trace(content["trace"]) if content["trace"] else None
+    return Probe(Call(**content["call"]), *answers, trace, content["several_outputs"])
+
+
+def _without_folders(trace: Trace) -> Trace:
+    """A recording is shared, and the folders of one machine mean nothing on another."""
+
+    def shortened(line: Line | None) -> Line | None:
+        return replace(line, file=Path(line.file).name) if line else None
+
+    assignments = [replace(assignment, line=shortened(assignment.line)) for assignment in trace.assignments]
+    return replace(trace, assignments=assignments, last_line=shortened(trace.last_line))
+
+
+def _stored_answer(answer: Answer) -> storage.Content:
+    return asdict(answer) if isinstance(answer, Failure) else answer
+
+
+def _loaded_answer(content: storage.Content) -> Answer:
+    if "problem" in content:
+        return Failure(**content)
+    return {key: np.asarray(values, np.float64) for key, values in content.items()}
+
+
+def _stored_answers(answers: dict[str, Answer]) -> storage.Content:
+    return {function: _stored_answer(answer) for function, answer in answers.items()}
+
+
+def _loaded_answers(content: storage.Content) -> dict[str, Answer]:
+    return {function: _loaded_answer(answer) for function, answer in content.items()}
+
+
+def _loaded_mismatches(content: list[storage.Content]) -> list[Mismatch]:
+    return [Mismatch(**mismatch | {"cell": tuple(mismatch["cell"] or ()) or None}) for mismatch in content]
+
+
+def _packed(content: storage.Content) -> storage.Content:
+    """A run has thousands of small arrays, many of them equal. Each distinct one is kept once, in one long array."""
+    starts: dict[bytes, int] = {}
+    numbers = bytearray()
+
+    def pack(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: pack(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return list(map(pack, value))
+        if not isinstance(value, np.ndarray):
+            return value
+        cells = value.astype(np.float64).tobytes()
+        if cells not in starts:
+            starts[cells] = len(numbers) // 8
+            numbers.extend(cells)
+        return {"$numbers": [starts[cells], *value.shape]}
+
+    return {"structure": pack(content), "numbers": np.frombuffer(numbers)}
+
+
+def _unpacked(content: storage.Content) -> Any:
+    def unpack(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(unpack, value))
+        if not isinstance(value, dict):
+            return value
+        if "$numbers" not in value:
+            return {key: unpack(item) for key, item in value.items()}
+        start, *shape = value["$numbers"]
+        return content["numbers"][start : start + math.prod(shape)].reshape(shape)
+
+    return unpack(content["structure"])
+
+
+def _from_version_1(content: storage.Content) -> storage.Content:
+    return {"runs": [{"structure": _run_from_version_1(run)} for run in content["runs"]]}
+
+
+def _run_from_version_1(run: storage.Content) -> storage.Content:
+    """Version 1 has the asked run, its sensitivity and the steps on made-up examples."""
+    trained, steps = run["run"], run["steps"]
+    return {
+        "data": run["data"],
+        "settings": run["settings"],
+        "provenance": run["r"],
+        "defined": list(FUNCTIONS),
+        "takes_corrections": False,
+        "sets_seed": False,
+        "asked": {
+            "get_layer_size": run["start"]["layer_size"],
+            "random_params": run["start"]["params"],
+            "train_nn": {"cost_hist": trained["costs"], **trained["params"]},
+            "predict_nn": {"pred": trained["predictions"]},
+        },
+        "departures": [],
+        "made_up": {"x": steps[0]["x"], "y": steps[0]["y"]},
+        "steps": [
+            {
+                "language": "R",
+                "iteration": step["iteration"],
+                "params": step["params"],
+                "answers": {function: step[result] for function, result in STEP_FUNCTIONS.items()}
+                | {"get_cost": {"cost": step["cost"]}},
+            }
+            for step in steps
+        ],
+        "probes": [],
+        "many_draws": {},
+        "arithmetic": run["arithmetic"],
+        "walk": None,
+        "sensitivity": run["sensitivity"],
+    }

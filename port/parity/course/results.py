@@ -1,49 +1,44 @@
-"""What a parity check found."""
+"""What the check of one Python file against one run of R found."""
 
+import math
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from port.parity.course.terms import Drift, Provenance, Run, Settings
+from port.parity.course.calls import Mismatch, Run
+from port.parity.course.drift import Drift, Row
+from port.parity.course.reference import Provenance
+from port.parity.course.settings import Settings
+from port.parity.course.signatures import SIGMOID
+from port.parity.divergence import AGREES, NOT_CHECKED, Divergence
 
 
 @dataclass(frozen=True)
-class Divergence:
-    """The first output on which the two sides differ by more than rounding can explain."""
+class Verdicts:
+    """What can be said of each function."""
 
-    function: str
-    quantity: str
-    iteration: int
-    cell: tuple[int, ...] | None  # counted from 1, as in R
-    r_value: float | str  # text where the shapes differ
-    python_value: float | str
-    remark: str = ""
-
-
-class Row(NamedTuple):
-    quantity: str
-    error: float
-    tolerance: float
-
-    @property
-    def within(self) -> bool:
-        return self.error <= self.tolerance
+    functions: dict[str, str]  # "agrees", "differs" or "not checked"
+    reasons: dict[str, str]  # for those that are not checked
+    first_divergence: Mismatch | None  # of the innermost function that differs
+    divergences: tuple[Divergence, ...]  # one for each function that differs, innermost first
+    matching: Settings | None  # other corrections, with which backward_prop does agree
+    only_with_several_outputs: tuple[str, ...]  # functions that differ only then, where the asked run has one
 
 
 @dataclass(frozen=True)
 class Result:
-    """One seed's comparison."""
+    """One seed's comparison. It has the keys of `to_dict` as attributes."""
 
     settings: Settings
     source: str  # "live" or "recorded"
     provenance: Provenance
-    rows: tuple[Row, ...]
-    first_divergence: Divergence | None
+    verdicts: Verdicts
+    rows: tuple[Row, ...]  # none unless both sides could train and predict
     sensitive: bool
     steps_compared: int
-    matching: Settings | None  # other corrections, with which the first steps do agree
-    r: Run = field(repr=False, compare=False)
-    python: Run = field(repr=False, compare=False)
-    drift: Drift = field(repr=False, compare=False)
+    limits: str | None  # what this run of R cannot check
+    r: Run | None = field(repr=False, compare=False)
+    python: Run | None = field(repr=False, compare=False)
+    drift: Drift | None = field(repr=False, compare=False)
     sensitivity: Drift | None = field(repr=False, compare=False)
 
     @property
@@ -52,54 +47,62 @@ class Result:
 
     @property
     def passed(self) -> bool:
-        return self.first_divergence is None
+        """All eight functions agree, and so does sigmoid_activation if both sides have it."""
+        return all(
+            verdict == AGREES or (function, verdict) == (SIGMOID, NOT_CHECKED)
+            for function, verdict in self.functions.items()
+        )
+
+    @property
+    def functions(self) -> dict[str, str]:
+        return self.verdicts.functions
+
+    @property
+    def divergences(self) -> tuple[Divergence, ...]:
+        return self.verdicts.divergences
+
+    @property
+    def first_divergence(self) -> Mismatch | None:
+        return self.verdicts.first_divergence
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        functions = " and ".join(self.verdicts.only_with_several_outputs)
+        if not functions:
+            return ()
+        return (
+            f"With several outputs, Python and R differ in {functions}. "
+            "The asked run has one output, so that does not count against it.",
+        )
 
     @property
     def max_cost_error(self) -> float:
-        return float(self.drift.costs.max())
+        return float(self.drift.costs.max(initial=0)) if self.drift else math.nan
 
     @property
     def max_prediction_error(self) -> float:
-        return self.drift.predictions
+        return self.drift.predictions if self.drift else math.nan
 
     def to_dict(self) -> dict[str, Any]:
+        matching = self.verdicts.matching
         return {
             "seed": self.seed,
             "passed": self.passed,
             "source": self.source,
             "sensitive": self.sensitive,
+            "functions": self.functions,
+            "not_checked": self.verdicts.reasons,
+            "divergences": [divergence.to_dict() for divergence in self.divergences],
+            "first_divergence": asdict(self.first_divergence) if self.first_divergence else None,
+            "limits": self.limits,
+            "notices": list(self.notices),
             "max_cost_error": self.max_cost_error,
             "max_prediction_error": self.max_prediction_error,
-            "max_weight_error": self.drift.weights,
-            "first_divergence": self.first_divergence and asdict(self.first_divergence),
-            "matching_flags": self.matching and self.matching.flags.split(),
+            "max_weight_error": self.drift.weights if self.drift else math.nan,
+            "matching_flags": matching.flags.split() if matching else None,
             "steps_compared": self.steps_compared,
             "differing_bits": next((int(row.error) for row in self.rows if row.quantity == "differing bits"), None),
             "matprod": "internal" if self.settings.exact else "default",
             "settings": asdict(self.settings),
             "r": asdict(self.provenance),
         }
-
-
-@dataclass(frozen=True, repr=False)
-class Report:
-    """The comparisons of one check. It prints as `nnport parity` does, and is true when all of them passed."""
-
-    runs: tuple[Result, ...]
-    data: str
-    python_code: str
-
-    @property
-    def passed(self) -> bool:
-        return bool(self.runs) and all(run.passed for run in self.runs)
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def to_dict(self) -> dict[str, Any]:
-        return {"passed": self.passed, "runs": [run.to_dict() for run in self.runs]}
-
-    def __repr__(self) -> str:
-        from port.parity.course.text import report_text
-
-        return report_text(self)

@@ -1,34 +1,78 @@
-"""A parity report in words, for the terminal, a failed assertion and the page."""
+"""The sentences and tables of a parity report, for the terminal, a failed assertion and the page."""
 
-from port.parity.course.results import Divergence, Report, Result, Row
+from collections.abc import Sequence
 
+from port.errors import counted
+from port.parity.course.calls import ASKED_RUN, Mismatch
+from port.parity.course.results import Result
+from port.parity.course.signatures import SIGMOID
+from port.parity.divergence import AGREES, NOT_CHECKED
 
-def report_text(report: Report) -> str:
-    lines = [f"Python: {report.python_code}", f"Data:   {report.data}"]
-    for previous, run in zip((None, *report.runs), report.runs, strict=False):
-        if previous is None or previous.provenance != run.provenance:
-            lines.append(f"R:      {r_description(run)}")
-        lines += [
-            "",
-            str(run.settings).capitalize(),
-            f"  {'quantity':<20}{'largest error':>14}{'tolerance':>11}  verdict",
-        ]
-        lines += ["  {:<20}{:>14}{:>11}  {}".format(*row_cells(run, row)) for row in run.rows]
-        lines += [f"  {sentence}" for sentence in findings(run)]
-    return "\n".join([*lines, "", verdict(report)])
+ERROR_HEADINGS = ("quantity", "largest error", "tolerance", "verdict")
 
 
-def verdict(report: Report) -> str:
-    failed = sum(not run.passed for run in report.runs)
+def verdict(runs: Sequence[Result]) -> str:
+    failed = [run for run in runs if not run.passed]
+    if failed and not any(run.divergences for run in failed):
+        return "FAILED: not every function could be checked."
     if failed:
-        return "FAILED: Python and R differ" + (
-            f" in {failed} of {len(report.runs)} runs." if len(report.runs) > 1 else "."
-        )
-    if all(run.settings.exact for run in report.runs):
+        share = f" in {len(failed)} of {len(runs)} runs" if len(runs) > 1 else ""
+        return f"FAILED: Python and R differ{share}."
+    if all(run.settings.exact for run in runs):
         return "PASSED: Python and R agree in every bit."
-    return "PASSED: Python and R agree" + (
-        " at every step compared." if any(run.sensitive for run in report.runs) else "."
-    )
+    if any(run.sensitive for run in runs):
+        return "PASSED: Python and R agree at every step compared."
+    return "PASSED: Python and R agree."
+
+
+def causes(run: Result) -> list[str]:
+    """Why a run failed, in a sentence or two."""
+    if run.passed:
+        return []
+    if run.first_divergence is None:
+        function = next(name for name in run.verdicts.reasons if name != SIGMOID)
+        return [f"{function} was not checked: {run.verdicts.reasons[function]}."]
+    sentences = [_first_divergence(run.first_divergence)]
+    matching = run.verdicts.matching
+    if matching:
+        advice = f"with {matching.flags}" if matching.flags else f"without {run.settings.flags}"
+        sentences.append(f"The gradients match {advice}: run the check again that way.")
+    return sentences
+
+
+def remarks(run: Result) -> list[str]:
+    """What else there is to say of a run."""
+    sentences = []
+    if run.settings.exact:
+        sentences.append('R ran with its internal matrix product, options(matprod = "internal").')
+    if run.passed:
+        sentences.append(
+            f"Given the same inputs, the functions agree on {counted(run.steps_compared, 'step')} of the run."
+        )
+    if run.sensitive and run.sensitivity:
+        sentences.append(
+            "These settings are chaotic: moving each input by one bit moves R's own costs by "
+            f"{run.sensitivity.costs.max():.1e}, which accounts for the drift of {run.max_cost_error:.1e}."
+        )
+    if run.limits:
+        sentences.append(run.limits)
+    return sentences
+
+
+def function_cells(run: Result) -> list[tuple[str, str]]:
+    """Each function with its verdict, and the reason if it was not checked."""
+    cells = dict(run.functions)
+    cells |= {function: f"{NOT_CHECKED}: {reason}" for function, reason in run.verdicts.reasons.items()}
+    cells |= dict.fromkeys(run.verdicts.only_with_several_outputs, f"{AGREES}, but not with several outputs")
+    return list(cells.items())
+
+
+def error_cells(run: Result) -> list[tuple[str, str, str, str]]:
+    """The rows under `ERROR_HEADINGS`."""
+    outside = "sensitive" if run.sensitive else "DIFFERS"
+    return [
+        (row.quantity, _error(row.error), f"{row.tolerance:g}", "ok" if row.within else outside) for row in run.rows
+    ]
 
 
 def r_description(run: Result) -> str:
@@ -37,39 +81,17 @@ def r_description(run: Result) -> str:
     return f"{r}, {origin.code}, SHA-256 {origin.sha256[:12]}"
 
 
-def row_cells(run: Result, row: Row) -> tuple[str, str, str, str]:
-    error = f"{row.error:,}" if isinstance(row.error, int) else f"{row.error:.1e}" if row.error else "0"
+def _error(error: float) -> str:
+    if isinstance(error, int):
+        return f"{error:,}"
+    return f"{error:.1e}" if error else "0"
+
+
+def _first_divergence(mismatch: Mismatch) -> str:
+    where = f"iteration {mismatch.iteration:,}" if mismatch.input == ASKED_RUN else f"on {mismatch.input}"
+    if mismatch.failed:
+        return f"First divergence: {mismatch.function}, {where}. {mismatch.remark}"
     return (
-        row.quantity,
-        error,
-        f"{row.tolerance:g}",
-        "ok" if row.within else "sensitive" if run.sensitive else "DIFFERS",
-    )
-
-
-def findings(run: Result) -> list[str]:
-    sentences = []
-    if run.settings.exact:
-        sentences.append('R ran with its internal matrix product, options(matprod = "internal").')
-    if run.first_divergence:
-        sentences += filter(None, [_divergence(run.first_divergence), run.first_divergence.remark])
-    else:
-        which = "recorded steps" if run.source == "recorded" else "steps"
-        sentences.append(f"Given the same inputs, every function agrees with R's on {run.steps_compared:,} {which}.")
-    if run.sensitive and run.sensitivity:
-        sentences.append(
-            "These settings are chaotic: moving each input by one bit moves R's own costs by "
-            f"{run.sensitivity.costs.max():.1e}, which accounts for the drift of {run.max_cost_error:.1e}."
-        )
-    if run.matching:
-        advice = f"with {run.matching.flags}" if run.matching.flags else f"without {run.settings.flags}"
-        sentences.append(f"The first steps match {advice}: run the check again that way.")
-    return sentences
-
-
-def _divergence(found: Divergence) -> str:
-    cell = f"[{', '.join(map(str, found.cell))}]" if found.cell else ""
-    return (
-        f"First divergence: {found.function}, {found.quantity}{cell}, iteration {found.iteration:,}. "
-        f"R gives {found.r_value} and Python {found.python_value}."
-    )
+        f"First divergence: {mismatch.function}, {mismatch.quantity}{mismatch.place}, {where}. "
+        f"R gives {mismatch.r_value} and Python {mismatch.python_value}. {mismatch.remark}"
+    ).strip()

@@ -1,8 +1,11 @@
-"""Every tolerance of a parity check, each with its reason."""
+"""Every tolerance of the course's check, each with its reason."""
+
+import math
 
 import numpy as np
 
-from port.parity.course.terms import Step
+from port.parity.course.calls import Call
+from port.parity.course.signatures import PARAMS, SIGMOID, Matrices
 
 # Whole runs. Rounding differs at every step and training carries it along, so these stand ten to thirty times above
 # the worst seen between two right implementations on settings that are not chaotic.
@@ -10,12 +13,19 @@ COSTS = 1e-11  # relative
 PREDICTIONS = 1e-9
 WEIGHTS = 1e-8
 
+# The few iterations on a small input, where right implementations stay within 1e-14 of each other.
+SHORT_RUN = 1e-12  # relative
+
 # train_nn against its own functions in a loop known to be right. That is the same arithmetic, so it is as a rule the
 # same bits; this leaves room for a train_nn that does a step's work itself.
 OWN_LOOP = 1e-13  # relative
 
 # R's starting weights take one multiplication, which a rewrite may turn into a division.
 STARTING_WEIGHTS = 1e-17
+
+# A translation draws its starting weights from a generator of its own, so only their distribution can be tested.
+# This is the chance that one such test fails right code.
+FALSE_ALARM = 1e-12
 
 # Drift counts as R's own sensitivity while it is within this factor of it. Both grow
 # exponentially from rounding errors of random size, so only their orders of magnitude can agree.
@@ -26,36 +36,64 @@ _EPSILON = float(np.finfo(np.float64).eps)
 _OTHER_ROUNDINGS = 16  # products, exp, log and the like, beside a sum's own additions
 
 
+def rounding_bounds(call: Call) -> dict[str, float]:
+    """The most that rounding can do to each output of one call, whatever the order of its sums."""
+    arguments = call.arguments
+    if call.function == "random_params":
+        return dict.fromkeys(PARAMS, STARTING_WEIGHTS)
+    if call.function == SIGMOID:
+        return {"a1": _bound(0, 1)}
+    if call.function == "forward_prop":
+        return _forward(arguments["x"], arguments["params"])
+    if call.function == "get_cost":
+        return _cost(arguments["y"], arguments["cache"]["a2"])
+    if call.function == "backward_prop":
+        return _backward(arguments["x"], arguments["y"], arguments["cache"], arguments["params"])
+    if call.function == "update_params":
+        return _update(arguments["grads"], arguments["params"], arguments["learning_rate"])
+    if call.function == "predict_nn":
+        return {"pred": _forward(arguments["x"], arguments["trained_model"]["updated_params"])["a2"]}
+    return {}
+
+
 def _bound(terms: int, magnitude: float) -> float:
     """The most that any order of adding `terms` numbers can change a sum, if their sizes total `magnitude`."""
-    return (terms + _OTHER_ROUNDINGS) * _EPSILON * float(np.nan_to_num(magnitude))
+    return (terms + _OTHER_ROUNDINGS) * _EPSILON * (float(magnitude) if math.isfinite(magnitude) else 0)
 
 
-def forward_bounds(x: np.ndarray, params: dict[str, np.ndarray]) -> dict[str, float]:
-    """What rounding can do to each output of forward_prop. A sigmoid passes on at most a quarter of an error."""
-    size = {key: np.abs(value) for key, value in params.items()}
+def _forward(x: np.ndarray, params: Matrices) -> dict[str, float]:
+    """A sigmoid passes on at most a quarter of an error."""
+    size = {key: np.abs(params[key]) for key in PARAMS}
     z1 = _bound(len(x), size["w1"].sum(axis=-1).max() * np.abs(x).max() + size["b1"].max())
     a1 = z1 / 4 + _bound(0, 1)
-    gain = float(np.nan_to_num(size["w2"].sum(axis=-1).max()))
-    z2 = gain * a1 + _bound(len(size["w1"]), gain + size["b2"].max())
+    gain = float(size["w2"].sum(axis=-1).max())
+    z2 = (gain * a1 if math.isfinite(gain) else 0) + _bound(len(size["w1"]), gain + size["b2"].max())
     return {"z1": z1, "a1": a1, "z2": z2, "a2": z2 / 4 + _bound(0, 1)}
 
 
-def backward_bounds(step: Step, learning_rate: float) -> dict[str, float]:
-    """What rounding can do to the cost, the gradients and the update, when both sides are given the same inputs."""
-    examples = step.x.shape[1]
-    errors = np.abs(step.cache["a2"] - step.y).max(axis=0)
-    output = float(errors.mean()) * len(step.y)
-    gain = np.abs(step.params["w2"]).max() * len(step.y)
-    hidden = len(step.cache["a1"])
+def _cost(y: np.ndarray, a2: np.ndarray) -> dict[str, float]:
+    likelihoods = np.where(y > 0.5, a2, 1 - a2)
+    possible = likelihoods > 0
+    cost = -np.log(likelihoods[possible]).sum() / y.shape[1]
+    # A rewrite may take log(1 - a2) from z2, and so be spared the rounding of a2.
+    rounding_of_a2 = _EPSILON * ((1 - y)[possible] / likelihoods[possible]).sum() / y.shape[1]
+    return {"cost": _bound(y.size, max(cost, 1)) + float(rounding_of_a2)}
+
+
+def _backward(x: np.ndarray, y: np.ndarray, cache: Matrices, params: Matrices) -> dict[str, float]:
+    examples, hidden = x.shape[1], len(cache["a1"])
+    errors = np.abs(cache["a2"] - y).max(axis=0)
+    output = float(errors.mean()) * len(y)
+    gain = np.abs(params["w2"]).max() * len(y)
     return {
-        "cost": _bound(step.y.size, max(np.abs(step.cost).max(), 1)),
-        "dw2": _bound(examples, output),
-        "db2": _bound(step.y.size, output),
-        "dw1": _bound(examples, gain * (np.abs(step.x) @ errors).max() / examples),
+        "dw2": _bound(examples, output * max(cache["a1"].max(), 1)),
+        "db2": _bound(y.size, output),
+        "dw1": _bound(examples, gain * (np.abs(x) @ errors).max() / examples),
         "db1": _bound(examples * hidden, gain * hidden * output),
-        **{
-            key: _bound(2, np.abs(value).max() + learning_rate * np.abs(step.grads["d" + key]).max())
-            for key, value in step.params.items()
-        },
+    }
+
+
+def _update(grads: Matrices, params: Matrices, learning_rate: float) -> dict[str, float]:
+    return {
+        key: _bound(2, np.abs(params[key]).max() + learning_rate * np.abs(grads["d" + key]).max()) for key in PARAMS
     }

@@ -1,0 +1,96 @@
+"""Compare R's answer to a call with Python's."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from port.parity.course import tolerances
+from port.parity.course.calls import Answer, Call, Failure, Mismatch
+from port.parity.course.signatures import PARAMS, SIZES, Matrices
+
+
+def find_mismatch(call: Call, r: Answer, python: Answer, *, exact: bool) -> Mismatch | None:
+    """The first output that differs by more than rounding can explain, or with `exact` by anything."""
+    if call.function == "train_nn":
+        return training_mismatch(call, r, python, relative=0 if exact else tolerances.SHORT_RUN)
+    if isinstance(r, Failure) or isinstance(python, Failure):
+        return failure_mismatch(call, r, python)
+    with np.errstate(all="ignore"):
+        return cell_mismatch(call, r, python, {} if exact else tolerances.rounding_bounds(call), call.iteration)
+
+
+def training_mismatch(
+    call: Call, r: Answer, python: Answer, *, relative: float, weights: float | None = None
+) -> Mismatch | None:
+    """Where two runs of train_nn first differ: in a cost, the number of costs, the final weights or the sizes.
+
+    The tolerance `relative` is for the costs, and for the weights too unless `weights` gives an absolute one.
+    """
+    if isinstance(r, Failure) or isinstance(python, Failure):
+        return failure_mismatch(call, r, python)
+    r_costs, python_costs = r["cost_hist"], python["cost_hist"]
+    shared = min(len(r_costs), len(python_costs))
+    differing = np.flatnonzero(gaps(r_costs[:shared], python_costs[:shared], relative=True) > relative)
+    if differing.size:
+        first = int(differing[0])
+        values = float(r_costs[first]), float(python_costs[first])
+        return Mismatch("train_nn", "cost_hist", first + 1, None, *values, input=call.input)
+    if len(r_costs) != len(python_costs):
+        counts = f"{len(r_costs)} costs", f"{len(python_costs)} costs"
+        return Mismatch("train_nn", "cost_hist", shared + 1, None, *counts, input=call.input)
+    largest = max(float(np.abs(np.nan_to_num(r[key])).max(initial=0)) for key in PARAMS)
+    bounds = dict.fromkeys(PARAMS, relative * largest if weights is None else weights)
+    model = {key: r[key] for key in (*PARAMS, *SIZES) if key in r}
+    return cell_mismatch(call, model, python, bounds, call.arguments["iters"])
+
+
+def failure_mismatch(call: Call, r: Answer, python: Answer) -> Mismatch:
+    """The mismatch of a call that at least one side could not answer."""
+    failures = {side: answer for side, answer in (("R", r), ("Python", python)) if isinstance(answer, Failure)}
+    remark = " ".join(f"{side}'s {call.function} {failure.problem}." for side, failure in failures.items())
+    first = next(iter(failures.values()))
+    r_value, python_value = (failures[side].actual if side in failures else first.expected for side in ("R", "Python"))
+    return Mismatch(
+        call.function, first.quantity, call.iteration, None, r_value, python_value, remark, call.input, True
+    )
+
+
+def cell_mismatch(
+    call: Call, r: Matrices, python: Matrices, bounds: Mapping[str, float], iteration: int
+) -> Mismatch | None:
+    """The cell that differs most, in the first output that differs by more than its bound."""
+    for key in (key for key in r if key in python):
+        values = aligned(python[key], r[key])
+        if values is None:
+            shapes = f"shape {r[key].shape}", f"shape {python[key].shape}"
+            return Mismatch(call.function, key, iteration, None, *shapes, input=call.input)
+        distances = gaps(r[key], values)
+        if distances.max(initial=0) > bounds.get(key, 0):
+            index = np.unravel_index(distances.argmax(), values.shape)
+            cell = tuple(int(position) + 1 for position in index) if values.size > 1 else None
+            numbers = float(r[key][index]), float(values[index])
+            return Mismatch(call.function, key, iteration, cell, *numbers, input=call.input)
+    return None
+
+
+def aligned(values: np.ndarray, like: np.ndarray) -> np.ndarray | None:
+    """`values` in the shape of `like`. A flat vector may stand for a row or a column, but a row is not a column."""
+    if values.shape == like.shape:
+        return values
+    if min(values.ndim, like.ndim) < 2 and np.squeeze(values).shape == np.squeeze(like).shape:
+        return values.reshape(like.shape)
+    return None
+
+
+def gaps(r: np.ndarray, python: np.ndarray, *, relative: bool = False) -> np.ndarray:
+    """The difference in each of R's cells: zero between two NaNs, and infinite where the two cannot be compared."""
+    other = aligned(python, r)
+    if other is None:
+        return np.full(max(r.size, 1), np.inf)
+    with np.errstate(all="ignore"):
+        difference = np.abs(r - other) / np.abs(r) if relative else np.abs(r - other)
+    undefined = np.isnan(difference)
+    if undefined.any():
+        same = (r == other) | (np.isnan(r) & np.isnan(other))
+        difference = np.where(undefined, np.where(same, 0.0, np.inf), difference)
+    return np.asarray(difference)

@@ -1,0 +1,57 @@
+"""All that R has to say for one run of the check. A live check and a recorded one judge Python by the same data."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from port.parity.course.calls import Answer, Mismatch
+from port.parity.course.drift import Drift
+from port.parity.course.settings import Settings
+from port.parity.course.small_inputs import Probe
+from port.parity.course.steps import Step, Walk
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Which R code ran, and on what."""
+
+    code: str
+    sha256: str
+    r_version: str
+    blas: str
+
+
+@dataclass(frozen=True)
+class Reference:
+    """R's answers. They hold no row of the user's data."""
+
+    settings: Settings
+    provenance: Provenance
+    defined: list[str]  # the course's functions that the R code has
+    takes_corrections: bool
+    sets_seed: bool
+    asked: dict[str, Answer]  # of get_layer_size, random_params, train_nn and predict_nn, in the asked run
+    departures: list[Mismatch]  # from the port, in the first and the sampled steps of the asked run
+    made_up: dict[str, np.ndarray]  # the x and y of `steps`
+    steps: list[Step]  # from the parameters that the asked run has at the sampled iterations
+    probes: list[list[Probe]]  # for each small input; a recording of format version 1 has none
+    many_draws: Answer  # what is wrong with the starting weights of a wide layer
+    arithmetic: dict[str, np.ndarray] | None  # for --exact
+
+
+class RRun(Protocol):
+    """R, live or recorded. What takes further runs of R is asked for only when the whole runs differ."""
+
+    @property
+    def source(self) -> str: ...
+
+    @property
+    def reference(self) -> Reference: ...
+
+    def walk(self) -> Walk | None:
+        """R's functions taken through every iteration. A recording of format version 1 does not have this."""
+
+    def sensitivities(self) -> Iterator[Drift]:
+        """How far R drifts from itself when each input moves by one bit, widened by one further trial after another."""

@@ -1,0 +1,124 @@
+"""Start the workers of a check, and spread its seeds or its files over `jobs` of them."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from multiprocessing.pool import ThreadPool
+from typing import Any, TypeVar
+
+from port.errors import MissingPrerequisite
+from port.files import StrPath
+from port.parity.course import recording
+from port.parity.course.calls import Answer
+from port.parity.course.exact import require_same_arithmetic
+from port.parity.course.inputs import Inputs
+from port.parity.course.live import LiveR
+from port.parity.course.recording import Recorded
+from port.parity.course.reference import RRun
+from port.parity.course.results import Result
+from port.parity.course.settings import Settings
+from port.parity.course.stages import Examination, examine
+from port.parity.sources import read_python
+from port.parity.worker import Worker
+from port.progress import progress
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+@dataclass
+class Sessions:
+    """Opens R and examines Python files for one check. Closing it ends every worker that is left."""
+
+    inputs: Inputs
+    against: dict[Settings, Recorded] | None  # None for live R
+    may_use_bundled: bool
+    r_timeout: float | None
+    python_timeout: float | None
+    measure_sensitivity: bool
+    shows_iterations: bool
+    _workers: set[Worker] = field(default_factory=set)
+    _port_runs: dict[Settings, tuple[Answer, Answer]] = field(default_factory=dict)
+    _is_closed: bool = False
+
+    def close(self) -> None:
+        self._is_closed = True
+        for worker in list(self._workers):
+            worker.close()
+
+    @contextlib.contextmanager
+    def r_run(self, path: StrPath | None, settings: Settings) -> Iterator[RRun]:
+        """Live R if there is one, and otherwise a bundled recording."""
+        with contextlib.ExitStack() as stack:
+            r = self._live_or_bundled(stack, path, settings) if self.against is None else self.against[settings]
+            if settings.exact:
+                self._require_exactness(r)
+            yield r
+
+    def examine(self, path: StrPath | None, r: RRun) -> Result:
+        """Check one Python file, or the port, against one run of R."""
+        arguments = self.inputs.x, self.inputs.y, r.reference
+        with contextlib.ExitStack() as stack:
+            examination: Any
+            if path is None:
+                examination = Examination(None, *arguments, self._port_runs)
+            else:
+                source = read_python(path)
+                worker = stack.enter_context(self._worker(str(path), self.python_timeout, preload=[examine.__module__]))
+                examination = worker.create(Examination, source, *arguments, {})
+            return examine(examination, r, measure_sensitivity=self.measure_sensitivity)
+
+    def _live_or_bundled(self, stack: contextlib.ExitStack, path: StrPath | None, settings: Settings) -> RRun:
+        label = f"Seed {settings.seed}, iterations run in R"
+        advance = stack.enter_context(progress(None, label, shown=self.shows_iterations))
+        options: dict[str, Any] = {"r": True, "preload": [LiveR.__module__], "on_progress": advance}
+        try:
+            worker = stack.enter_context(self._worker(str(path or "R"), self.r_timeout, **options))
+            return LiveR(worker, path, self.inputs.x, self.inputs.y, settings)
+        except MissingPrerequisite as error:
+            if not self.may_use_bundled:
+                raise MissingPrerequisite(f"--r-file and --record need R. {error}") from error
+            return _bundled_run(self.inputs, settings, error)
+
+    @contextlib.contextmanager
+    def _worker(self, label: str, timeout: float | None, **options: Any) -> Iterator[Worker]:
+        with Worker(label, timeout=timeout, **options) as worker:
+            self._workers.add(worker)
+            try:
+                if self._is_closed:  # by Ctrl-C, while this thread was between two workers
+                    raise ValueError("The check was stopped.")
+                yield worker
+            finally:
+                self._workers.discard(worker)
+
+    def _require_exactness(self, r: RRun) -> None:
+        if isinstance(r, Recorded) and r.data.matrix_sha256 != self.inputs.fingerprint.matrix_sha256:
+            raise MissingPrerequisite(
+                "--exact cannot use this recording: the scaled inputs differ in their last bits on this platform. "
+                "Record it again here, or without --exact."
+            )
+        assert r.reference.arithmetic is not None
+        require_same_arithmetic(r.reference.arithmetic)
+
+
+def spread(work: Callable[[T], U], tasks: Sequence[T], jobs: int, label: str) -> list[U]:
+    """Do the tasks, `jobs` at once. Threads are enough, since each waits for its workers."""
+    results = []
+    with contextlib.ExitStack() as stack:
+        advance = stack.enter_context(progress(len(tasks), label, shown=len(tasks) > 1))
+        # This pool's threads are daemons, so that Ctrl-C does not wait for them.
+        each = stack.enter_context(ThreadPool(min(jobs, len(tasks)))).imap if min(jobs, len(tasks)) > 1 else map
+        for result in each(work, tasks):
+            results.append(result)
+            advance(1)
+    return results
+
+
+def _bundled_run(inputs: Inputs, settings: Settings, no_r: MissingPrerequisite) -> Recorded:
+    runs = {run.reference.settings: run for run in recording.read_bundled() if inputs.match(run.data)}
+    if settings in runs:
+        return runs[settings]
+    seeds = [str(recorded.seed) for recorded in runs if replace(recorded, seed=settings.seed) == settings]
+    what = str(settings) if runs else inputs.description
+    others = f" (recorded seeds: {', '.join(seeds)})" if seeds else ""
+    raise MissingPrerequisite(f"There is no recorded run for {what}{others}, so this check needs R. {no_r}")

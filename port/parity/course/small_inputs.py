@@ -1,0 +1,119 @@
+"""The small inputs on which every function is tried, beside the asked run.
+
+They differ from one another and from the course's run in every size and setting, so that nothing can be hard-coded.
+The weights and gradients are arbitrary numbers, so that each function is tried apart from the others.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from port import course
+from port.parity.course.calls import Answer, Call, Failure, training_values
+from port.parity.course.settings import Settings
+from port.parity.course.signatures import CALLEES, SIGMOID, Matrices
+from port.parity.tracing import Trace
+from port.r.random import Random
+
+if TYPE_CHECKING:
+    from port.parity.course.r_code import RCode
+
+
+class _Design(NamedTuple):
+    examples: int
+    features: int
+    hidden_neurons: int
+    outputs: int
+    learning_rate: float
+    iters: int
+    spread: float = 1  # of x
+    output_bias: float = 0
+
+
+_DESIGNS = (
+    _Design(examples=7, features=3, hidden_neurons=4, outputs=1, learning_rate=0.37, iters=5),
+    _Design(examples=3, features=5, hidden_neurons=2, outputs=1, learning_rate=1.7, iters=2),
+    # Unscaled data and outputs near 0, which show values that are clipped or padded.
+    _Design(
+        examples=5, features=2, hidden_neurons=6, outputs=1, learning_rate=0.01, iters=3, spread=40, output_bias=-19
+    ),
+    _Design(examples=6, features=4, hidden_neurons=3, outputs=2, learning_rate=0.6, iters=4),
+)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A call on a small input, with all that R made of it."""
+
+    call: Call
+    answer: Answer
+    traced_answer: Answer  # in isolation, as the trace is
+    trace: Trace | None  # none if R lacks the function
+    several_outputs: bool
+
+
+def probe_r(r: "RCode") -> list[list[Probe]]:
+    """Put every small input to R. There is a list of probes for each, in the order in which to call them."""
+    return [list(_probes(r, design, Random(number))) for number, design in enumerate(_DESIGNS, 1)]
+
+
+def _probes(r: "RCode", design: _Design, rng: Random) -> Iterator[Probe]:
+    def normal(rows: int, columns: int) -> np.ndarray:
+        return rng.rnorm(rows * columns).reshape(rows, columns)
+
+    def probe(function: str, on: str = "", start: Matrices | None = None, **changes: object) -> Probe:
+        call = Call.of(function, values | changes, _describe(design) + on, start=start)
+        answer = r.answer(call)
+        traced_answer = r.answer(call, isolated=True) if function in CALLEES else answer
+        return Probe(call, answer, traced_answer, r.trace(call), design.outputs > 1)
+
+    hidden, outputs = design.hidden_neurons, design.outputs
+    x = normal(design.features, design.examples) * design.spread
+    y = np.array([np.arange(design.examples) % 3 == output for output in range(outputs)], np.float64)
+    values = training_values(x, y, Settings(0, design.iters, hidden, design.learning_rate))
+    shapes = {"w1": (hidden, design.features), "b1": (hidden, 1), "w2": (outputs, hidden), "b2": (outputs, 1)}
+    params = values["params"] = {key: normal(*shape) for key, shape in shapes.items()}
+    params["b2"] += design.output_bias
+    values["grads"] = {"d" + key: normal(*shape) * design.spread for key, shape in shapes.items()}
+    costs = np.linspace(0.7, 0.6, design.iters)
+    values["trained_model"] = {"updated_params": params, "layer_size": values["layer_size"], "cost_hist": costs}
+
+    yield probe("get_layer_size")
+    drawn = probe("random_params")
+    yield drawn
+    yield probe(SIGMOID)
+    forward = probe("forward_prop")
+    yield forward
+    values["cache"] = _usable_cache(forward)
+    yield probe("get_cost")
+    yield probe("backward_prop")
+    yield probe("update_params")
+    yield probe("train_nn", start=None if isinstance(drawn.answer, Failure) else drawn.answer)
+
+    for examples, on in ((design.examples + 4, ", given unseen examples"), (1, ", given a single example")):
+        unseen = {"x": normal(design.features, examples) * design.spread + 0.5, "y": np.ones((outputs, examples))}
+        yield probe("get_layer_size", on, **unseen)
+        yield probe("forward_prop", on, **unseen)
+        yield probe("predict_nn", on, **unseen)
+
+
+def _usable_cache(forward: Probe) -> object:
+    """R's own cache, since its network may have another activation; but the port's if R's could not be one."""
+    standard = course.forward_prop(**forward.call.arguments)
+    cache = forward.answer
+    if isinstance(cache, Failure) or any(np.shape(dict(standard)[key]) != cache[key].shape for key in cache):
+        return standard
+    if not (np.isfinite(cache["a1"]).all() and np.all((cache["a2"] > 0) & (cache["a2"] < 1))):
+        return standard
+    return dict(standard) | cache
+
+
+def _describe(design: _Design) -> str:
+    outputs = "1 output" if design.outputs == 1 else f"{design.outputs} outputs"
+    unscaled = "" if design.spread == 1 else "unscaled "
+    return (
+        f"a small input ({design.examples} examples, {design.features} {unscaled}features, "
+        f"{design.hidden_neurons} hidden neurons, {outputs}, rate {design.learning_rate}, {design.iters} iterations)"
+    )

@@ -1,0 +1,118 @@
+"""Single iterations of training, and their comparison with the port.
+
+A recording may hold no row of the user's data, and a step's outputs would give the rows away. So on the user's data
+each side's steps are compared with the port's, and only the outcome is kept. Where one side agrees with the port and
+the other does not, the two differ.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure, Mismatch
+from port.parity.course.mismatches import find_mismatch
+from port.parity.course.side import Side
+from port.parity.course.signatures import PARAMS, Matrices
+
+FIRST_STEPS = 100  # these iterations are always compared; later ones are sampled
+_MOST_PATH_NUMBERS = 20_000_000
+
+# The functions of one iteration, each with the argument that its result becomes.
+STEP_FUNCTIONS = {"forward_prop": "cache", "get_cost": "cost", "backward_prop": "grads", "update_params": "updated"}
+
+
+class Step(NamedTuple):
+    """One side's iteration: the parameters that it starts from, and each function's answer, up to any that failed."""
+
+    language: str
+    iteration: int
+    params: Matrices
+    answers: dict[str, Answer]
+
+    def calls(self, values: dict[str, Any], input: str) -> Iterator[tuple[Call, Answer]]:
+        """Each call of the step with its answer. `values` has the examples and the settings."""
+        values = values | {"params": self.params}
+        for function, answer in self.answers.items():
+            yield Call.of(function, values, input, self.iteration), answer
+            values[STEP_FUNCTIONS[function]] = answer
+
+    @property
+    def updated(self) -> Matrices | None:
+        updated = self.answers.get("update_params")
+        return None if isinstance(updated, Failure) else updated
+
+
+@dataclass(frozen=True)
+class Walk:
+    """What came of taking one side through all the iterations, in a loop known to be right."""
+
+    departures: list[Mismatch]  # from the port, at the first step that has any
+    trained: Matrices | None  # what train_nn should return, unless a step failed
+    path: np.ndarray | None = None  # a row of all the parameters for each iteration, if the side departs
+
+
+def sampled_iterations(iters: int) -> list[int]:
+    """Iterations spread both evenly and geometrically over a run, with the first and the last."""
+    samples = np.append(np.geomspace(1, iters, 10), np.linspace(1, iters, 7))
+    return sorted(set(samples.round().astype(int).tolist()))
+
+
+def take_steps(side: Side, values: dict[str, Any], params: Matrices, iterations: Iterable[int]) -> Iterator[Step]:
+    """A side's own functions in a loop known to be right, until one fails."""
+    side.answer(Call.of("get_layer_size", values, ASKED_RUN))  # its result may have entries that the others read
+    for iteration in iterations:
+        step, known = Step(side.language, iteration, params, {}), values | {"params": params}
+        for function, result_name in STEP_FUNCTIONS.items():
+            known[result_name] = step.answers[function] = side.answer(Call.of(function, known, ASKED_RUN, iteration))
+            if isinstance(known[result_name], Failure):
+                yield step
+                return
+        yield step
+        params = known["updated"]
+
+
+def step_mismatches(step: Step, other: Side, values: dict[str, Any], input: str = ASKED_RUN) -> list[Mismatch]:
+    """Give `other` the arguments that each function had in the step, and compare the answers."""
+    mismatches = []
+    for call, answer in step.calls(values, input):
+        other_answer = other.answer(call)
+        r, python = (answer, other_answer) if step.language == "R" else (other_answer, answer)
+        mismatch = find_mismatch(call, r, python, exact=other.settings.exact)
+        if mismatch:
+            mismatches.append(mismatch)
+            if isinstance(mismatch.r_value, str):  # a failure or a wrong shape, which the later calls cannot take
+                break
+    return mismatches
+
+
+def first_departures(steps: Iterable[Step], port: Side, values: dict[str, Any]) -> list[Mismatch]:
+    """The mismatches of the first step that differs from the port's. The port stands for the other side."""
+    return next(filter(None, (step_mismatches(step, port, values) for step in steps)), [])
+
+
+def walk(steps: Iterable[Step], port: Side, values: dict[str, Any]) -> Walk:
+    """Compare every step with the port, and put together what train_nn should return."""
+    mismatches: list[Mismatch] = []
+    costs, path = [], []
+    for step in steps:
+        mismatches = mismatches or step_mismatches(step, port, values)
+        cost, updated = step.answers.get("get_cost"), step.updated
+        if updated is None or not isinstance(cost, dict) or cost["cost"].size != 1:
+            return Walk(mismatches, None)
+        costs.append(cost["cost"].item())
+        row = flattened(updated)
+        if row.size * values["iters"] <= _MOST_PATH_NUMBERS and row.size == flattened(step.params).size:
+            path.append(row)
+    trained = {"cost_hist": np.array(costs), **(updated or {})}
+    return Walk(mismatches, trained, np.array(path) if mismatches and len(path) == len(costs) else None)
+
+
+def flattened(params: Matrices) -> np.ndarray:
+    return np.concatenate([params[key].ravel() for key in PARAMS])
+
+
+def unflattened(row: np.ndarray, like: Matrices) -> Matrices:
+    pieces = np.split(row, np.cumsum([like[key].size for key in PARAMS])[:-1])
+    return {key: piece.reshape(like[key].shape) for key, piece in zip(PARAMS, pieces, strict=True)}

@@ -1,0 +1,155 @@
+"""From the mismatches of an examination to a verdict for each function."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+
+from port.parity.course.calls import Answer, Call, Failure, Mismatch
+from port.parity.course.explanations import explain_on_probe, explain_without_trace
+from port.parity.course.mismatches import find_mismatch
+from port.parity.course.python_code import Port, Translation
+from port.parity.course.reference import Reference
+from port.parity.course.results import Verdicts
+from port.parity.course.settings import Settings
+from port.parity.course.signatures import CALLEES, FUNCTIONS, SIGMOID
+from port.parity.course.small_inputs import Probe
+from port.parity.course.starting_weights import drawn_mismatch
+from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
+
+
+class Judge:
+    """Collects mismatches, and blames each on the function that made it.
+
+    `several_outputs` says whether the asked run has them. If not, what differs only with several is a mere notice.
+    """
+
+    def __init__(self, reference: Reference, python: Port | Translation, *, several_outputs: bool) -> None:
+        self._reference, self._python = reference, python
+        self._counted = [probes for probes in reference.probes if several_outputs or not probes[0].several_outputs]
+        self._several_outputs = several_outputs
+        self._first: dict[str, Mismatch] = {}  # of each function
+        self._only_with_several: set[str] = set()
+
+    def add(self, *mismatches: Mismatch | None) -> None:
+        for mismatch in filter(None, mismatches):
+            self._first.setdefault(mismatch.function, mismatch)
+
+    def compare(self, call: Call, r: Answer) -> None:
+        self.add(self._mismatch(call, r, self._python.answer(call)))
+
+    def compare_probe(self, probe: Probe) -> None:
+        mismatch = self._mismatch(probe.call, probe.answer, self._python.answer(probe.call))
+        if mismatch and probe.several_outputs and not self._several_outputs:
+            self._only_with_several.add(mismatch.function)
+        else:
+            self.add(mismatch)
+
+    def has_mismatch(self, function: str) -> bool:
+        return function in self._first
+
+    def has_training_mismatch(self) -> bool:
+        return bool(self._first.keys() - {SIGMOID, "predict_nn"})
+
+    def verdicts(self) -> Verdicts:
+        functions: dict[str, str] = {}
+        reasons, mismatches, divergences = {}, [], []
+        for function in FUNCTIONS:
+            reason = self._why_not_checked(function, functions)
+            if reason:
+                functions[function], reasons[function] = NOT_CHECKED, reason
+            elif function in self._first:
+                functions[function] = DIFFERS
+                mismatches.append(self._with_remark(self._first[function]))
+                divergences.append(self._explained(mismatches[-1]))
+            else:
+                functions[function] = AGREES
+        matching = self._matching_flags() if functions["backward_prop"] == DIFFERS else None
+        first = mismatches[0] if mismatches else None
+        return Verdicts(functions, reasons, first, tuple(divergences), matching, self._causes_with_several(functions))
+
+    def _mismatch(self, call: Call, r: Answer, python: Answer) -> Mismatch | None:
+        if call.function == "random_params" and isinstance(self._python, Translation):
+            return drawn_mismatch(call, r, python)
+        return find_mismatch(call, r, python, exact=self._reference.settings.exact)
+
+    def _why_not_checked(self, function: str, earlier: dict[str, str]) -> str | None:
+        for language, defined in (("R", self._reference.defined), ("Python", self._python.defined)):
+            if function not in defined:
+                return f"it is not defined in {language}"
+        if function == SIGMOID and not self._reference.probes:
+            return "the recording has no calls of it"
+        if function in self._python.stubs:
+            return "it is not written yet"
+        broken = [name for name in CALLEES.get(function, ()) if self._is_broken(name, earlier[name])]
+        if function in self._first and broken and not self._shows_fault_in_isolation(function):
+            return f"it relies on {' and '.join(broken)}; no fault of its own was found"
+        return None
+
+    def _is_broken(self, function: str, verdict: str) -> bool:
+        """A file that has no sigmoid_activation may do without it."""
+        if function == SIGMOID and verdict == NOT_CHECKED:
+            return function in self._python.stubs
+        return verdict != AGREES
+
+    def _shows_fault_in_isolation(self, function: str) -> bool:
+        for probe, isolated, direct in self._failing_probes(function):
+            # An error in isolation alone may come from a convention that the file's functions share.
+            pairs = ((isolated, direct), (probe.traced_answer, probe.answer))
+            if all(not isinstance(alone, Failure) or alone == usual for alone, usual in pairs):
+                return True
+        return False
+
+    def _failing_probes(self, function: str) -> Iterator[tuple[Probe, Answer, Answer]]:
+        """Each probe on which the function differs in isolation, with Python's answers in isolation and as usual."""
+        for probes in self._counted:
+            for probe in probes:
+                direct = self._python.answer(probe.call)  # earlier calls too, whose results later ones may need
+                if probe.call.function != function:
+                    continue
+                isolated = self._python.answer(probe.call, isolated=True) if function in CALLEES else direct
+                if self._mismatch(probe.call, probe.traced_answer, isolated):
+                    yield probe, isolated, direct
+
+    def _explained(self, mismatch: Mismatch) -> Divergence:
+        for probe, answer, _ in self._failing_probes(mismatch.function):
+            shown = self._mismatch(probe.call, probe.traced_answer, answer)
+            assert shown is not None
+            return explain_on_probe(shown, probe, self._python, answer)
+        probes = (probe for probes in self._counted for probe in probes if probe.call.function == mismatch.function)
+        return explain_without_trace(mismatch, next(probes, None), self._python)
+
+    def _with_remark(self, mismatch: Mismatch) -> Mismatch:
+        if mismatch.remark or mismatch.iteration > 1 or mismatch.function not in ("random_params", "train_nn"):
+            return mismatch
+        if isinstance(self._python, Translation) and self._python.skips_random_params:
+            return replace(mismatch, remark="train_nn must call random_params, so that it can start from R's weights.")
+        if self._reference.sets_seed:
+            remark = "The R code calls set.seed inside its functions. Pass the same number as --seed, or remove that."
+            return replace(mismatch, remark=remark)
+        return mismatch
+
+    def _causes_with_several(self, functions: dict[str, str]) -> tuple[str, ...]:
+        differing = self._only_with_several
+        innermost = [name for name in differing if differing.isdisjoint(CALLEES.get(name, ()))]
+        return tuple(name for name in FUNCTIONS if name in innermost and functions[name] == AGREES)
+
+    def _matching_flags(self) -> Settings | None:
+        """Other corrections, with which backward_prop does agree on the small inputs."""
+        settings = self._reference.settings
+        for derivative, bias in product((False, True), repeat=2):
+            other = replace(settings, corrected_derivative=derivative, corrected_bias=bias)
+            if other != settings and self._counted and self._gradients_agree(other):
+                return other
+        return None
+
+    def _gradients_agree(self, settings: Settings) -> bool:
+        """The port stands for a side that takes the corrections as arguments."""
+        port = Port(settings)
+        python = port if self._python.takes_corrections else self._python
+        for probe in (probe for probes in self._counted for probe in probes):
+            answer = python.answer(probe.call)
+            if probe.call.function == "backward_prop":
+                r = port.answer(probe.call) if self._reference.takes_corrections else probe.answer
+                if find_mismatch(probe.call, r, answer, exact=False):
+                    return False
+        return not (python is port and self._reference.takes_corrections)
