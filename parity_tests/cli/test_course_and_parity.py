@@ -4,6 +4,7 @@ import re
 import pytest
 
 from parity_tests.support import DEFAULT_CSV, REFERENCE, ROOT, write
+from parity_tests.support.course_files import line_of
 
 EXAMPLE = str(ROOT / "r_reference" / "default_example.R")
 
@@ -55,7 +56,7 @@ def test_parity_says_which_r_it_used(no_r, nnport):
 
 
 def test_a_failed_check_exits_1_with_the_designed_json(live_r, nnport, tmp_path):
-    r_file = write(tmp_path / "mine.R", REFERENCE.read_text().replace("1 - cache$a1^2", "1"))
+    r_file = write(tmp_path / "mine.R", REFERENCE.read_text().replace("1 - a1^2", "1"))
     status, output, _ = nnport("parity", "--iters", 30, "--seed", 1, 2, "--r-file", r_file, "--json")
     result = json.loads(output)
     assert (status, result["passed"], [run["seed"] for run in result["runs"]]) == (1, False, [1, 2])
@@ -64,6 +65,10 @@ def test_a_failed_check_exits_1_with_the_designed_json(live_r, nnport, tmp_path)
         "max_prediction_error"
     ]
     assert {"function": "backward_prop", "quantity": "dw1", "iteration": 1}.items() <= run["first_divergence"].items()
+    assert (run["functions"]["backward_prop"], run["functions"]["get_cost"]) == ("differs", "agrees")
+    [divergence] = run["divergences"]
+    assert (divergence["variable"], divergence["r_line"]) == ("dz1", line_of(REFERENCE.read_text(), "dz1 <-"))
+    assert divergence["py_line"] == line_of((ROOT / "port" / "course.py").read_text(), "dz1 =")
 
 
 @pytest.mark.parametrize("arguments", [("--seed", 99), ("--iters", 77), ("--exact",), ("--r-file", REFERENCE)])
@@ -74,6 +79,7 @@ def test_parity_never_passes_without_comparing(no_r, nnport, arguments):
 
 def test_an_output_may_not_overwrite_an_input(nnport, tmp_path):
     r_file = write(tmp_path / "mine.R", "precious")
-    for option in ("--html", "--record"):
+    for option in ("--html", "--record", "--out"):
         assert nnport("parity", "--r-file", r_file, option, r_file)[0] == 2
+        assert nnport("parity", "--r-file", tmp_path, option, r_file)[0] == 2
     assert r_file.read_text() == "precious"

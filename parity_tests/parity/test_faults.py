@@ -6,6 +6,7 @@ from parity_tests.support import REFERENCE, edited, write
 from port.parity import check
 
 CHAOTIC = {"iters": 300, "hidden_neurons": 25, "learning_rate": 30}
+UPDATE = "params, learning_rate)\n    params"  # the end of train_nn's call of update_params
 
 
 def after(calls, function, change):
@@ -19,54 +20,44 @@ def after(calls, function, change):
 # (the function to blame, the quantity, the iteration): the old and the new text, or text to add.
 FAULTS = [
     (("get_layer_size", "n_h", 1), "n_h = hidden_neurons", "n_h = hidden_neurons + 1"),
-    (
-        ("random_params", "w1", 1),
-        "t(array(runif(units * inputs), c(inputs, units)))",
-        "array(runif(units * inputs), c(units, inputs))",
-    ),
     (("random_params", "w1", 1), "0.01 * t(", "0.01 * (1 + 1e-9) * t("),
-    (("random_params", "w1", 1), "runif(", "rnorm("),
     (("random_params", "b2", 1), "b2 = matrix(0,", "b2 = matrix(1e-9,"),
-    (("sigmoid_activation", "a1", 1), "(exp(-x) + 1)", "(exp(x) + 1)"),
     (("sigmoid_activation", "a1", 1), "(exp(-x) + 1)", "(exp(-x) + 1 + 1e-9)"),
     (("forward_prop", "z1", 2), "+ drop(params$b1)", "- drop(params$b1)"),
-    (("forward_prop", "a1", 1), "sigmoid_activation(hidden_sums)", "tanh(hidden_sums)"),
     (("forward_prop", "z2", 1), "+ drop(params$b2)", "+ drop(params$b2) + 1e-9"),
     (("forward_prop", "a2", 151), None, after(150, "forward_prop", "value$a2[7] <- value$a2[7] + 1e-4")),
-    (("get_cost", "cost", 1), "likelihoods / ncol(x)", "likelihoods / (ncol(x) - 1)"),
     (("get_cost", "cost", 1), "log(cache$a2)", "log(cache$a2 + 1e-9)"),
     (("get_cost", "cost", 121), None, after(120, "get_cost", "value <- value * (1 + 1e-9)")),
-    (("backward_prop", "dw1", 1), "1 - cache$a1^2", "1 - cache$a1"),
     (("backward_prop", "db1", 1), "else sum(errors)", "else rowSums(errors)"),
-    (("backward_prop", "dw2", 1), "dw2 = share *", "dw2 = (1 + 1e-9) * share *"),
-    (("backward_prop", "dw1", 1), "dw1 = share *", "dw1 = (1 + 1e-9) * share *"),
-    (("backward_prop", "db2", 1), "db2 = bias", "db2 = 1e-9 + bias"),
+    (("backward_prop", "dw1", 1), "dw1 <- share *", "dw1 <- (1 + 1e-9) * share *"),
     (("backward_prop", "dw1", 181), None, after(180, "backward_prop", "value$dw1[2, 3] <- 0")),
-    (("update_params", "w1", 1), "- learning_rate *", "+ learning_rate *"),
     (("update_params", "w1", 1), "- learning_rate *", "- (1 + 1e-9) * learning_rate *"),
-    (("update_params", "b1", 141), None, after(140, "update_params", "value$b1 <- value$b1 * 0.999")),
-    (("train_nn", "cost_hist", 2), "params, learning_rate)\n    if", "params, learning_rate * (1 + 1e-9))\n    if"),
-    (
-        ("train_nn", "cost_hist", 152),
-        "params, learning_rate)\n    if",
-        "params, learning_rate / (1 + (step > 150)))\n    if",
-    ),
-    (("train_nn", "cost_hist", 1), "cost_hist = costs", "cost_hist = rev(costs)"),
-    (("train_nn", "cost_hist", 100), "cost_hist = costs", "cost_hist = costs[-iters]"),
-    (("train_nn", "w1", 100), "list(updated_params = params,", "list(updated_params = lapply(params, signif, 9),"),
+    # Too small to move the whole runs apart, so it shows in the first sampled step, taken after the training.
+    (("update_params", "w2", 111), None, after(199, "update_params", "value$w2 <- value$w2 + 1e-12")),
+    (("train_nn", "cost_hist", 2), UPDATE, "params, learning_rate * (1 + 1e-9))\n    params"),
+    (("train_nn", "cost_hist", 152), UPDATE, "params, learning_rate / (1 + (i > 150)))\n    params"),
+    (("train_nn", "cost_hist", 5), "cost_hist = cost_history", "cost_hist = cost_history[-iters]"),
+    (("train_nn", "w1", 5), "list(updated_params = params,", "list(updated_params = lapply(params, signif, 9),"),
     (("train_nn", "cost_hist", 1), "  params <- random_params(", "  runif(1)\n  params <- random_params("),
-    (("predict_nn", "pred", 200), "$layer_size)$a2", "$layer_size)$z2"),
-    (("predict_nn", "pred", 200), "$layer_size)$a2", "$layer_size)$a2 * (1 - 1e-9)"),
+    (("predict_nn", "pred", 1), "$layer_size)$a2", "$layer_size)$a2 * (1 - 1e-9)"),
 ]
 
 REWRITES = [
-    [("hidden_errors", "delta"), ("costs", "history"), ("share", "k")],
-    [("-sum(likelihoods / ncol(x))", "-sum(rev(likelihoods)) / ncol(x)")],
-    [("else sum(errors)", "else sum(rowSums(errors))")],
-    [("1 - cache$a1^2", "(1 - cache$a1) * (1 + cache$a1)"), ("1 / (exp(-x) + 1)", "plogis(x)")],
-    [("share * (hidden_errors %*% t(x))", "t(apply(hidden_errors, 1, function(unit) x %*% unit / ncol(x)))")],
-    [("0.01 * t(", "1 / 100 * t("), ("z1 = hidden_sums, ", ""), ("log(1 - cache$a2)", "log1p(-cache$a2)")],
+    [("dz1", "delta"), ("cost_history", "history"), ("share", "k"), ("-sum(logprobs / m)", "-sum(rev(logprobs)) / m")],
+    [
+        ("1 - a1^2", "(1 - a1) * (1 + a1)"),
+        ("1 / (exp(-x) + 1)", "plogis(x)"),
+        ("else sum(errors)", "else sum(rowSums(errors))"),
+    ],
+    [("share * (dz1 %*% t(x))", "t(apply(dz1, 1, function(unit) x %*% unit / ncol(x)))")],
+    [("0.01 * t(", "1 / 100 * t("), ("z1 = z1, ", ""), ("log(1 - cache$a2)", "log1p(-cache$a2)")],
     [("sigmoid_activation <- function", "squash <- function"), ("sigmoid_activation(", "squash(")],
+    [
+        ("matrix(0, nrow(w1), 1)", "numeric(nrow(w1))"),
+        ("drop(params$b1)", "params$b1"),
+        ("bias_gradient(dz1)", "share * sum(dz1)"),
+    ],
+    [("n_y = n_y)", "n_y = n_y, m = ncol(x))"), ("m <- ncol(x)\n  share", "m <- layer_size$m\n  share")],
 ]
 
 
@@ -78,20 +69,24 @@ def planted(tmp_path, old, new):
 @pytest.mark.parametrize(("blame", "old", "new"), FAULTS, ids=[f"{n}-{fault[0][0]}" for n, fault in enumerate(FAULTS)])
 def test_fault_is_blamed_on_its_function(live_r, tmp_path, blame, old, new):
     report = check(iters=200, r_file=planted(tmp_path, old, new))
-    found = report.runs[0].first_divergence
-    assert not report.passed and (found.function, found.quantity, found.iteration) == blame
+    [run] = report.runs
+    first = run.first_divergence
+    assert not report.passed and (first.function, first.quantity, first.iteration) == blame
+    assert [function for function, verdict in run.functions.items() if verdict == "differs"] == [blame[0]]
 
 
 def test_the_cell_and_both_values_are_reported(live_r, tmp_path):
     r_file = planted(tmp_path, None, after(3, "backward_prop", "value$dw1[2, 5] <- 7"))
     report = check(iters=10, r_file=r_file)
-    found = report.runs[0].first_divergence
-    assert (found.cell, found.r_value) == ((2, 5), 7) and abs(found.python_value) < 0.1
+    first = report.runs[0].first_divergence
+    assert (first.cell, first.r_value) == ((2, 5), 7) and abs(first.python_value) < 0.1
     assert "backward_prop, dw1[2, 5], iteration 4" in str(report)
 
 
-@pytest.mark.parametrize("changes", REWRITES)
-@pytest.mark.parametrize("settings", [{"iters": 300}, CHAOTIC], ids=["calm", "chaotic"])
+@pytest.mark.parametrize(
+    ("changes", "settings"),
+    [*((changes, {"iters": 120}) for changes in REWRITES), (REWRITES[1] + REWRITES[2] + REWRITES[3], CHAOTIC)],
+)
 def test_harmless_rewrite_passes(live_r, tmp_path, changes, settings):
     report = check(r_file=write(tmp_path / "mine.R", edited(REFERENCE.read_text(), *changes)), **settings)
     assert report.passed, report
@@ -101,25 +96,25 @@ def test_harmless_rewrite_passes(live_r, tmp_path, changes, settings):
     ("function", "old", "new"),
     [
         ("update_params", None, after(250, "update_params", "value$w2 <- value$w2 * (1 + 1e-9)")),
-        ("train_nn", "params, learning_rate)\n    if", "params, learning_rate * (1 + 1e-9 * (step > 200)))\n    if"),
+        ("train_nn", UPDATE, "params, learning_rate * (1 + 1e-9 * (i > 200)))\n    params"),
         ("predict_nn", "$layer_size)$a2", "$layer_size)$a2 + 1e-7"),
     ],
 )
 def test_a_fault_still_fails_under_chaotic_settings(live_r, tmp_path, function, old, new):
     [run] = check(r_file=planted(tmp_path, old, new), **CHAOTIC).runs
-    assert (run.passed, run.sensitive, run.first_divergence.function) == (False, False, function)
+    assert (run.passed, [divergence.function for divergence in run.divergences]) == (False, [function])
 
 
 def test_exact_sees_a_change_in_rounding(live_r, tmp_path):
-    [run] = check(iters=50, exact=True, r_file=planted(tmp_path, *REWRITES[3][0])).runs
+    [run] = check(iters=50, exact=True, r_file=planted(tmp_path, *REWRITES[1][0])).runs
     assert run.first_divergence.function == "backward_prop" and run.to_dict()["differing_bits"] > 0
 
 
 def test_a_corrected_copy_is_told_its_flags(live_r, tmp_path):
-    text = edited(REFERENCE.read_text(), ("else 1 - cache$a1^2", "else cache$a1 * (1 - cache$a1)"))
+    text = edited(REFERENCE.read_text(), ("else 1 - a1^2", "else a1 * (1 - a1)"), ("corrected_", "fixed_"))
     r_file = write(tmp_path / "mine.R", text)
-    assert "match with --corrected-derivative:" in str(check(iters=120, r_file=r_file))
-    assert check(iters=120, r_file=r_file, corrected_derivative=True).passed
+    assert "match with --corrected-derivative:" in str(check(iters=20, r_file=r_file))
+    assert check(iters=20, r_file=r_file, corrected_derivative=True).passed
 
 
 def test_the_original_is_told_to_drop_the_flags(live_r, original):

@@ -1,10 +1,13 @@
 """A user's own data, and recordings of runs on it."""
 
+import zipfile
+
 import numpy as np
 import pytest
 
 import port
-from parity_tests.support import DEFAULT_CSV, edited, write
+from parity_tests.support import DEFAULT_CSV, ROOT, edited, write
+from port.columns.table import Spelling
 from port.errors import MissingPrerequisite
 from port.parity import assert_parity, check
 from port.parity.course import recording
@@ -20,7 +23,7 @@ TABLE = """size,"kind""); stop(""x",price,Sold
 
 
 def from_text(tmp_path, text):
-    return gather(None, None, write(tmp_path / "t.csv", text), "sold", None)
+    return gather(None, None, write(tmp_path / "t.csv", text), "sold", Spelling())
 
 
 def test_a_table_is_prepared_as_in_r(any_r):
@@ -31,25 +34,42 @@ def test_a_table_is_prepared_as_in_r(any_r):
         }""",
         str(DEFAULT_CSV),
     )
-    np.testing.assert_allclose(gather(None, None, DEFAULT_CSV, "default", None).x[:, :20], theirs, rtol=0, atol=1e-14)
+    np.testing.assert_allclose(
+        gather(None, None, DEFAULT_CSV, "default", Spelling()).x[:, :20], theirs, rtol=0, atol=1e-14
+    )
+
+
+def test_text_is_read_as_r_reads_it(live_r, tmp_path):  # P14
+    text = "grade,price,note,flag,sold\na,$7,,T,1\nA,$12,x,F,0\nb,$7, x,T,0\na,$9,x,F,1\n"
+    with pytest.warns(port.Notice, match="as text"):
+        x = from_text(tmp_path, text).x
+    expected = live_r(
+        """function(path) {
+          table <- fastDummies::dummy_cols(read.csv(path), remove_selected_columns = TRUE)
+          t(scale(table[names(table) != "sold"]))
+        }""",
+        str(tmp_path / "t.csv"),
+    )
+    assert x.shape == expected.shape == (10, 4)
+    np.testing.assert_allclose(x, expected, rtol=0, atol=1e-14)
 
 
 @pytest.mark.filterwarnings("ignore::port.Notice")
 def test_another_way_of_saving_gives_the_same_inputs(tmp_path):
-    resaved = "Timber;;;\r\n" + edited(TABLE, (",", ";"), (".", ","), ("\n", "\r\n"), ("2;oak", "2; OAK")) + ";;;\r\n"
+    resaved = "Timber;;;\r\n" + edited(TABLE, (",", ";"), (".", ","), ("\n", "\r\n")) + ";;;\r\n"
     clean, other = from_text(tmp_path, TABLE), from_text(tmp_path, resaved)
     assert np.array_equal(clean.x, other.x) and other.y.tolist() == [[1, 0, 0, 1, 0]]
-    assert clean.table_sha256 == other.table_sha256
+    assert clean.fingerprint == other.fingerprint
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ([("12,no", "12,maybe")], "'Sold' has 3 value"),
-        ([("12,no", "12,")], "'Sold' has 1 missing.*line 4"),
-        ([("7.25", "NA")], "'price' has 1 missing.*line 3"),
-        ([("élm", "")], "kind.* has 1 missing"),
-        ([("7.25", "7k")], "'7k' on line 3"),
+        ([("12,no", "12,")], "'Sold' has 1 missing.*row 3"),
+        ([("7.25", "NA")], "'price' has 1 missing.*row 2"),
+        ([("élm", "NA")], "kind.* has 1 missing"),
+        ([("7.25", "Inf")], "'price' has an infinite"),
         ([("Pine", "oak"), ("élm", "oak")], "kind.* is constant"),
         ([("Sold", "Bought")], "no column 'sold'"),
     ],
@@ -85,7 +105,9 @@ def test_a_recording_checks_without_r_and_refuses_anything_else(stored, tmp_path
         check(**stored | {"data": write(tmp_path / "u.csv", edited(TABLE, ("10.5", "10.6")))})
 
     content = stored["against"].read_bytes()
-    assert str(tmp_path).encode() not in content and inputs.x[0].tobytes() not in content
+    with zipfile.ZipFile(stored["against"]) as archive:
+        unpacked = b"".join(map(archive.read, archive.namelist()))
+    assert str(ROOT).encode() not in unpacked and not any(cell.tobytes() in unpacked for cell in inputs.x.flat)
     with pytest.raises(ValueError, match="cut short"):
         check(**stored | {"against": write(tmp_path / "half", content[: len(content) // 2])})
 
@@ -101,10 +123,19 @@ def test_bundled_runs_serve_the_default_matrices_and_no_others(no_r, default_xy)
     assert check(x, y, iters=1000).passed
     with pytest.raises(MissingPrerequisite, match="no recorded run"):
         check(x, 1 - y, iters=1000)
-    assert {run.provenance.r_version[0] for run in recording.read_bundled()} == {"4"}
+    assert {run.reference.provenance.r_version[0] for run in recording.read_bundled()} == {"4"}
 
 
 def test_bad_arguments_are_value_errors():
-    for options in ({"x": [[1, 2]]}, {"target": "a"}, {"seed": []}, {"iters": 0}, {"against": "a", "record": "b"}):
+    for options in (
+        {"x": [[1, 2]]},
+        {"target": "a"},
+        {"seed": []},
+        {"iters": 0},
+        {"against": "a", "record": "b"},
+        {"py_file": []},
+        {"timeout": 0},
+        {"r_file": ["a", "b"], "py_file": ["c", "d"]},
+    ):
         with pytest.raises(ValueError):
             port.parity.check(**options)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parity_tests.support import REFERENCE, edited, write
+from parity_tests.support.course_files import line_of, notebook
 from port.parity import assert_parity, check
 from port.parity.markdown import r_chunks
 
@@ -31,7 +32,7 @@ def test_needed_values_and_imports_are_evaluated(live_r, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "opening"),
-    [("a.Rmd", "```{r net, echo=TRUE}"), ("a.qmd", "```{r}\n#| label: net"), ("a.rmd", "```{r, eval=FALSE}")],
+    [("a.qmd", "```{r}\n#| label: net"), ("a.Rmd", "```{r net, eval=FALSE}")],
 )
 def test_documents_give_their_r_chunks(live_r, tmp_path, name, opening):
     text = f"---\ntitle: Redes\n---\nFunción `r 1 +`\n```{{python}}\ndef f(): pass\n```\n{opening}\n{FUNCTIONS}```\n"
@@ -39,29 +40,55 @@ def test_documents_give_their_r_chunks(live_r, tmp_path, name, opening):
     assert_parity(iters=20, r_file=write(tmp_path / name, text.replace("\n", "\r\n").encode("cp1252")))
 
 
-def test_one_file_leaves_nothing_behind_for_the_next(live_r, tmp_path):
-    assert_parity(iters=2, r_file=REFERENCE)
-    with pytest.raises(ValueError, match="The chapter leaves it out"):
-        assert_parity(
-            iters=2, r_file=write(tmp_path / "a.R", edited(FUNCTIONS, ("sigmoid_activation <-", "unused <-")))
-        )
+def test_a_notebook_gives_its_r_cells(live_r, tmp_path):
+    assert_parity(iters=2, r_file=write(tmp_path / "a.ipynb", notebook([SCRIPT, FUNCTIONS], language="R")))
+
+
+def test_the_chapters_missing_sigmoid_is_pointed_out(live_r, tmp_path):
+    r_file = write(tmp_path / "a.R", edited(FUNCTIONS, ("sigmoid_activation <-", "unused <-")))
+    with pytest.raises(AssertionError, match="The chapter leaves it out"):
+        assert_parity(iters=2, r_file=r_file)
+
+
+def test_a_half_finished_script_gets_a_verdict_for_each_function(live_r, tmp_path):
+    changes = [("get_cost <-", "cost_of <-"), ("dw2 <- share", 'dw2 <- stop("no luck")'), ("b1 = b1,", "B1 = b1,")]
+    [run] = check(iters=3, r_file=write(tmp_path / "a.R", edited(FUNCTIONS, *changes))).runs
+    assert {function: verdict for function, verdict in run.functions.items() if verdict != "agrees"} == {
+        "get_cost": "not checked",
+        "backward_prop": "differs",
+        "update_params": "differs",
+        "train_nn": "not checked",
+    }
+    error, misspelt = run.divergences
+    assert error.r_line == line_of(FUNCTIONS, "dw2 <- share") and "no luck" in str(error)
+    assert "rename 'B1' to 'b1'" in misspelt.problem
+
+
+@pytest.mark.parametrize(
+    "choice", ['RNGkind("L\'Ecuyer-CMRG")', 'suppressWarnings(base::set.seed(1, kind = "Wichmann-Hill"))']
+)
+def test_another_generator_is_refused_with_its_line(live_r, tmp_path, choice):  # P7
+    with pytest.raises(ValueError, match=r"line 2: .*another random number generator"):
+        check(iters=2, r_file=write(tmp_path / "a.R", f"# Homework\n{choice}\n{FUNCTIONS}"))
+
+
+def test_a_choice_of_generator_that_leaves_runif_alone_passes(live_r, tmp_path):
+    choices = 'RNGkind("Knuth-TAOCP"); RNGversion("3.5.0"); RNGkind(sample.kind = "Rounding"); set.seed(3)\n'
+    assert_parity(iters=2, r_file=write(tmp_path / "a.R", f'{choices}{FUNCTIONS}{SCRIPT}RNGkind("Knuth-TAOCP")'))
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("x <- 1\nf <- function( {\n", "syntax error at line 2"),
-        (edited(FUNCTIONS, ("get_cost <-", "cost_of <-")), "does not define get_cost"),
-        (edited(FUNCTIONS, ("-sum(likelihoods", '-stop("no luck") * sum(likelihoods')), "no luck (in get_cost"),
-        (edited(FUNCTIONS, ("a1 = hidden,", "A1 = hidden,"), ("cache$a1", "cache$A1")), "named list"),
         (
-            edited(FUNCTIONS, ("1 / ncol(x)", "1 / m")) + 'd <- read.csv("https://example.invalid/a"); m <- nrow(d)',
-            "variable `m`, which",
+            edited(FUNCTIONS, ("1 / m", "1 / n")) + 'd <- read.csv("loans.csv"); n <- nrow(d)',
+            "variable `n`, which",
         ),
         (b"\0\1\2", "not a text file"),
         ("", "does not define get_layer_size"),
     ],
-    ids=range(7),
+    ids=range(4),
 )
 def test_a_broken_file_gets_one_message(live_r, nnport, tmp_path, text, cause):
     status, output, error = nnport("parity", "--iters", 3, "--r-file", write(tmp_path / 'it\'s "mine".R', text))
@@ -91,7 +118,7 @@ def test_unevaluated_and_quoted_chunks_are_left_out():
         ("sigmoid_activation <-", 'if (!exists("sigmoid_activation")) sigmoid_activation <-'),
         ("sigmoid_activation <-", "sigmoid <- sigmoid_activation <-"),
         ("(x, y, iters, hidden_neurons,", "(x, y, hidden_neurons, iters,"),
-        ("db1 = bias_gradient(hidden_errors)", "db1 = share * sum(hidden_errors)"),
+        ("sigmoid_activation <- function(x) 1 / (exp(-x) + 1)", 'assign("sigmoid_activation", plogis)'),
         ("log(cache$a2)", "log(cache$a2 + eps)"),
     ],
     ids=range(5),
@@ -109,5 +136,5 @@ def test_a_definition_inside_an_if_is_the_one_checked(live_r, tmp_path):
 
 
 def test_a_seed_set_inside_the_functions_is_pointed_out(live_r, tmp_path):
-    r_file = write(tmp_path / "a.R", edited(FUNCTIONS, ("  sizes <-", "  set.seed(123)\n  sizes <-")))
+    r_file = write(tmp_path / "a.R", edited(FUNCTIONS, ("  params <- random", "  set.seed(123)\n  params <- random")))
     assert "calls set.seed" in str(check(iters=5, r_file=r_file)) and check(iters=5, r_file=r_file, seed=123).passed

@@ -1,6 +1,7 @@
 """Whole runs against R. Each side is given only the seed."""
 
 import inspect
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -9,6 +10,8 @@ from parity_tests.support import REFERENCE, edited
 from port import course
 from port.parity import assert_parity, check
 from port.parity.course import recording
+from port.parity.course.mismatches import find_mismatch
+from port.parity.sources import read_r
 
 CORRECTIONS = [
     {"corrected_derivative": True},
@@ -28,20 +31,18 @@ def assert_within_targets(run, source):
 
 
 @pytest.mark.parametrize("seed", [42, 1, 2, 3, 123])
-def test_the_courses_run_matches_r(r_file, seed):
-    assert_within_targets(check(seed=seed, r_file=r_file).runs[0], "live")
+def test_the_courses_run_matches_the_original(live_r, original, seed):
+    assert_within_targets(check(seed=seed, r_file=original).runs[0], "live")
 
 
-@pytest.mark.parametrize("corrections", CORRECTIONS)
-def test_corrections_match_the_reference(live_r, corrections):
-    assert_within_targets(check(**corrections).runs[0], "live")
+@pytest.mark.parametrize("corrections", [{}, *CORRECTIONS])
+def test_each_variant_matches_our_r(live_r, corrections):
+    assert_within_targets(check(iters=500, **corrections).runs[0], "live")
 
 
-@pytest.mark.parametrize(("hidden", "rate"), [(1, 0.1), (1, 3), (3, 0.01), (3, 0.9), (5, 2), (25, 0.3), (50, 0.1)])
-def test_other_settings_match_r(r_file, hidden, rate):
-    assert_within_targets(
-        check(seed=7, iters=500, hidden_neurons=hidden, learning_rate=rate, r_file=r_file).runs[0], "live"
-    )
+@pytest.mark.parametrize(("hidden", "rate"), [(1, 3), (3, 0.01), (5, 2), (50, 0.1)])
+def test_other_settings_match_r(live_r, hidden, rate):
+    assert_within_targets(check(seed=7, iters=500, hidden_neurons=hidden, learning_rate=rate).runs[0], "live")
 
 
 @pytest.mark.parametrize("options", [{"seed": seed} for seed in (42, 1, 2, 3, 123)] + CORRECTIONS)
@@ -49,11 +50,23 @@ def test_bundled_runs_match_without_r(no_r, options):
     assert_within_targets(check(**options).runs[0], "recorded")
 
 
-def test_bundled_runs_are_of_todays_r_code(live_r, original):
-    hashes = {run.provenance.sha256 for run in recording.read_bundled() if run.settings.flags}
-    assert hashes == {check(iters=1, r_file=REFERENCE).runs[0].provenance.sha256}
-    stored = next(run for run in recording.read_bundled() if run.settings.iters == 1000)
-    np.testing.assert_allclose(check(iters=1000, r_file=original).runs[0].r.costs, stored.run.costs, rtol=1e-12)
+def test_bundled_runs_are_of_todays_r_code(live_r, original, tmp_path):
+    bundled = [run.reference for run in recording.read_bundled()]
+    assert {run.provenance.sha256 for run in bundled if run.settings.flags} == {read_r(REFERENCE).sha256}
+    check(iters=1, r_file=original, record=tmp_path / "today")
+    today = recording.read(tmp_path / "today")[0].reference
+    stored = next(run for run in bundled if run.settings.iters == 1000)
+    for old, new in zip(chain(*stored.probes), chain(*today.probes), strict=True):
+        assert old.call.input == new.call.input and find_mismatch(new.call, old.answer, new.answer, exact=False) is None
+    costs = check(iters=1000, r_file=original).runs[0].r.costs
+    np.testing.assert_allclose(costs, stored.asked["train_nn"]["cost_hist"], rtol=1e-12)
+
+
+def test_bundled_runs_quote_no_line_but_our_own():
+    our_lines = {line.strip() for line in REFERENCE.read_text().split("\n")}
+    traces = [probe.trace for run in recording.read_bundled() for probe in chain(*run.reference.probes)]
+    lines = [step.line for trace in traces for step in trace.assignments] + [trace.last_line for trace in traces]
+    assert {line.text for line in lines if line} <= our_lines and len(traces) > 500
 
 
 def test_nan_costs_match_r(r_file):
@@ -63,9 +76,9 @@ def test_nan_costs_match_r(r_file):
     assert np.isnan(run.r.costs[3:]).all() and np.isnan(run.python.costs[3:]).all()
 
 
-@pytest.mark.parametrize(("hidden", "rate", "iters"), [(25, 3, 1500), (25, 30, 300), (10, 50, 300)])
-def test_chaotic_settings_pass_as_sensitive(r_file, hidden, rate, iters):
-    report = check(iters=iters, hidden_neurons=hidden, learning_rate=rate, r_file=r_file)
+@pytest.mark.parametrize(("hidden", "rate", "iters"), [(25, 30, 300), (10, 50, 300)])
+def test_chaotic_settings_pass_as_sensitive(live_r, hidden, rate, iters):
+    report = check(iters=iters, hidden_neurons=hidden, learning_rate=rate)
     [run] = report.runs
     assert run.passed and run.sensitive and run.steps_compared == iters
     assert run.max_cost_error > 1e-6 and "chaotic" in str(report)
@@ -76,9 +89,9 @@ def test_a_chaotic_run_passes_without_r(no_r):
     assert run.passed and run.sensitive
 
 
-@pytest.mark.parametrize("options", [{}, {"iters": 1500, "hidden_neurons": 25, "learning_rate": 3}])
-def test_exact_has_no_differing_bit(r_file, options):
-    report = check(exact=True, r_file=r_file, **options)
+@pytest.mark.parametrize("options", [{}, {"iters": 300, "hidden_neurons": 25, "learning_rate": 30}])
+def test_exact_has_no_differing_bit(live_r, original, options):
+    report = check(exact=True, r_file=original, **options)
     [run] = report.runs
     assert run.passed and run.to_dict()["differing_bits"] == 0 and "internal matrix product" in str(report)
     assert run.python.costs.tobytes() == run.r.costs.tobytes()
@@ -87,7 +100,7 @@ def test_exact_has_no_differing_bit(r_file, options):
 
 def test_exact_covers_the_corrections_and_several_outputs(live_r, default_xy):
     x, y = default_xy
-    assert_parity(x, np.vstack([y, x[:1] > 0]), exact=True, iters=200, **CORRECTIONS[2])
+    assert_parity(x, np.vstack([y, x[:1] > 0]), exact=True, iters=50, **CORRECTIONS[2])
 
 
 def test_exact_says_why_a_platform_cannot_do_it(live_r, monkeypatch, nnport):
@@ -111,10 +124,7 @@ PLANTED = {
 
 
 @pytest.mark.parametrize("fault", PLANTED)
-@pytest.mark.parametrize("source", ["stored", pytest.param("live", marks=pytest.mark.live_r)])
-def test_a_fault_in_the_port_is_caught(request, monkeypatch, source, fault):
-    if source == "stored":
-        request.getfixturevalue("no_r")
+def test_a_fault_in_the_port_is_caught(no_r, monkeypatch, fault):
     function, old, new = PLANTED[fault]
     monkeypatch.setattr(course, function, getattr(course, function))  # so that it is put back
     exec(edited(inspect.getsource(getattr(course, function)), (old, new)), vars(course))

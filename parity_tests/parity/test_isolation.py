@@ -1,0 +1,88 @@
+"""A user's code cannot end, stall or disturb the program that checks it."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from parity_tests.support import REFERENCE, ROOT, edited, python, write
+from parity_tests.support.course_files import PLAIN
+from port.parity import assert_parity, check
+
+IN_R, IN_PYTHON = "  cost_history <- numeric", "    cost_history = []"
+
+
+def r_that(tmp_path, statement):
+    """Our R with a wrong derivative, and with `statement` inside train_nn."""
+    changes = ("1 - a1^2", "1 - a1"), (IN_R, f"  {statement}\n{IN_R}")
+    return write(tmp_path / "mine.R", edited(REFERENCE.read_text(), *changes))
+
+
+def python_that(tmp_path, statement):
+    return write(tmp_path / "mine.py", edited(PLAIN, (IN_PYTHON, f"    {statement}\n{IN_PYTHON}")))
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ('q("no")', "quits R"),
+        ("repeat {}", "timed out"),
+        ("readline()", "waits for input"),
+        ("browser()", "waits for input"),
+    ],
+)
+def test_r_that_exits_or_waits_is_never_a_pass(live_r, tmp_path, statement, cause):  # P4, P10
+    with pytest.raises(ValueError, match=f"mine.R .*{cause}"):
+        assert_parity(iters=2, r_file=r_that(tmp_path, statement), timeout=3 if cause == "timed out" else None)
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [("import os; os._exit(0)", "exit status 0"), ("while True: pass", "timed out"), ("input()", "waits for input")],
+)
+def test_python_that_exits_or_waits_is_never_a_pass(no_r, nnport, tmp_path, statement, cause):  # P4, P10
+    timeout = ("--timeout", 1) if cause == "timed out" else ()
+    status, output, _ = nnport("parity", "--json", "--py-file", python_that(tmp_path, statement), *timeout)
+    result = json.loads(output)
+    assert (status, result["passed"]) == (2, False) and "mine.py" in result["error"] and cause in result["error"]
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_ctrl_c_stops_r_and_leaves_no_worker(live_r, tmp_path, jobs):  # P10
+    marker = tmp_path / "pid"
+    r_file = r_that(tmp_path, f"cat(Sys.getpid(), file = {json.dumps(str(marker))}); repeat {{}}")
+    command = [sys.executable, "-m", "port", "parity", "--r-file", r_file, "--seed", "1", "2", "--jobs", str(jobs)]
+    restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
+    with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL, preexec_fn=restore) as process:
+        while not (marker.exists() and marker.read_text()) and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(marker.read_text()), 0)
+
+
+def test_the_folders_profile_and_workspace_are_not_loaded(live_r, tmp_path):  # P11
+    write(tmp_path / ".Rprofile", 'cat("Welcome\\n"); exp <- function(x) x')
+    live_r('function(path) { sink <- function(...) stop("loaded"); save(sink, file = path) }', str(tmp_path / ".RData"))
+    done = python(
+        "-m", "port", "parity", "--iters", 2, "--json", cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(ROOT)}
+    )
+    assert json.loads(done.stdout)["passed"], done.stderr
+
+
+def test_the_callers_r_is_untouched_and_a_thread_can_check(live_r):  # P12
+    state = "function() list(RNGkind(), .GlobalEnv$.Random.seed, getOption('matprod'))"
+    live_r("""function() set.seed(5, kind = "L'Ecuyer-CMRG")""")
+    try:
+        before = repr(live_r(state))
+        with ThreadPoolExecutor(1) as pool:
+            assert pool.submit(check, iters=2, exact=True).result().runs[0].source == "live"
+        assert repr(live_r(state)) == before
+    finally:
+        live_r('function() RNGkind("default")')

@@ -1,0 +1,75 @@
+"""A recorded check gives the verdicts of the live one."""
+
+import pytest
+
+from parity_tests.support import REFERENCE, ROOT, edited, write
+from parity_tests.support.course_files import PLAIN
+from port.parity import check
+
+CHAOTIC = {"iters": 300, "hidden_neurons": 25, "learning_rate": 30}
+VERSION_1 = ROOT / "parity_tests" / "fixtures" / "version_1" / "recording.nnport"
+LATE_IN_PYTHON = [
+    ("for _ in", "for i in"),
+    ("params, learning_rate)\n        cost", "params, learning_rate / (1 + (i > LATE)))\n        cost"),
+]
+# Wrong in one call only, which no sampled step is.
+ONCE_IN_PYTHON = """
+calls, right_update = [], update_params
+def update_params(grads, params, learning_rate):
+    calls.append(1)
+    return right_update(grads, params, learning_rate * (1 + 1e-3 * (len(calls) == 277)))
+"""
+
+
+def verdicts(report):
+    return [(checked.passed, checked.functions) for checked in report.files]
+
+
+def live_and_recorded(tmp_path, py_file=None, **options):
+    live = check(py_file=py_file, record=tmp_path / "runs", **options)
+    return live, check(py_file=py_file, against=tmp_path / "runs")
+
+
+def test_a_late_fault_in_r_fails_against_its_recording(live_r, tmp_path):  # P5
+    change = "params, learning_rate)\n    params", "params, learning_rate / (1 + (i > 250)))\n    params"
+    r_file = write(tmp_path / "mine.R", edited(REFERENCE.read_text(), change))
+    live, recorded = (report.runs[0] for report in live_and_recorded(tmp_path, r_file=r_file, **CHAOTIC))
+    assert (live.passed, recorded.passed, recorded.source) == (False, False, "recorded")
+    assert live.first_divergence == recorded.first_divergence and recorded.first_divergence.iteration == 252
+
+
+def test_a_late_fault_in_python_fails_against_the_bundled_chaotic_run(no_r, tmp_path):  # P5
+    late = write(tmp_path / "late.py", edited(PLAIN, *LATE_IN_PYTHON) + "LATE = 1100")
+    [run] = check(py_file=late, iters=1500, hidden_neurons=25, learning_rate=3).runs
+    assert (run.passed, run.first_divergence.function, run.first_divergence.iteration) == (False, "train_nn", 1103)
+
+
+def test_a_run_that_saturates_passes_against_its_recording(live_r, tmp_path):  # P6
+    assert all(live_and_recorded(tmp_path, iters=250, learning_rate=100, seed=1))
+
+
+@pytest.mark.parametrize("variant", [False, True], ids=["the course's network", "another network"])
+def test_chaos_hides_no_fault_between_the_sampled_steps(live_r, tmp_path, variant):
+    r_text, text = REFERENCE.read_text(), PLAIN
+    if variant:
+        r_text, text = edited(r_text, ("1 - a1^2", "1 - a1^3")), edited(text, ("1 - a1**2", "1 - a1**3"))
+    files = [write(tmp_path / "right.py", text), write(tmp_path / "once.py", text + ONCE_IN_PYTHON)]
+    live, recorded = live_and_recorded(tmp_path, files, r_file=write(tmp_path / "mine.R", r_text), **CHAOTIC)
+    assert verdicts(live) == verdicts(recorded) and [checked.passed for checked in live.files] == [True, False]
+    assert recorded.files[0].runs[0].sensitive
+
+
+def test_r_that_cannot_train_is_not_recorded(live_r, tmp_path):
+    r_file = write(tmp_path / "mine.R", edited(REFERENCE.read_text(), ("get_cost <-", "cost_of <-")))
+    with pytest.raises(ValueError, match="Cannot record mine.R: its train_nn stops"):
+        check(iters=2, r_file=r_file, record=tmp_path / "runs")
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_version_1_recording_works_and_says_what_it_cannot_check(no_r, tmp_path):
+    right = write(tmp_path / "right.py", PLAIN)
+    report = check(against=VERSION_1, py_file=right)
+    assert report.passed and "format version 1" in str(report) and "hard-coded" in report.to_dict()["runs"][0]["limits"]
+    wrong = write(tmp_path / "wrong.py", edited(PLAIN, ("dw2 = 1 / m * ", "dw2 = ")))
+    [divergence] = check(against=VERSION_1, py_file=wrong).runs[0].divergences
+    assert (divergence.function, divergence.variable, divergence.r_line) == ("backward_prop", "dw2", None)
