@@ -61,6 +61,11 @@ HABITS = {
         "def capped(i): return i",
         {"capped": "differs"},
     ),
+    "one large table for every call": (
+        "big <- runif(2e6); pick <- function(x, k) x[k] * (k != 17); for (k in 1:20) pick(big, k)",
+        "def pick(x, k): return x[k - 1]",
+        {"pick": "differs"},
+    ),
     "what cannot be compared": (
         """
         unused <- function() 1
@@ -118,11 +123,19 @@ HABITS = {
         noise <- function(x) x + rnorm(length(x)); noise(runif(3))
         split.rows <- function(n, seed = 42) { set.seed(seed); sample(n) }; split.rows(5); split.rows(5, seed = 3)
         maybe <- function(seed = NULL) { if (!is.null(seed)) set.seed(seed); runif(1) }; maybe()
+        fixed <- function() { set.seed(9); runif(1) }; fixed()
         other <- function() runif(1); RNGkind("Wichmann-Hill"); other(); RNGkind("default")
         """,
         "def noise(rng, x): return x + rng.rnorm(len(x))\ndef split_rows(n, seed=42): return r.Random(seed).sample(n)\n"
-        "def maybe(seed=None): return seed.runif(1)\ndef other(rng): return rng.runif(1)",
-        {"noise": "agrees", "split.rows": "agrees", "maybe": "agrees", "other": "not checked: default generator"},
+        "def maybe(seed=None): return seed.runif(1)\ndef fixed(seed=9): return r.Random(seed).runif(1)\n"
+        "def other(rng): return rng.runif(1)",
+        {
+            "noise": "agrees",
+            "split.rows": "agrees",
+            "maybe": "agrees",
+            "fixed": "agrees",
+            "other": "not checked: default generator",
+        },
     ),
     "annotations": (
         "kinds <- function(a, b, m, v, w, z) TRUE; kinds(3, 2, as.matrix(women), c(1, 2), c(p = 1, q = 2), 4)",

@@ -28,7 +28,7 @@ def blame_python(
 ) -> Divergence:
     """Where `function` parts from the `expected` trace. It is called a few times, each on a copy of `arguments`."""
     tracer = PythonTracer(source, function)
-    yours = tracer.trace(*copy.deepcopy(arguments))
+    yours = tracer.trace(*fresh_copy(arguments))
     most_lines = 10 * tracer.lines_run + 10_000
 
     def rerun(right: Assignment, wrong: Assignment, add_one: bool) -> Trace:
@@ -39,9 +39,21 @@ def blame_python(
                 return _in_the_form_of(assignment.value, comparable(right.value))
             return assignment.value
 
-        return tracer.trace(*copy.deepcopy(arguments), change, most_lines)
+        return tracer.trace(*fresh_copy(arguments), change, most_lines)
 
     return find_divergence(name, expected, yours, rtol=rtol, atol=atol, rerun=rerun)
+
+
+def fresh_copy(value: Any) -> Any:
+    """A deep copy that does not go through a vector cell by cell."""
+    if isinstance(value, np.ndarray):
+        return value.copy(order="K")
+    if type(value) is dict:
+        return {key: fresh_copy(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        is_flat = set(map(type, value)) <= {int, float, str, bool}
+        return type(value)(value if is_flat else map(fresh_copy, value))
+    return copy.deepcopy(value)
 
 
 def _plus_one(positions: Any) -> Any:

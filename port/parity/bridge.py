@@ -13,7 +13,7 @@ import signal
 import subprocess
 import threading
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -198,7 +198,8 @@ def _start() -> Any:
     logger.setLevel(logging.CRITICAL + 1)
     try:
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            import rpy2.rinterface as api
+            with _rscript_without_packages():
+                import rpy2.rinterface as api
 
             if not api.embedded.isinitialized():
                 api.embedded.set_initoptions(("nnport", "--quiet", "--no-save", "--no-restore", "--no-init-file"))
@@ -210,6 +211,18 @@ def _start() -> Any:
         if on_interrupt is not None:
             signal.signal(signal.SIGINT, on_interrupt)  # rpy2 installs a handler of its own
     return api
+
+
+@contextlib.contextmanager
+def _rscript_without_packages() -> Iterator[None]:
+    """Importing rpy2 runs Rscript to read one setting, and most of that time would go into attaching packages."""
+    is_set = "R_SCRIPT_DEFAULT_PACKAGES" in os.environ
+    os.environ.setdefault("R_SCRIPT_DEFAULT_PACKAGES", "base")
+    try:
+        yield
+    finally:
+        if not is_set:
+            del os.environ["R_SCRIPT_DEFAULT_PACKAGES"]
 
 
 def missing_r(error: Exception) -> MissingPrerequisite:

@@ -192,7 +192,13 @@ def _alike(expected: Value, yours: Value) -> tuple[Value, Value]:
             return expected, _stacked_rows(yours)
         return _as_items(expected, against_table=yours.is_table), yours
     if isinstance(expected, Items) and isinstance(yours, Cells) and yours.values.ndim > 0:
-        return expected, _as_items(yours, against_table=expected.is_table)
+        items = _as_items(yours, against_table=expected.is_table)
+        if isinstance(items, Items) and len(items.values) == len(expected.values):
+            # In a flat Python list, None was taken for a missing value. It may also stand for NULL.
+            pairs = zip(expected.values, items.values, strict=True)
+            cells = [None if item is None and _is_one_missing_value(cell) else cell for item, cell in pairs]
+            items = replace(items, values=cells)
+        return expected, items
     return expected, yours
 
 

@@ -95,9 +95,13 @@ def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Paramete
         return inspect.signature(lambda *args, **kwargs: None).parameters
 
 
-def random_parameters(parameters: Collection[str], r_defaults: Collection[str]) -> list[str]:
-    """Those that get R's stream unless a value is given. Where R has a default seed, Python's default is checked."""
-    return [name for name in RANDOM_PARAMETERS if name in parameters and name not in r_defaults]
+def random_parameters(parameters: Mapping[str, inspect.Parameter], r_defaults: Collection[str]) -> list[str]:
+    """Those that get R's stream unless a value is given. Where both sides have a default seed, that is checked."""
+
+    def has_default_on_both_sides(name: str) -> bool:
+        return name in r_defaults and parameters[name].default not in (None, inspect.Parameter.empty)
+
+    return [name for name in RANDOM_PARAMETERS if name in parameters and not has_default_on_both_sides(name)]
 
 
 def failure_to_run(source: Source, failure: Mapping[str, Any]) -> ValueError:

@@ -53,9 +53,12 @@ answer_of <- function(f, arguments) {
   c(outcome, list(state = state, drew = !identical(state, random_state())))
 }
 
-# An R function's parameters, and those among them that have a default other than NULL.
+# An R function's parameters, and those among them that have a default other than NULL. A function that sets a seed
+# of its own has, in effect, a default seed.
 parameters_of <- function(f) {
   defaults <- as.list(formals(args(f)))
   has_default <- vapply(defaults, function(default) !is.null(default) && !identical(default, quote(expr = )), TRUE)
-  list(names = as.character(names(defaults)), with_default = as.character(names(defaults)[has_default]))
+  sets_own_seed <- !"seed" %in% names(defaults) && "set.seed" %in% all.names(body(f))
+  with_default <- c(names(defaults)[has_default], if (sets_own_seed) "seed")
+  list(names = as.character(names(defaults)), with_default = as.character(with_default))
 }

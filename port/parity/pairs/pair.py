@@ -1,13 +1,12 @@
 """An R function and its Python twin."""
 
-import copy
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from port.files import StrPath
-from port.parity.blame import Arguments, blame_python
+from port.parity.blame import Arguments, blame_python, fresh_copy
 from port.parity.differences import ATOL, RTOL, check_tolerances, opaque_part
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, python_name
 from port.parity.pairs.live import LIVE_R, Question, Reply
@@ -225,7 +224,7 @@ class Pair:
         return replace(self._question, arguments=serialize(RObject("list", values, {"names": names})))
 
     def _arguments(self, args: tuple[Any, ...], kwargs: dict[str, Any], reply: Reply) -> Arguments:
-        given, named = copy.deepcopy((list(args), {python_name(name): value for name, value in kwargs.items()}))
+        given, named = fresh_copy((list(args), {python_name(name): value for name, value in kwargs.items()}))
         for name in random_parameters(self._parameters, reply.with_default):
             position = list(self._parameters).index(name)
             if named.get(name) is None and (position >= len(given) or self._is_keyword_only(name)):

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from port.parity.blame import Arguments
+from port.parity.blame import Arguments, fresh_copy
 from port.parity.divergence import loose_name, python_name
 from port.parity.r_calls import RANDOM_PARAMETERS, parameters_of, random_parameters
 from port.parity.scripts.r_script import Call, RFunction
@@ -26,7 +26,8 @@ class Binder:
     """Pairs an R function's parameters with a Python function's: by name, and those that are left over by position."""
 
     def __init__(self, r_function: RFunction, function: Callable[..., Any]) -> None:
-        self._r_function, self._function = r_function, function
+        self._function, self._values = function, r_function.values
+        self._converted: dict[tuple[str, int], Any] = {}
         self._parameters = parameters_of(function)
         self._named = [
             name for name, it in self._parameters.items() if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
@@ -42,28 +43,27 @@ class Binder:
         unmatched = [name for name in r_names if name not in self._twins]
         self._twins |= dict(zip(unmatched, spare, strict=False))
         self._spare = spare[len(unmatched) :]
+        self._random = random_parameters(self._parameters, r_function.with_default)
         self._takes_more = any(it.kind is it.VAR_POSITIONAL for it in self._parameters.values())
 
     def arguments(self, call: Call) -> Arguments:
         """New copies of the arguments that R was given. Raises `ValueError` if one of them has no form in Python."""
-        if call.arguments is None:
+        if call.problem:
             raise NoPythonForm(f"an argument has no Python form: {call.problem}")
-        given = unserialize(call.arguments)
         by_name: dict[str, Any] = {}
         rest: list[Any] = []
         spare = list(self._spare)
-        for name, value in given["named"].items():
+        for name, position in call.named:
             twin = self._twins.get(name, "" if self._takes_more else python_name(name))
-            self._add(by_name, rest, twin, name, value)
-        for name, value in given["dots"].items():
+            self._add(by_name, rest, twin, name, position)
+        for name, position in call.dots:
             if name:
                 twin = self._spelled_like(name, self._named, loosely=False) or python_name(name)
             else:
                 twin = spare.pop(0) if spare and not self._takes_more else ""
-            self._add(by_name, rest, twin, name or "...", value)
-        for name in RANDOM_PARAMETERS:
-            is_free = name not in by_name and name in random_parameters(self._named, self._r_function.with_default)
-            if is_free or (name in by_name and by_name[name] is None):
+            self._add(by_name, rest, twin, name or "...", position)
+        for name in self._random:
+            if by_name.get(name) is None:
                 by_name[name] = call.answer.random()
         leading = []
         for name in self._positional:
@@ -72,12 +72,15 @@ class Binder:
             leading.append(by_name.pop(name))
         return leading + rest, by_name
 
-    def _add(self, by_name: dict[str, Any], rest: list[Any], twin: str, r_name: str, value: RObject) -> None:
+    def _add(self, by_name: dict[str, Any], rest: list[Any], twin: str, r_name: str, position: int) -> None:
         try:
-            converted = _as_annotated(value, self._annotation(twin))
+            if (twin, position) not in self._converted:
+                value = unserialize(self._values[position])
+                self._converted[twin, position] = _as_annotated(value, self._annotation(twin))
         except NoPythonForm as error:
             cause = str(error).replace("The value", "it").removesuffix(", which has no form in Python")
             raise NoPythonForm(f"the argument {r_name} has no Python form: {cause}") from error
+        converted = fresh_copy(self._converted[twin, position])
         if twin:
             by_name[twin] = converted
         else:

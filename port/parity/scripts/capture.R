@@ -4,9 +4,11 @@
 DENSE_CALLS <- 200
 GROWTH <- 1.05
 DENSE_BYTES <- 8e6
+SHARE_OF_A_REPEAT <- 0.005  # an argument that is given again costs only a copy in Python
 FEWEST_DENSE_CALLS <- 3
 GROWTH_WHEN_LARGE <- 3
 MOST_BYTES_OF_A_VARIABLE <- 1e6
+SMALL_FUNCTION_NAMES <- 60
 
 # A function that ends in one of these is called for what it shows or writes.
 EFFECTS <- c("print", "plot", "hist", "barplot", "boxplot", "legend", "par", "dev.off", "ggsave")
@@ -73,6 +75,24 @@ given_arguments <- function(watcher, frame) {
 
 try_value <- function(name, frame) tryCatch(list(get(name, frame)), error = function(error) NULL)
 
+# Where each argument stands among the watcher's packed values. One that is as it was in the call before, such as a
+# table that every call gets, is not packed again. A data.table can change in place, so it always is.
+stored_positions <- function(watcher, arguments, parameters) {
+  positions <- vapply(seq_along(arguments), function(at) {
+    value <- arguments[[at]]
+    previous <- watcher$previous[[parameters[at]]]
+    is_new <- is.null(previous) || inherits(value, "data.table") || !identical(previous$value, value)
+    if (is_new) {
+      watcher$values[[length(watcher$values) + 1]] <- pack(value)
+      previous <- watcher$previous[[parameters[at]]] <- list(value = value, position = length(watcher$values))
+    }
+    share <- if (is_new) 1 else SHARE_OF_A_REPEAT
+    watcher$bytes <- watcher$bytes + share * length(watcher$values[[previous$position]])
+    previous$position
+  }, 0L)
+  list(names = if (is.null(names(arguments))) character(length(arguments)) else names(arguments), positions = positions)
+}
+
 # Runs at the start of each kept call. The arguments are evaluated first, since they may draw random numbers.
 enter <- function(watcher, frame) {
   call <- new.env(parent = emptyenv())
@@ -85,7 +105,8 @@ enter <- function(watcher, frame) {
     call$problem <- given
   } else {
     call$values <- c(given$named, given$dots)
-    call$arguments <- pack(given)
+    call$named <- stored_positions(watcher, given$named, names(given$named))
+    call$dots <- stored_positions(watcher, given$dots, sprintf("..%d", seq_along(given$dots)))
   }
   call$variables <- variables_used_by(watcher)
   call$state <- random_state()
@@ -96,7 +117,8 @@ leave <- function(watcher, call, result) {
   if (identical(result, call) || !is.null(call$result)) return()  # it did not return, or has been seen to
   call$result <- pack(result)
   call$drew <- !identical(call$state, random_state())
-  watcher$bytes <- watcher$bytes + length(call$arguments) + length(call$result)
+  # The first call is kept whatever its size, and what it holds may serve the later ones.
+  watcher$bytes <- if (call$number == 1) 0 else watcher$bytes + length(call$result)
 }
 
 # The watching goes inside the function's own body, so that match.call(), parent.frame() and UseMethod() see no change.
@@ -112,11 +134,14 @@ watched <- function(watcher) {
   start <- bquote(if ((.nnport_skip <<- .nnport_skip - 1) < 0) { .nnport_call <- .nnport_enter(); .(on_leaving) })
   f <- with_body(watcher$original, call("{", start, body))
   environment(f) <- watcher$hooks
-  f
+  # R compiles a small function by itself only if its environment is the global one.
+  if (length(all.names(body)) < SMALL_FUNCTION_NAMES) compiler::cmpfun(f, list(suppressAll = TRUE)) else f
 }
 
 new_watcher <- function(f) {
-  watcher <- list2env(list(original = f, calls = list(), due = 1, bytes = 0, earlier_calls = 0))
+  watcher <- list2env(list(original = f, calls = list(), values = list(), previous = list()))
+  watcher$due <- 1  # the number of the next call to keep
+  watcher$bytes <- watcher$earlier_calls <- 0
   watcher$uses <- outside_names(f)
   watcher$quoted <- quoted_parameters(f)
   watcher$hooks <- list2env(parent = environment(f), list(
@@ -182,13 +207,13 @@ findings <- function(name, final_variables) {
     if (is.null(call$result) && is.null(call$problem)) list2env(again(name, position, answer_of), call)
     variables <- call$variables[intersect(changing, names(call$variables))]
     variables <- Filter(function(value) object.size(value) < MOST_BYTES_OF_A_VARIABLE, variables)
-    kept <- mget(c("number", "arguments", "problem", "result", "error", "state", "drew"), call, ifnotfound = list(NULL))
+    kept <- mget(c("number", "named", "dots", "problem", "result", "error", "state", "drew"), call, ifnotfound = list(NULL))
     c(kept, list(variables = if (length(variables)) pack(variables)))
   })
   body <- body(watcher$original)
   list(name = name, parameters = parameters_of(watcher$original), call_count = watcher$call_count,
        earlier_calls = watcher$earlier_calls, uses = as.character(intersect(watcher$uses, names(watchers))),
-       ends_in_effect = is_call_to(last_statement(body), EFFECTS), calls = calls,
+       ends_in_effect = is_call_to(last_statement(body), EFFECTS), calls = calls, values = watcher$values,
        returns_null = is.null(last_statement(body)) || any(grepl("return(NULL)", deparse(body), fixed = TRUE)))
 }
 

@@ -27,8 +27,9 @@ _MOST_TRACES = 20
 @dataclass(frozen=True)
 class Call:
     number: int  # among all of the function's calls, from 1
-    arguments: bytes | None  # serialized: list(named = , dots = )
-    problem: str | None  # why there are none
+    named: list[tuple[str, int]]  # each parameter that was given, and the position of its value in `RFunction.values`
+    dots: list[tuple[str, int]]  # the same for `...`, where a name may be empty
+    problem: str | None  # why the arguments have no values
     variables: bytes | None  # serialized: the script's variables that the function reads and that change
     answer: Answer
 
@@ -44,6 +45,7 @@ class RFunction:
     ends_in_effect: bool  # such as print or plot
     returns_null: bool  # in so many words
     calls: list[Call]
+    values: list[bytes]  # of the calls' arguments, serialized
     traces: list[Trace] = field(default_factory=list)  # of the first calls, in a recording
 
 
@@ -85,11 +87,15 @@ class RScript:
 
 def write_recording(path: StrPath, source: Source, functions: list[RFunction]) -> None:
     def stored(call: Call) -> storage.Content:
-        parts = {"arguments": packed(call.arguments), "variables": packed(call.variables)}
-        return vars(call) | parts | {"answer": call.answer.store()}
+        return vars(call) | {"variables": packed(call.variables), "answer": call.answer.store()}
 
     content = [
-        vars(function) | {"calls": list(map(stored, function.calls)), "traces": list(map(store_trace, function.traces))}
+        vars(function)
+        | {
+            "calls": list(map(stored, function.calls)),
+            "values": list(map(packed, function.values)),
+            "traces": list(map(store_trace, function.traces)),
+        }
         for function in functions
     ]
     storage.write(path, KIND, {"script": source.fingerprint(), "functions": content})
@@ -97,12 +103,11 @@ def write_recording(path: StrPath, source: Source, functions: list[RFunction]) -
 
 def read_recording(path: StrPath, source: Source) -> list[RFunction]:
     def call(stored: storage.Content) -> Call:
-        parts = {"arguments": unpacked(stored["arguments"]), "variables": unpacked(stored["variables"])}
-        return Call(**stored | parts | {"answer": Answer.load(stored["answer"])})
+        return Call(**stored | {"variables": unpacked(stored["variables"]), "answer": Answer.load(stored["answer"])})
 
     def function(stored: storage.Content) -> RFunction:
         parts = {"calls": list(map(call, stored["calls"])), "traces": list(map(load_trace, stored["traces"]))}
-        return RFunction(**stored | parts)
+        return RFunction(**stored | parts | {"values": list(map(unpacked, stored["values"]))})
 
     script, functions = storage.read(path, {KIND: lambda it: (it["script"], list(map(function, it["functions"])))})
     if script != source.fingerprint():
@@ -117,7 +122,8 @@ def _read_function(captured: Mapping[str, Any]) -> RFunction:
     calls = [
         Call(
             int(call["number"][0]),
-            call["arguments"],
+            _positions(call["named"]),
+            _positions(call["dots"]),
             call["problem"][0] if call["problem"] else None,
             call["variables"],
             Answer.from_r(call),
@@ -134,4 +140,13 @@ def _read_function(captured: Mapping[str, Any]) -> RFunction:
         bool(captured["ends_in_effect"][0]),
         bool(captured["returns_null"][0]),
         calls,
+        captured["values"],
     )
+
+
+def _positions(arguments: Mapping[str, Any] | None) -> list[tuple[str, int]]:
+    if arguments is None:
+        return []
+    return [
+        (name, int(position) - 1) for name, position in zip(arguments["names"], arguments["positions"], strict=True)
+    ]

@@ -1,0 +1,83 @@
+"""`nnport verify` beside the two files run by themselves, and `Pair` beside the harness that one writes with rpy2."""
+
+import atexit
+import shutil
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from parity_tests.benchmarks.harness import Case, nnport, process
+from parity_tests.support import write
+
+SCRIPTS = {
+    "2,000 bootstrap fits": (
+        "slope <- function(x, y) coef(lm(y ~ x))[[2]]\n"
+        "for (i in 1:2000) { rows <- sample(32, replace = TRUE); slope(mtcars$wt[rows], mtcars$mpg[rows]) }",
+        "import numpy as np\ndef slope(x, y): return np.polyfit(x, y, 1)[0]",
+    ),
+    "5,000,000 calls of one line": (
+        "square <- function(x) x * x + 1\ntotal <- 0\nfor (i in 1:5e6) total <- total + square(i / 7)",
+        "def square(x): return x * x + 1",
+    ),
+    "40 calls on 1,000,000 rows": (
+        "d <- data.frame(value = rnorm(1e6), group = sample(40, 1e6, TRUE))\n"
+        "cutoff <- function(d, k) quantile(d$value[d$group <= k], 0.9)\nfor (k in 1:40) cutoff(d, k)",
+        "def cutoff(d, k): return d['value'][d['group'] <= k].quantile(0.9)",
+    ),
+}
+
+
+def files(size):
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    return write(folder / "a.R", SCRIPTS[size][0]), write(folder / "a.py", SCRIPTS[size][1])
+
+
+def verifying(size):
+    return nnport("verify", *files(size))
+
+
+def running_both(size):
+    r_file, py_file = files(size)
+    steps = process("Rscript", r_file), process(sys.executable, py_file)
+    return lambda: [step() for step in steps]
+
+
+def deviation(x):
+    return np.std(x, ddof=1)
+
+
+def with_pair(rows, calls):
+    from port.parity import Pair
+
+    pair, x = Pair("stats::sd", deviation), np.random.default_rng(0).normal(size=rows)
+    pair.assert_same(x)
+    return lambda: [pair.assert_same(x) for _ in range(calls)]
+
+
+def with_rpy2(rows, calls):
+    from rpy2 import robjects
+    from rpy2.robjects import numpy2ri
+
+    sd, x = robjects.r("stats::sd"), np.random.default_rng(0).normal(size=rows)
+
+    def check():
+        with (robjects.default_converter + numpy2ri.converter).context():
+            np.testing.assert_allclose(deviation(x), sd(x), rtol=1e-9)
+
+    return lambda: [check() for _ in range(calls)]
+
+
+CASES = [
+    *(
+        Case("nnport verify", size, partial(verifying, size), {"both files, unchecked": partial(running_both, size)})
+        for size in SCRIPTS
+    ),
+    *(
+        Case("Pair", size, partial(with_pair, *shape), {"rpy2 in the same process": partial(with_rpy2, *shape)})
+        for size, shape in {"100 calls on 10 values": (10, 100), "5 calls on 1,000,000 values": (10**6, 5)}.items()
+    ),
+]

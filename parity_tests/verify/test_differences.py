@@ -1,0 +1,121 @@
+"""Values compare as a statistician would compare them. The R values come from R."""
+
+import datetime as dt
+from collections import namedtuple
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from port import storage
+from port.parity.differences import first_difference
+from port.parity.recordings import load_trace, store_trace
+from port.parity.tracing import Trace
+from port.r.rds import unserialize
+
+Limits = namedtuple("Limits", "lo hi")
+NAN = np.nan
+MATRIX = "matrix(1:6, 2, dimnames = list(NULL, c('a', 'b', 'se')))"
+
+
+@dataclass
+class Outcome:
+    p_value: float
+
+
+SAME = [
+    ("3L", 3.0),
+    ("3", np.array([3])),
+    ("matrix(3)", 3),
+    ("c(a = 3)", np.float64(3)),
+    ("c(1, NA, Inf)", [1, None, np.inf]),
+    ("c(TRUE, NA)", pd.array([True, None], "boolean")),
+    ("c(1L, NA)", pd.Series([1, None], dtype="Int64")),
+    ("c('a', NA)", pd.Series(["a", NAN])),
+    ("NA_character_", None),
+    ("NULL", None),
+    ("c()", []),
+    ("character()", np.array([])),
+    ("c(lo = 1, hi = 2)", (1, 2)),
+    ("c(lo = 1, hi = 2)", {"lo": 1, "hi": 2}),
+    ("c(lo = 1, hi = 2)", pd.Series([1, 2], [7, 3])),
+    ("list(lo = 1, hi = 2)", Limits(1, 2)),
+    ("list(lo = 1, hi = 'a')", (1, "a")),
+    ("list(p.value = 0.5)", Outcome(0.5)),
+    ("list(1:2, list('a', NULL))", [[1, 2], ["a", None]]),
+    ("quantile(1:5, c(0.25, 0.5))", pd.Series(range(1, 6)).quantile([0.25, 0.5])),
+    ("table(c(1e5, 2, 2))", pd.Series([1e5, 2, 2]).value_counts()),
+    ("table(c(TRUE, FALSE, FALSE))", {False: 2, True: 1}),
+    ("table(g = c('a', 'b'), h = c(1, 2))", pd.crosstab(np.array(["a", "b"]), np.array([1, 2]))),
+    ("factor(c('b', 'a'))", ["b", "a"]),
+    ("factor(c(4, 6, NA))", pd.Categorical([4, 6, NAN])),
+    ("cut(c(1, 7), c(0, 2.5, 10))", pd.cut([1, 7], [0, 2.5, 10])),
+    ("as.Date('2024-02-29')", dt.date(2024, 2, 29)),
+    ("as.POSIXct('2024-01-01 12:00', 'Europe/Paris')", pd.Timestamp("2024-01-01 11:00", tz="UTC")),
+    ("as.Date('2024-01-03') - as.Date('2024-01-01')", dt.timedelta(days=2)),
+    ("as.Date('2024-01-03') - as.Date('2024-01-01')", 2),
+    (MATRIX, [[1, 3, 5], [2, 4, 6]]),
+    (MATRIX, pd.DataFrame({"a": [1, 2], "b": [3, 4], "se": [5, 6]})),
+    ("data.frame(a = 1:3, b = letters[1:3])[3:2, ]", pd.DataFrame({"a": [3, 2], "b": ["c", "b"]}, [2, 1])),
+    ("data.frame(a = 1:2, row.names = c('x', 'y'))", pd.DataFrame({"a": [1, 2]})),
+    ("data.frame(a = 1:2, b = 3:4)", {"a": [1, 2], "b": [3, 4]}),
+    ("data.frame(a = 1:2, b = 3:4)", np.array([[1, 3], [2, 4]])),
+    ("complex(real = 1, imaginary = 2)", 1 + 2j),
+]
+DIFFERENT = [
+    ("1", 1 + 1e-8, "value", ""),
+    ("1", "1", "type", ""),
+    ("1", None, "type", ""),
+    ("NULL", 0, "type", ""),
+    ("NULL", NAN, "type", ""),
+    ("Inf", -np.inf, "value", ""),
+    ("c(1, NA)", [1, 0], "missing value", "[2]"),
+    ("c('a', NA)", ["a", "NA"], "missing value", "[2]"),
+    ("c(1, 1)", 1, "shape", ""),
+    ("numeric()", [0], "shape", ""),
+    ("1:2", {1, 2}, "type", ""),
+    ("1:2", (number for number in (1, 2)), "type", ""),
+    ("matrix(1:2)", np.array([1, 2]), "shape", ""),
+    ("list(a = 1)", 1, "shape", ""),
+    ("c(a = 1, b = 2)", pd.Series({"b": 2, "a": 1}), "order", ""),
+    ("list(a = 1, b = 2)", {"b": 2, "a": 1}, "order", ""),
+    ("list(a = 1, b = 2)", {"a": 1}, "names", ""),
+    ("c(a = 1)", {"b": 1}, "names", ""),
+    ("table(c(1, 2))", pd.Series([5, 6]).value_counts(), "names", ""),
+    ("factor(c('b', 'a'), c('b', 'a'))", pd.Categorical(["b", "a"]), "levels", ""),
+    ("factor(c('b', 'a'))", [2, 1], "value", "[1]"),
+    ("as.POSIXct('2024-01-01 12:00:00', 'UTC')", pd.Timestamp("2024-01-01 12:00:01"), "value", ""),
+    (MATRIX, np.arange(1, 7).reshape(2, 3), "value", '[2, "a"]'),
+    (MATRIX, pd.DataFrame({"a": [1, 2], "b": [3, 4], "se": [5, 7]}), "value", '[2, "se"]'),
+    ("list(coef = data.frame(se = 1:3))", {"coef": pd.DataFrame({"se": [1, 2, 4]})}, "value", '$coef[3, "se"]'),
+    ("data.frame(a = 1:2, b = 3:4)", [[1, 2], [3, 4]], "value", '[2, "a"]'),
+    ("data.frame(a = 1, row.names = 'x')", pd.DataFrame({"a": [1]}, ["y"]), "names", ""),
+    ("data.frame(a = 1:2)", pd.DataFrame({"a": [1]}), "shape", ""),
+    ("list(1, list(`a b` = c(x = 1, y = 2)))", [1, {"a b": [1, 3]}], "value", '[[2]][["a b"]]["y"]'),
+]
+ALL_R = [case[0] for case in SAME + DIFFERENT]
+
+
+@pytest.fixture
+def r_values(any_r):
+    code = f"function() lapply(list({', '.join(ALL_R)}), function(value) as.integer(serialize(value, NULL)))"
+    return {text: unserialize(bytes(content.tolist())) for text, content in zip(ALL_R, any_r(code), strict=True)}
+
+
+def test_what_is_no_difference(r_values):
+    differences = [(r, first_difference(r_values[r], python)) for r, python in SAME]
+    assert [(r, str(difference)) for r, difference in differences if difference] == []
+
+
+def test_what_differs_and_where(r_values):
+    differences = [(r, first_difference(r_values[r], python)) for r, python, _, _ in DIFFERENT]
+    places = [(r, difference and (difference.reason, difference.path)) for r, difference in differences]
+    assert places == [(r, (reason, path)) for r, _, reason, path in DIFFERENT]
+
+
+def test_a_stored_value_compares_as_it_did(r_values, tmp_path):
+    storage.write(tmp_path / "trace", "trace", store_trace(Trace("R", arguments=r_values)))
+    stored = storage.read(tmp_path / "trace", {"trace": load_trace}).arguments
+    for r, python, *_ in SAME + DIFFERENT:
+        assert str(first_difference(stored[r], python)) == str(first_difference(r_values[r], python))

@@ -1,0 +1,154 @@
+"""`Pair`, and the `r_pair` fixture in a project of its own."""
+
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parity_tests.support import ROOT, edited, python, write
+from port.parity import Pair
+
+pytestmark = pytest.mark.live_r
+
+STATS_R = """
+spread <- function(x, na.rm = FALSE) {
+  s <- sd(x, na.rm = na.rm)
+  2 * s
+}
+jitter_by <- function(x) x + runif(length(x))
+positive <- function(x) { stopifnot(x > 0); x }
+model <- function(x) lm(x ~ 1)
+leave <- function() q("no")
+spin <- function() repeat {}
+"""
+
+
+@pytest.fixture(scope="module")
+def stats_r(tmp_path_factory):
+    return write(tmp_path_factory.mktemp("pairs") / "stats.R", STATS_R)
+
+
+def mad(x, constant=1.4826):
+    return constant * np.median(np.abs(x - np.median(x)))
+
+
+def spread(x, na_rm=False):
+    s = np.nanstd(x)
+    return 2 * s
+
+
+@given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=30))
+def test_a_packages_function_under_hypothesis(x):
+    Pair("stats::mad", mad).assert_same(np.array(x), constant=2)
+
+
+def test_a_failure_names_the_variable_the_lines_and_the_cause(stats_r):
+    pair = Pair("spread", spread, r_file=stats_r)
+    divergence = pair.check([1, 2, np.nan, 7], na_rm=True).to_dict()["divergences"][0]
+    assert (divergence["variable"], divergence["r_line"]) == ("s", 3) and "ddof=1" in divergence["hint"]
+    assert divergence["py_line"] == spread.__code__.co_firstlineno + 1
+    with pytest.raises(AssertionError, match=r"(?s)yours:.*s = np.nanstd\(x\).*expected:.*s <- sd"):
+        pair.assert_same([1, 2, 7])
+
+
+def test_a_keyword_reaches_a_method_through_the_dots():
+    assert Pair("base::mean", lambda x, na_rm: np.nanmean(x)).check([1, np.nan, 4], na_rm=True).passed
+
+
+def test_python_gets_rs_stream_and_a_copy_of_the_arguments(stats_r):
+    def jitter(x, rng):
+        x += rng.runif(len(x))
+        return x
+
+    x = np.zeros(3)
+    assert all(Pair("jitter_by", jitter, stats_r, seed).check(x) for seed in (None, 5)) and not x.any()
+    other = Pair("jitter_by", lambda x: x + np.random.default_rng(1).random(3), stats_r)
+    assert "random stream" in other.check(x).divergence.hint
+
+
+def test_errors_must_be_on_both_sides(stats_r):
+    def positive(x):
+        assert x > 0
+        return x
+
+    assert Pair("positive", positive, stats_r).check(-1).passed
+    assert not Pair("positive", abs, stats_r).check(-1).passed
+    assert not Pair("positive", lambda x: 1 / 0, stats_r).check(1).passed
+    assert not Pair("positive", positive, stats_r).check(1, misspelt=2).passed
+
+
+def test_a_result_that_cannot_be_compared_is_no_pass(stats_r):
+    with pytest.raises(AssertionError, match="not checked"):
+        Pair("model", lambda x: {"rank": 1}, stats_r).assert_same([1, 2])
+
+
+@pytest.mark.parametrize(("name", "cause"), [("leave", "quits R"), ("spin", "timed out"), ("absent", "cannot find")])
+def test_r_that_does_not_answer_is_an_error_and_the_next_call_works(stats_r, name, cause):
+    assert Pair("positive", abs, stats_r).check(1).passed
+    with pytest.raises(ValueError, match=cause):
+        Pair(name, lambda: None, stats_r, timeout=1).check()
+
+
+def test_a_table_makes_the_round_trip():
+    table = pd.DataFrame(
+        {
+            "n": [1.5, np.nan],
+            "text": ['é"); q("', None],
+            "factor": pd.Categorical(["b", "a"], ["b", "a"]),
+            "day": pd.to_datetime(["2024-01-31", None]),
+        }
+    )
+    Pair("base::identity", lambda table: table).assert_same(table)
+
+
+TESTS = """
+import numpy as np
+import pytest
+from hypothesis import given, settings, strategies as st
+
+def spread(x):
+    s = np.std(x, ddof=1)
+    return 2 * s
+
+@pytest.mark.parametrize("last", [4, 9])
+def test_spread(r_pair, last):
+    r_pair("spread", spread, r_file="stats.R").assert_same([1, 2, last])
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=5)
+@given(st.integers(0, 99))
+def test_absolute(r_pair, n):
+    r_pair("base::abs", abs).assert_same(-n)
+"""
+
+
+def run_pytest(folder, *options, has_r=True):
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    if not has_r:
+        environment["R_HOME"] = str(folder)
+    return python("-m", "pytest", "-p", "port.parity.pytest_plugin", "-q", *options, cwd=folder, env=environment)
+
+
+def test_the_fixture_records_and_replays_and_fails_on_anything_unrecorded(tmp_path):
+    (tmp_path / "tests").mkdir()
+    tests, r_file = write(tmp_path / "tests" / "test_it.py", TESTS), write(tmp_path / "tests" / "stats.R", STATS_R)
+    unrecorded = run_pytest(tmp_path, has_r=False).stdout
+    assert "3 failed" in unrecorded and "pytest --record-r" in unrecorded
+    assert "3 passed" in run_pytest(tmp_path, "--record-r").stdout and tests.with_suffix(".nnport").exists()
+    assert "3 passed" in run_pytest(tmp_path, has_r=False).stdout
+
+    write(tests, edited(TESTS, ("ddof=1", "ddof=0"), ("[4, 9]", "[4, 8]")))
+    changed = run_pytest(tmp_path, "--stored-r").stdout
+    assert "2 failed" in changed and "line 3: s <- sd" in changed and "has none for this R code" in changed
+
+    write(tests, TESTS)
+    write(r_file, edited(STATS_R, ("2 * s", "s + s")))
+    assert "2 failed, 1 passed" in run_pytest(tmp_path, "--stored-r").stdout
+    assert "3 passed" in run_pytest(tmp_path).stdout
+
+
+def test_the_plugin_imports_nothing_until_it_is_used(tmp_path):
+    write(tmp_path / "test_it.py", "import sys\ndef test_it(): assert 'numpy' not in sys.modules")
+    assert "1 passed" in run_pytest(tmp_path).stdout
