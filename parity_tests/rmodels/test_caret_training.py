@@ -142,17 +142,16 @@ def test_jobs_and_executors_change_no_bit(table, monkeypatch):
         assert_array_equal(other.wts, alone.wts)
 
 
-def test_the_number_of_blas_threads_changes_no_score():
-    rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(3001, 200)), rng.normal(size=3001)
-    arguments = {"tr_control": train_control(number=1), "tune_grid": {"size": [7], "decay": [0]}, "maxit": 20}
-    results = []
-    for threads in (1, 2):
-        with threadpool_limits(threads, "blas"):
-            before = threadpool_info()
-            results.append(train(x, y, method="nnet", linout=True, seed=1, **arguments).results)
-            assert threadpool_info() == before
-    pd.testing.assert_frame_equal(*results, check_exact=True)
+def test_resamples_are_fitted_on_one_blas_thread(table, monkeypatch):
+    def numpys_threads():
+        return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
+
+    seen, fit_together = [], resampling.fit_together
+    monkeypatch.setattr(resampling, "fit_together", lambda *given: seen.append(numpys_threads()) or fit_together(*given))
+    with threadpool_limits(2, "blas"):
+        before = numpys_threads()
+        train("kind ~ .", table, method="multinom", tr_control=train_control("cv", 2), maxit=1)
+        assert (seen, numpys_threads()) == ([[1] * len(before)], before)
 
 
 def test_it_shows_progress(table, monkeypatch, capsys):

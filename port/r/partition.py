@@ -13,7 +13,29 @@ from port.r.random import Seed, as_random
 
 
 def create_data_partition(y: Any, p: float = 0.5, *, seed: Seed) -> np.ndarray:
-    """The positions, from 0, of the training rows that `createDataPartition(y, p = p)` picks after `set.seed(seed)`."""
+    """Pick the training rows that caret's `createDataPartition(y, p = p)` picks.
+
+    Parameters
+    ----------
+    y : sequence
+        The response. Text is split within each class, as R's `factor(y)` is, and so is a Categorical, in the order of
+        its categories. Numbers are split within quantile groups.
+    p : float, default 0.5
+        The share of the rows to train on.
+    seed : int or Random
+        The number given to `set.seed`, or a stream to carry on with.
+
+    Returns
+    -------
+    ndarray
+        Positions from 0, in rising order.
+
+    Examples
+    --------
+    >>> from port import r
+    >>> r.create_data_partition(["a", "b"] * 4, 0.5, seed=1).tolist()
+    [0, 1, 3, 4]
+    """
     if not 0 < p <= 1:
         raise ValueError(f"p is {p!r}. Pass the share of rows to train on, above 0 and at most 1.")
     vector, random = _outcomes(y), as_random(seed)
@@ -27,7 +49,28 @@ def create_data_partition(y: Any, p: float = 0.5, *, seed: Seed) -> np.ndarray:
 
 
 def create_folds(y: Any, k: int = 10, *, seed: Seed) -> list[np.ndarray]:
-    """The positions, from 0, of each fold's held-out rows, as `createFolds(y, k)` gives them after `set.seed(seed)`."""
+    """Deal the rows into the folds that caret's `createFolds(y, k)` makes.
+
+    Parameters
+    ----------
+    y : sequence
+        The response. Each class, or each quantile group of numbers, is spread evenly over the folds.
+    k : int, default 10
+        The number of folds.
+    seed : int or Random
+        The number given to `set.seed`, or a stream to carry on with.
+
+    Returns
+    -------
+    list of ndarray
+        Each fold's held-out rows, as positions from 0.
+
+    Examples
+    --------
+    >>> from port import r
+    >>> [fold.tolist() for fold in r.create_folds(["a", "b"] * 4, 2, seed=1)]
+    [[0, 1, 2, 3], [4, 5, 6, 7]]
+    """
     vector, random, k = _outcomes(y), as_random(seed), whole_number("k", k)
     if k >= len(vector):
         return rows_by_code(np.arange(len(vector)))
@@ -53,9 +96,9 @@ def groups(vector: Any, breaks: int) -> Factor:
     for digits in range(3, 13):
         texts = [f"{edge:.{digits}g}" for edge in edges]
         if len(set(texts)) == len(texts) > 1:
-            return Factor(
-                codes, [f"{'(' if at else '['}{low},{high}]" for at, (low, high) in enumerate(pairwise(texts))]
-            )
+            intervals = [f"({low},{high}]" for low, high in pairwise(texts)]
+            intervals[0] = "[" + intervals[0][1:]  # the first includes its lower end
+            return Factor(codes, intervals)
     return Factor(codes, list(range(max(len(edges) - 1, 1))))
 
 
