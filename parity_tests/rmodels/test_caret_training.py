@@ -147,7 +147,9 @@ def test_resamples_are_fitted_on_one_blas_thread(table, monkeypatch):
         return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
 
     seen, fit_together = [], resampling.fit_together
-    monkeypatch.setattr(resampling, "fit_together", lambda *given: seen.append(numpys_threads()) or fit_together(*given))
+    monkeypatch.setattr(
+        resampling, "fit_together", lambda *given: seen.append(numpys_threads()) or fit_together(*given)
+    )
     with threadpool_limits(2, "blas"):
         before = numpys_threads()
         train("kind ~ .", table, method="multinom", tr_control=train_control("cv", 2), maxit=1)

@@ -175,18 +175,18 @@ def _check_rows(training: TrainingRows, method: str, steps: list[str]) -> None:
     if training.response.columns:
         raise ValueError("train takes a response of one column. For several, call nnet or multinom.")
     if method == "multinom" and not levels:
-        raise ValueError("multinom needs classes, but the response is numbers. Make it a Categorical, or text.")
+        raise ValueError("multinom needs classes, but the response is numbers. Make it a factor with r.to_factor.")
     if levels and (empty := np.flatnonzero(np.bincount(training.y, minlength=len(levels)) == 0).tolist()):
         raise ValueError(
             f"No row has the class {listing(levels[code] for code in empty)}. "
-            "Drop it from the response's categories, with remove_unused_categories()."
+            "Drop it from the response's levels with r.to_factor."
         )
     if len(levels) == 1:
         raise ValueError("Every row has the same class. Pass rows of at least two.")
     if "medianImpute" not in steps and np.isnan(training.x).any():
         raise ValueError("Some inputs are missing. Add 'medianImpute' to pre_process, or pass na_action='omit'.")
     if not levels and len(np.unique(training.y)) == 2:
-        notify("The response has two values, but as numbers they make a regression. For classes, use a Categorical.")
+        notify("The response has two values, but as numbers they make a regression. For classes, use r.to_factor.")
 
 
 def _metrics_for(training: TrainingRows, control: TrainControl) -> tuple[str, ...]:

@@ -22,24 +22,25 @@ def logistic(negated_sums: np.ndarray) -> None:
     saturated = np.abs(values) > _SATURATION
     saturated_count = np.count_nonzero(saturated)
     if not saturated_count:
-        _smooth_logistic(values)
+        smooth_logistic(values)
     elif 4 * saturated_count < len(values):
         places = saturated.nonzero()[0]
         limits = values[places] < 0
-        _smooth_logistic(values)
+        smooth_logistic(values)
         values[places] = limits
     else:  # as with unscaled inputs, where it pays to pick out the others
         places = (~saturated).nonzero()[0]
         others = values[places]
-        _smooth_logistic(others)
+        smooth_logistic(others)
         values[...] = values < 0
         values[places] = others
 
 
-def _smooth_logistic(negated_sums: np.ndarray) -> None:
+def smooth_logistic(negated_sums: np.ndarray, one: np.ndarray = _ONE) -> np.ndarray:
+    """Without the saturation, in place. `one` is 1 in the precision of the sums."""
     np.exp(negated_sums, negated_sums)
-    negated_sums += _ONE
-    np.divide(_ONE, negated_sums, negated_sums)
+    negated_sums += one
+    return np.divide(one, negated_sums, negated_sums)
 
 
 class Loss:

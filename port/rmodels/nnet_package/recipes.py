@@ -75,7 +75,7 @@ class NnetRecipe:
             if targets.min() < 0 or targets.max() > 1:
                 raise ValueError(
                     f"The response runs from {targets.min():g} to {targets.max():g}, but an entropy fit needs values "
-                    "from 0 to 1. Recode it, or make it a Categorical."
+                    "from 0 to 1. Recode it, or make it a factor with r.to_factor."
                 )
             return "entropy"
         return "linear" if self.linout else "logistic"

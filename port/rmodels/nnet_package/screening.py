@@ -6,16 +6,18 @@ down only steps that the exact criterion would turn down too, so it changes the 
 
 import numpy as np
 
-from port.rmodels.nnet_package.losses import SATURATION
+from port.rmodels.nnet_package.architecture import Architecture
+from port.rmodels.nnet_package.losses import SATURATION, smooth_logistic
 from port.rmodels.nnet_package.stack import Criteria
 
 ROUNDING = 2.0**-22  # four times the relative error of one operation in single precision
 UNIT_ERROR = 4  # a logistic unit's error, in roundings: its own, and that of leaving out its saturation
 LEAST_ROWS = 500  # with fewer, the exact criterion costs little more than the test
 PATIENCE = 8  # the test is given up once it has failed to settle this many more steps than it has settled
-LOWEST_EXPONENT = -80.0  # single precision is slow near its smallest numbers
 
 _ONE = np.array(1, np.float32)
+_LOWEST_SUM, _HIGHEST_SUM = np.array(-SATURATION, np.float32), np.array(SATURATION, np.float32)
+_LOWEST_EXPONENT = np.array(-80, np.float32)  # single precision is slow near its smallest numbers
 
 
 class Screen:
@@ -42,25 +44,9 @@ class Screen:
         self._hidden = self._sources[1 : 1 + architecture.hidden]
         if architecture.skip:
             self._sources[1 + architecture.hidden :] = inputs[1:]
-        self._perfect_loss = 0.0
-        if architecture.fitting == "entropy":  # which is measured from a perfect fit
-            shares = np.stack([targets, 1 - targets])
-            self._perfect_loss = -float(
-                (shares * np.log(np.where(shares > 0, shares, 1))).dot(self._case_weights).sum()
-            )
+        self._perfect_loss = _perfect_entropy(targets, self._case_weights) if architecture.fitting == "entropy" else 0
         self._credit = PATIENCE
-
-        # Times the weights' sizes, these give the most that can be added up in the hidden units, that can come from
-        # them into the outputs, and that can come into the outputs directly.
-        self._reach = np.zeros((3, architecture.weight_count))
-        largest_inputs = np.abs(self._negated_inputs).max(axis=1)
-        to_hidden, to_outputs = architecture.layers(self._reach)
-        to_hidden[0] = largest_inputs
-        to_outputs[1, :, 1 : 1 + architecture.hidden] = 1
-        to_outputs[2, :, 0] = 1
-        if architecture.skip:
-            to_outputs[2, :, 1 + architecture.hidden :] = largest_inputs[1:]
-        self._largest_target = float(np.abs(targets).max())
+        self._reach, self._largest_target = _reach(architecture, inputs), float(np.abs(targets).max())
 
     def surely_above(self, point: np.ndarray, ceiling: float) -> bool:
         if self._credit <= 0:
@@ -75,7 +61,7 @@ class Screen:
         wts[self._free] = point
         self._rough_wts[...] = wts
         if len(self._hidden):
-            _logistic(self._into_hidden.dot(self._negated_inputs, self._hidden))
+            smooth_logistic(self._into_hidden.dot(self._negated_inputs, self._hidden), _ONE)
         row_losses = self._lower_losses(self._into_outputs.dot(self._sources), self._targets)
         loss = sum(row_losses.dot(self._case_weights).tolist())
         in_hidden, from_hidden, direct = self._reach.dot(np.abs(wts)).tolist()
@@ -85,10 +71,26 @@ class Screen:
         return max(loss - loss_error - self._perfect_loss, 0) + float(wts.dot(self._decay * wts))
 
 
-def _logistic(negated_sums: np.ndarray) -> np.ndarray:
-    np.exp(negated_sums, negated_sums)
-    negated_sums += _ONE
-    return np.divide(_ONE, negated_sums, negated_sums)
+def _reach(architecture: Architecture, inputs: np.ndarray) -> np.ndarray:
+    """Three rows which, times the sizes of the weights, bound three sums.
+
+    These are what goes into the hidden units, what goes from them into the outputs, and what goes there directly.
+    """
+    reach = np.zeros((3, architecture.weight_count))
+    largest_inputs = np.maximum(inputs.max(axis=1), -inputs.min(axis=1))
+    into_hidden, into_outputs = architecture.layers(reach)
+    into_hidden[0] = largest_inputs
+    into_outputs[1, :, 1 : 1 + architecture.hidden] = 1
+    into_outputs[2, :, 0] = 1
+    if architecture.skip:
+        into_outputs[2, :, 1 + architecture.hidden :] = largest_inputs[1:]
+    return reach
+
+
+def _perfect_entropy(targets: np.ndarray, case_weights: np.ndarray) -> float:
+    """What `_entropy` gives for a perfect fit, from which nnet measures."""
+    shares = np.stack([targets, 1 - targets])
+    return -float((shares * np.log(np.where(shares > 0, shares, 1))).dot(case_weights).sum())
 
 
 def _squares(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -98,7 +100,7 @@ def _squares(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def _entropy(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """A saturated unit that is wrong costs far more than it does here."""
-    sums.clip(-SATURATION, SATURATION, sums)
+    np.minimum(np.maximum(sums, _LOWEST_SUM, out=sums), _HIGHEST_SUM, out=sums)
     losses = np.exp(sums)
     losses += _ONE
     np.log(losses, losses)
@@ -109,7 +111,7 @@ def _entropy(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def _softmax(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
     sums -= np.maximum.reduce(sums)
-    sums.clip(LOWEST_EXPONENT, 0, sums)
+    np.maximum(sums, _LOWEST_EXPONENT, out=sums)
     np.subtract(np.log(np.add.reduce(np.exp(sums))), sums, sums)
     sums *= targets
     return sums
@@ -117,7 +119,7 @@ def _softmax(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 _LOWER_LOSSES = {
     "linear": _squares,
-    "logistic": lambda sums, targets: _squares(_logistic(-sums), targets),
+    "logistic": lambda sums, targets: _squares(smooth_logistic(-sums, _ONE), targets),
     "entropy": _entropy,
     "softmax": _softmax,
 }

@@ -234,7 +234,7 @@ def _give_notices(problem: Problem, rows: Rows, response: Response) -> None:
     elif problem.architecture.fitting == "logistic" and (rows.y.min() < 0 or rows.y.max() > 1):
         notify(
             f"The response runs from {rows.y.min():g} to {rows.y.max():g}, but as in R, the outputs stay between 0 "
-            "and 1. For regression, pass linout=True. For classes, make the response a Categorical."
+            "and 1. For regression, pass linout=True. For classes, make the response a factor with r.to_factor."
         )
 
 
