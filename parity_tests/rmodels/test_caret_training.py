@@ -15,6 +15,7 @@ from port import progress, r
 from port.errors import Notice
 from port.rmodels import train, train_control
 from port.rmodels.caret import resampling
+from port.rmodels.nnet_package.fitting import fit_together
 
 pytestmark = pytest.mark.filterwarnings("ignore::port.errors.Notice")
 
@@ -146,10 +147,12 @@ def test_resamples_are_fitted_on_one_blas_thread(table, monkeypatch):
     def numpys_threads():
         return [pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]]
 
-    seen, fit_together = [], resampling.fit_together
-    monkeypatch.setattr(
-        resampling, "fit_together", lambda *given: seen.append(numpys_threads()) or fit_together(*given)
-    )
+    def watched(*arguments):
+        seen.append(numpys_threads())
+        return fit_together(*arguments)
+
+    seen = []
+    monkeypatch.setattr(resampling, "fit_together", watched)
     with threadpool_limits(2, "blas"):
         before = numpys_threads()
         train("kind ~ .", table, method="multinom", tr_control=train_control("cv", 2), maxit=1)
@@ -204,6 +207,7 @@ def test_a_failed_fit_gets_a_notice(table):
         ("kind ~ sqrt(a)", {}, "missing"),
         ("kind ~ sqrt(a)", {"na_action": "pass"}, "Add 'medianImpute'"),
         ("kind ~ .", {"na_action": "drop"}, "na_action is 'drop'"),
+        ("kind ~ .", {"method": "multinom", "skip": True}, "arguments of nnet"),
         ("a ~ b", {"method": "multinom"}, "multinom needs classes"),
         ("cbind(a, b) ~ kind", {}, "one column"),
     ],

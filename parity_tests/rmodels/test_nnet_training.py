@@ -177,6 +177,7 @@ def test_what_r_passes_over_gets_a_notice(table, formula, change, message):
     ("formula", "arguments", "message"),
     [
         ("band ~ a", {"size": 0}, "pass skip=True"),
+        ("band ~ 1", {}, "no inputs"),
         ("band ~ a", {"size": 1.5}, "size is 1.5"),
         ("band ~ a", {"size": 10**7}, "the limit is 10,000,000"),
         ("band ~ a", {"decay": -1}, "decay is -1"),
@@ -197,6 +198,8 @@ def test_a_wrong_argument_is_named(table, formula, arguments, message):
         nnet(formula, table, **{"size": 1} | arguments)
 
 
-def test_x_and_y_may_have_no_gaps(table):
+def test_x_must_be_complete_numbers(table):
+    with pytest.raises(ValueError, match="unlike 'band'. Use a formula"):
+        nnet(table[["a", "band"]], table.share, size=1)
     with pytest.raises(ValueError, match="x has a missing value"):
         nnet(table[["a"]].mask(table[["a"]] > 2), table.band, size=1)

@@ -26,7 +26,7 @@ from port.rmodels.nnet_package.optimizer import Stopping
 from port.rmodels.nnet_package.recipes import NnetRecipe, Recipe, Rows
 
 # A stack of about this many numbers shares the cost of each NumPy call, and still fits the processor's cache.
-CELLS_IN_A_STACK = 400_000
+CELLS_IN_A_STACK = 800_000
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from port.rmodels.inputs import RInputs
 from port.rmodels.model import RFit
 from port.rmodels.nnet_package.optimizer import Stopping
 from port.rmodels.nnet_package.recipes import MultinomRecipe, NnetRecipe, Recipe
-from port.rmodels.nnet_package.training import fitted, rows_from, rows_of
+from port.rmodels.nnet_package.single_fit import fit_one
+from port.rmodels.nnet_package.training import rows_from, rows_of
 from port.rmodels.training_rows import NaAction, TrainingRows, training_table
 from port.tabular.model import TableModel
 from port.workers import MAX_JOBS, process_pool
@@ -125,6 +126,8 @@ def train(
     recipes: list[Recipe]
     if method == "nnet":
         recipes = [NnetRecipe(**row, linout=linout, entropy=entropy, skip=skip, rang=rang) for row in grid]
+    elif linout or entropy or skip or rang != NnetRecipe.rang:
+        raise ValueError("linout, entropy, skip and rang are arguments of nnet. Leave them out for multinom.")
     else:
         recipes = [MultinomRecipe(**row, adds_intercept=True) for row in grid]
 
@@ -156,7 +159,7 @@ def train(
 
     random.set_seed(int(control.seeds[-1][0]))
     final_names = step.headings if step else names
-    final, _ = fitted(recipes[best], final_rows, final_names, response, stopping, random, trace)
+    final, _ = fit_one(recipes[best], final_rows, final_names, response, stopping, random, trace)
 
     results = results.sort_values(list(PARAMETERS[method]))
     best_tune = {name: grid[best][name] for name in PARAMETERS[method]}

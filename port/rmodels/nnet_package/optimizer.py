@@ -117,7 +117,11 @@ class AsTerms(InverseHessian):
 def search(
     point: np.ndarray, stopping: Stopping, report: Report | None, surely_above: SurelyAbove | None
 ) -> Generator[Any, Any, None]:
-    """Yield a point to be sent the value there, None to be sent the gradient there, and at last the `Minimum`."""
+    """Yield a point to be sent the value there, None to be sent the gradient there, and at last the `Minimum`.
+
+    A pass that makes no progress, or has too little to show for it, sends the inverse Hessian back to the identity.
+    So do a curvature that is not positive and twice as many updates as weights. No progress from there ends the search.
+    """
     value = yield point
     if report:
         report(0, value)
@@ -131,9 +135,10 @@ def search(
     while True:
         slope = -float(uphill.dot(gradient))
         progressed = False
-        if slope < 0:
+        if -math.inf < slope < 0:
             length, step, start = 1.0, uphill, point
-            while _differs(point := start - step, start):
+            point = start - step
+            while _differs(point, start):
                 ceiling = value + slope * length * SUFFICIENT_DECREASE
                 # A step that is longer than the last one taken will probably fail.
                 if surely_above and length > last_length and surely_above(point, ceiling):
@@ -145,6 +150,7 @@ def search(
                     break
                 length *= STEP_REDUCTION
                 step = length * uphill
+                point = start - step
             enough = stopping.reltol * (abs(value) + stopping.reltol)
             if not (tried_value > stopping.abstol and abs(tried_value - value) > enough):
                 value, progressed = tried_value, False

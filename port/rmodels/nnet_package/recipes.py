@@ -51,8 +51,7 @@ class NnetRecipe:
         size = whole_number("size", self.size, least=0)
         if not size and not self.skip:
             raise ValueError("size is 0, so nothing joins the inputs to the outputs. Raise size, or pass skip=True.")
-        inputs = rows.x.shape[1]
-        architecture = Architecture(inputs, size, targets.shape[1], bool(self.skip and inputs), fitting)
+        architecture = Architecture(rows.x.shape[1], size, targets.shape[1], bool(self.skip), fitting)
         count = _weight_count(architecture)
         if self.wts is None:
             limit = number("rang", self.rang)
@@ -103,8 +102,6 @@ class MultinomRecipe:
             classes, targets, weights = list(range(rows.y.shape[1])), rows.y / totals[:, None], weights * totals
         outputs = targets.shape[1]
         architecture = Architecture(x.shape[1], 0, outputs, True, "softmax" if outputs > 1 else "entropy")
-        if not architecture.inputs:
-            raise ValueError("The formula has neither a predictor nor an intercept. Add one.")
         count = _weight_count(architecture)
         mask = np.ones((outputs, architecture.output_sources), bool)
         mask[:, 0] = False
@@ -129,6 +126,8 @@ def _indicators(codes: np.ndarray, classes: list[int]) -> np.ndarray:
 
 
 def _weight_count(architecture: Architecture) -> int:
+    if not architecture.inputs:
+        raise ValueError("The network would have no inputs. Name at least one predictor.")
     if architecture.weight_count > MAX_WEIGHTS:
         raise ValueError(
             f"The network would have {architecture.weight_count:,} weights, and the limit is {MAX_WEIGHTS:,}. "

@@ -1,25 +1,21 @@
 """`nnet` and `multinom`: from the same rows and seed, the model that R fits."""
 
-import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
-from port.errors import listing, notify
+from port.errors import listing
 from port.r.formula.design import Form
-from port.r.random import Random, Seed, as_random
-from port.rmodels.model import Response, RFit
-from port.rmodels.nnet_package.fitting import Problem, fit_together
-from port.rmodels.nnet_package.model import Multinom, Nnet, refuse_offset, spelling_of
-from port.rmodels.nnet_package.optimizer import Minimum, Stopping
-from port.rmodels.nnet_package.recipes import MultinomRecipe, NnetRecipe, Recipe, Rows
+from port.r.random import Seed, as_random
+from port.rmodels.model import RFit
+from port.rmodels.nnet_package.model import refuse_offset
+from port.rmodels.nnet_package.optimizer import Stopping
+from port.rmodels.nnet_package.recipes import MultinomRecipe, NnetRecipe, Rows
+from port.rmodels.nnet_package.single_fit import fit_one
 from port.rmodels.training_rows import TrainingRows, from_formula, from_xy
 from port.tabular.model import TableModel
-
-TRACE_EVERY = 10  # iterations
-RANK_TOLERANCE = 1e-13  # on squared lengths, so it is near the 1e-7 of R's qr
 
 
 def nnet(
@@ -107,7 +103,7 @@ def nnet(
     stopping = Stopping.of(maxit, abstol, reltol)
     training = rows_from(formula, data, x, y, weights=weights)
     names = training.inputs.headings if isinstance(formula, str) else []
-    predictor, response = fitted(recipe, rows_of(training), names, training.response, stopping, as_random(seed), trace)
+    predictor, response = fit_one(recipe, rows_of(training), names, training.response, stopping, as_random(seed), trace)
     return RFit("nnet", training.inputs, predictor, response).model()
 
 
@@ -174,7 +170,7 @@ def multinom(
     refuse_offset(training.inputs.headings)
     recipe = MultinomRecipe(decay, wts, adds_intercept=not isinstance(formula, str))
     names = training.inputs.headings
-    predictor, response = fitted(recipe, rows_of(training), names, training.response, stopping, as_random(seed), trace)
+    predictor, response = fit_one(recipe, rows_of(training), names, training.response, stopping, as_random(seed), trace)
     return RFit("multinom", training.inputs, predictor, response).model()
 
 
@@ -185,81 +181,15 @@ def rows_from(formula: Any, data: Any, x: Any, y: Any, *, form: Form = "design",
             raise ValueError("A formula needs its table, and neither x nor y. Pass it as in ('y ~ .', table).")
         return from_formula(formula, data, form=form, **options)
     given = [argument for argument in (formula, data, x, y) if argument is not None]
-    if len(given) != 2:
+    if len(given) != 2 or isinstance(given[1], str):
         raise ValueError("Pass a formula and a table, as in ('y ~ .', table), or else the inputs x and the response y.")
+    if isinstance(given[0], pd.DataFrame):
+        factors = given[0].select_dtypes(["category", "object", "string"]).columns
+        if len(factors):
+            raise ValueError(f"x must hold numbers, unlike {listing(factors)}. Use a formula, which makes dummies.")
     return from_xy(*given, **options)
 
 
 def rows_of(training: TrainingRows) -> Rows:
     weights = np.ones(len(training.x)) if training.weights is None else training.weights
     return Rows(training.x, training.y, len(training.response.levels), weights)
-
-
-def fitted(
-    recipe: Recipe, rows: Rows, names: list[str], response: Response, stopping: Stopping, random: Random, trace: bool
-) -> tuple[Nnet, Response]:
-    """The predictor, and the response with the classes that it has. `names` are those of the columns of `rows.x`."""
-    problem = recipe.problem(rows, random)
-    _give_notices(problem, rows, response)
-    minimum = _traced(problem, stopping) if trace else fit_together([problem], stopping)[0]
-    if not math.isfinite(minimum.value):
-        raise ValueError("The criterion overflows at the starting weights. Scale the inputs and the response.")
-    if problem.classes:
-        levels = response.levels or response.columns
-        response = replace(response, levels=[levels[position] for position in problem.classes], columns=())
-    fields: dict[str, Any] = {
-        "architecture": problem.architecture,
-        "wts": minimum.point,
-        "value": minimum.value,
-        "convergence": int(0 < stopping.maxit <= minimum.iterations),
-        "decay": float(problem.decay[0]),
-        "input_names": names,
-        "response": spelling_of(response),
-        "classes": list(response.levels),
-        "columns": list(response.columns),
-    }
-    if isinstance(recipe, NnetRecipe):
-        return Nnet(**fields), response
-    if recipe.adds_intercept:
-        fields["input_names"] = ["(Intercept)", *names]
-    edf = _rank(problem.x) * (len(problem.classes) - 1)
-    return Multinom(**fields, edf=edf, adds_intercept=recipe.adds_intercept), response
-
-
-def _give_notices(problem: Problem, rows: Rows, response: Response) -> None:
-    if rows.levels:
-        counts = np.bincount(rows.y, minlength=rows.levels)
-        if empty := [level for level, count in zip(response.levels, counts, strict=True) if not count]:
-            notify(f"No row has the class {listing(empty)}, so the model will not predict it.")
-    elif problem.architecture.fitting == "logistic" and (rows.y.min() < 0 or rows.y.max() > 1):
-        notify(
-            f"The response runs from {rows.y.min():g} to {rows.y.max():g}, but as in R, the outputs stay between 0 "
-            "and 1. For regression, pass linout=True. For classes, make the response a factor with r.to_factor."
-        )
-
-
-def _traced(problem: Problem, stopping: Stopping) -> Minimum:
-    """Fit one network, and print what R prints meanwhile."""
-
-    def report(iteration: int, value: float) -> None:
-        if iteration == 0:
-            print(f"initial  value {value:f} ", flush=True)
-        elif iteration % TRACE_EVERY == 0:
-            print(f"iter{iteration:4} value {value:f}", flush=True)
-
-    variable = "" if problem.mask is None or problem.mask.all() else f" ({problem.mask.sum()} variable)"
-    print(f"# weights:  {len(problem.start)}{variable}")
-    if not stopping.maxit:
-        return fit_together([problem], stopping)[0]
-    minimum = fit_together([problem], stopping, report)[0]
-    print(f"final  value {minimum.value:f} ")
-    print("converged" if minimum.iterations < stopping.maxit else f"stopped after {minimum.iterations} iterations")
-    return minimum
-
-
-def _rank(x: np.ndarray) -> int:
-    """The number of columns that do not follow from the others."""
-    products = x.T @ x
-    lengths = np.sqrt(products.diagonal())
-    lengths[lengths == 0] = 1
-    return int(np.linalg.matrix_rank(products / np.outer(lengths, lengths), tol=RANK_TOLERANCE, hermitian=True))
