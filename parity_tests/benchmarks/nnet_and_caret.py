@@ -49,13 +49,13 @@ def ours(function, make_table, arguments):
     return partial(getattr(rmodels, function), "y ~ .", table, **arguments, seed=1)
 
 
-def case(function, size, make_table, **arguments):
+def case(function, words, make_table, **arguments):
     setup = (
         f"library({'caret' if function == 'train' else 'nnet'}); d <- read.csv(inputs[[1]], stringsAsFactors = TRUE)"
     )
     work = f"set.seed(1); {function}(y ~ ., d, trace = FALSE{arguments_in_r(arguments, {})})"
     peer = in_r(setup, work, partial(written, make_table))
-    return Case(function, size, partial(ours, function, make_table, arguments), {"R": peer}, one_thread=True)
+    return Case(function, words, partial(ours, function, make_table, arguments), {"R": peer}, one_thread=True)
 
 
 CASES = [
