@@ -87,6 +87,11 @@ def test_evaluate_uses_its_decisions_and_leaves_out_rows_without_one():
     assert "does not remember" in str(port.report.evaluation_report(evaluation))
 
 
+def test_a_logical_column_matches_classes_that_r_gives_as_numbers():
+    target = ExactTarget("y", [0, 1], 1)
+    assert target.truth_in(as_table(pd.DataFrame({"y": [True, False]})))[1].tolist() == [1, 0]
+
+
 def test_the_commands_take_it(nnport, tmp_path):
     cautious("").save(tmp_path / "m")
     files = tmp_path / "m", write(tmp_path / "t.csv", TABLE.to_csv(index=False))

@@ -57,6 +57,10 @@ GROUPS = {
     "numbered": customers().assign(who=lambda table: table.who.str[1:].astype(int)),
     "with gaps": customers().pipe(lambda table: table.assign(weight=table.weight.mask(table.spend > 90))),
     "numbered in blocks": customers().sort_index().assign(who=np.arange(800) // 8 + 1, weight=np.arange(800) // 200),
+    "known by two categories": customers(12).assign(
+        weight=lambda table: np.where(table.weight > 70, "heavy", "light"),
+        last_digit=lambda table: "d" + table.who.str[-1],
+    ),
     "and copies": pd.concat([customers(), customers()[:300]]),
 }
 
@@ -92,6 +96,11 @@ def ordinary_tables():
     yield "postcodes", zips
     yield "postcodes with their towns", zips.assign(town=[f"town {value}" for value in code])
     yield "postcodes with their regions", zips.assign(region=np.array(list("NSEW"))[code % 4])
+    uneven = np.minimum(rng.geometric(0.05, rows), 70)
+    yield (
+        "uneven postcodes with their cities",
+        zips.assign(zip=[f"z{n}" for n in uneven], city=[f"c{n // 3}" for n in uneven]),
+    )
     age = rng.integers(18, 90, rows)
     ages = pd.DataFrame({"age": age, "x": x, "y": age + x})
     yield "a number and what follows from it", ages.assign(born=2024 - age, square=(age - 50) ** 2, old=age > 65)

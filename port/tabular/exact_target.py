@@ -28,6 +28,8 @@ class ExactTarget(Target):
         cells = distinct_cells(column)
         position_of = dict.fromkeys(("", "NA", *column.spelling.na), -1)
         position_of |= {label(level): position for position, level in enumerate(self.labels)}
+        if self.labels == [0, 1]:  # R predicts a logical response as numbers
+            position_of |= {"FALSE": 0, "TRUE": 1}
         spellings = [label(cell) for cell in cells.levels]
         if unseen := [spelling for spelling in spellings if spelling not in position_of]:
             raise ValueError(

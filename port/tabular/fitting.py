@@ -124,8 +124,8 @@ def fit(
     >>> import port
     >>> table = port.load_default()
     >>> model = port.fit(table, "default", kind="linear")
-    >>> model.predict(table[3:6])
-    array([0, 1, 0])
+    >>> model.predict(table[:3])
+    array([0, 0, 0])
     """
     arguments = dict(locals())
     settings = keywords.given(arguments, keywords.KIND)

@@ -115,8 +115,8 @@ class TableModel:
         --------
         >>> import port
         >>> table = port.load_default()
-        >>> port.fit(table, "default", kind="linear").predict(table[3:6])
-        array([0, 1, 0])
+        >>> port.fit(table, "default", kind="linear").predict(table[:3])
+        array([0, 0, 0])
         """
         return self.labels_of(self._answer(table, locals()).chosen)
 

@@ -19,7 +19,7 @@ _AMONG_RARE_ROWS = 0.4  # of their overall rate; natural repeats crowd among the
 _SAME_TARGET = 0.8  # of the repeated rows; people who merely gave the same answers differ in their outcome
 _ROWS_IN_A_GROUP = 2  # on average; smaller groups, and those of a measurement, need a nearly constant target
 _LEAST_ROWS_IN_A_GROUP = 1.25  # on average
-_SMALL_GROUP = 12  # rows; larger ones need a constant number, since a constant category may be a postcode's town
+_SMALL_GROUP = 10  # rows; larger groups within a mere hierarchy are places or products, which new rows will share
 _LARGEST_GROUP = 0.2  # of the rows
 _LONG_CODE = 1_000  # smaller whole numbers are codes only if they leave few values out
 _CONSTANT = 0.05  # neighbours differ this little, beside random pairs of rows, in an input that is constant
@@ -164,10 +164,17 @@ def _grouping(
     if doubtful and unlikeness(truth, first, second, classes=classes) > _NEARLY_CONSTANT:
         return None
     constant = [other for other in _constant_within(inputs, first, second) if not _restates(other, column, members)]
-    measured = any(other.kind != CATEGORY and len(np.unique(other.values[members])) > 2 for other in constant)
-    if not constant or (mean_size > _SMALL_GROUP and not measured):
+    if not constant or (typical_size > _SMALL_GROUP and _is_hierarchy(constant, members)):
         return None
     return Grouping(column, count, [other.name for other in constant])
+
+
+def _is_hierarchy(constant: list[TypedColumn], members: np.ndarray) -> bool:
+    """Whether the inputs are only wider categories, each within the next, as a postcode's town and region are."""
+    levels = [len(np.unique(column.values[members])) for column in constant]
+    if any(column.kind != CATEGORY and count > 2 for column, count in zip(constant, levels, strict=True)):
+        return False
+    return len(np.unique(row_hashes([column.values[members] for column in constant]))) == max(levels)
 
 
 def _group_mates(column: TypedColumn, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
