@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from port.report.history import plot_history as plot_history
     from port.report.network import plot_network as plot_network
     from port.report.page import write_page as write_page
+    from port.report.parity import write_parity_csv as write_parity_csv
     from port.report.parity import write_parity_page as write_parity_page
     from port.report.training import plot_importance as plot_importance
     from port.report.training import training_report as training_report
@@ -26,5 +27,5 @@ __all__, __getattr__, __dir__ = lazy_names(
     page=["write_page"],
     training=["training_report", "plot_importance"],
     tree=["plot_tree"],
-    parity=["write_parity_page"],
+    parity=["write_parity_page", "write_parity_csv"],
 )
