@@ -136,6 +136,8 @@ def test_a_pasted_formula_may_have_thousands_of_terms():
         ("~ x + 2", "2 as a term"),
         ("~ (x + pet)^1", "the power 1"),
         ("~ weight", "no column 'weight'"),
+        ("~ I(x * T)", "no column 'T'"),
+        ("~ I(x * log(pi))", "no column 'pi'"),
         ("~ I(2)", "uses no column"),
         ("~ splines::bs(x)", r"splines::bs\(\)"),
         ("~ I(x > median(x))", r"median\(\)"),

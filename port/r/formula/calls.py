@@ -1,7 +1,7 @@
 """The calls that a formula may make, each computed row by row as R computes it. Any other is refused by name."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -97,16 +97,21 @@ def constants(expression: Expression) -> list[Any]:
     raise unsupported(f"{deparse(expression)} as a setting, in place of its value")
 
 
-def evaluate(expression: Expression, columns: Columns) -> Vector:
-    """The value of an expression that `freeze` has passed. A constant has one row."""
+def evaluate(expression: Expression, columns: Columns, may_be_constant: Collection[str] = ()) -> Vector:
+    """The value of an expression that `freeze` has passed. A constant has one row.
+
+    Where the table has no such column, pi is R's constant beside an operator, and T and F are in a test of equality.
+    Anywhere else, as in log(T), they can only mean a column.
+    """
     if isinstance(expression, Name):
-        column = columns(expression.text, expression.text in CONSTANTS)
+        column = columns(expression.text, expression.text in may_be_constant)
         return column or evaluate(CONSTANTS[expression.text], columns)
     if not isinstance(expression, Call):
         return vector_of(deparse(expression), np.array([np.nan if expression is None else expression]))
     with np.errstate(all="ignore"):
         if expression.function in OPERATORS:
-            return _operate(expression, [evaluate(argument, columns) for argument in expression.arguments])
+            names = CONSTANTS if expression.function in ("==", "!=") else ["pi"]
+            return _operate(expression, [evaluate(argument, columns, names) for argument in expression.arguments])
         settings = arguments_of(expression)
         return _apply(expression, evaluate(settings.pop("x"), columns), settings)
 
