@@ -182,7 +182,7 @@ def _apply(call: Call, x: Vector, settings: dict[str, Expression]) -> Vector:
 def _log(x: np.ndarray, base: float | None = None) -> np.ndarray:
     if base is None:
         return np.log(x)
-    exact = {2: np.log2, 10: np.log10}
+    exact = {2.0: np.log2, 10.0: np.log10}
     return exact[base](x) if base in exact else np.log(x) / np.log(base)
 
 
