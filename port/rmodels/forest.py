@@ -88,8 +88,4 @@ class Nodes:
             bits = np.unpackbits((sets << np.uint64(1)).astype("<u8").view(np.uint8), bitorder="little")
             level_sets = bits.reshape(-1, _MOST_LEVELS) != set_goes_left
         start = np.zeros(value.shape[1])
-        trees = Ensemble(
-            roots, children, feature, self.split, missing_right, value, start, False, level_set, level_sets
-        )
-        trees.check(len(is_unordered))
-        return trees
+        return Ensemble(roots, children, feature, self.split, missing_right, value, start, False, level_set, level_sets)

@@ -1,7 +1,10 @@
 """A fit of R's randomForest package. The help pages of `randomForest` and `getTree` describe its parts."""
 
+from itertools import compress
+
 import numpy as np
 
+from port.r.formula.vectors import Levels
 from port.r.rds import RObject
 from port.rmodels.forest import Nodes, RForest
 from port.rmodels.inputs import RInputs
@@ -45,8 +48,8 @@ def _inputs(fit: RObject) -> RInputs:
     names = forest["ncat"].names or _names_of_matrix(fit)
     if not names:
         return RInputs.by_position(len(forest["ncat"]))
-    stored = zip(names, forest["xlevels"], strict=True)
-    levels: dict[str, list[str | None] | None] = {name: one.value for name, one in stored if one.kind == "character"}
+    levels: dict[str, Levels | None] = dict.fromkeys(compress(names, forest["ncat"].numbers() > 1))
+    levels |= {name: one.value for name, one in zip(names, forest["xlevels"], strict=True) if one.kind == "character"}
     if "terms" not in fit:
         return RInputs.from_columns(names, levels)
     # With a formula, ordered factors and text become numbers before the forest sees them, and their levels are lost.

@@ -1,9 +1,11 @@
 """A fit of R's ranger package. The help pages of `ranger` and `treeInfo` describe its parts."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
+from port.r.formula.vectors import Levels
 from port.r.rds import RObject
 from port.rmodels.forest import Nodes, RForest
 from port.rmodels.inputs import RInputs
@@ -38,7 +40,9 @@ def parts(fit: RObject) -> RFit:
     classes, value = _leaves(forest, task, split, is_leaf)
     trees = nodes.ensemble(value, is_unordered, set_goes_left=False, missing_right=missing_right)
     names = forest["independent.variable.names"].strings()
-    levels = {name: stored.strings() for name, stored in zip(names, forest["covariate.levels"], strict=False) if stored}
+    # Older versions do not store the levels, and those of an unordered factor are then asked for.
+    levels: dict[str, Levels | None] = dict.fromkeys(compress(names, is_unordered))
+    levels |= {name: one.strings() for name, one in zip(names, forest["covariate.levels"], strict=False) if len(one)}
     settings = {"num.trees": len(sizes), "mtry": fit["mtry"].item(), "splitrule": fit["splitrule"].item()}
     inputs = RInputs.from_columns(names, levels)
     return RFit("ranger", inputs, RForest(trees), _response(fit, classes), settings, takes_missing=True)

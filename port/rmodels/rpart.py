@@ -115,7 +115,6 @@ def parts(fit: RObject) -> RFit:
         [_test(at_node[0], inputs) if at_node else "" for at_node in splits],
         np.array([at_node[0].improvement if at_node else 0.0 for at_node in splits]),
     )
-    tree.check(len(inputs.headings))
     response = Response.from_terms(fit["terms"], classes)
     return RFit("rpart", inputs, tree, response, {"method": method}, takes_missing=True)
 

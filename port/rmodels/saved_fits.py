@@ -46,6 +46,10 @@ def parts(fit: RObject) -> "RFit":
 def read_fit(fit: RObject) -> "TableModel":
     """A fit as a model that predicts from raw rows."""
     model = parts(fit).model()
+    try:
+        model.predictor.check(len(model.encoder.headings))
+    except ValueError as error:
+        raise ValueError(f"It is incomplete or has been changed: {error}. Save it again in R.") from error
     if "tuneValue" in fit and "xNames" in fit:
         notify(
             "This is the $finalModel of a caret fit. It expects caret's dummy columns, already put through any "
