@@ -46,6 +46,10 @@ class Blend(Kind):
         ]
         return np.sum(parts, axis=0)
 
+    def check(self, width: int) -> None:
+        if self.ramps and not np.isin(self.ramps.columns, range(width)).all():
+            raise ValueError("its ramps do not fit its columns")
+
     def to_content(self) -> Content:
         return {
             "members": [member._asdict() | {"network": member.network.to_content()} for member in self.members],

@@ -1,5 +1,6 @@
 """A piecewise-linear encoding of the numeric columns, which makes a sharp bend easy for a network to learn."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,7 +22,7 @@ _JUMP_HEIGHT = 3  # a taller ramp needs smaller weights, so it is learnt sooner 
 class Ramps:
     """A ramp rises from 0 to its height as its column goes from one value to another.
 
-    Most run from one quantile to the next. On a large table, more go where the target jumps.
+    Most run from one quantile to the next. On a large table, some go instead where the target jumps.
     """
 
     columns: np.ndarray
@@ -34,13 +35,13 @@ class Ramps:
     def learn(cls, data: TrainingMatrix) -> "Ramps":
         sample = _evenly(data.x, _SAMPLE_ROWS)
         count = min(_MOST_FOR_A_COLUMN, len(data.x) // _ROWS_FOR_EACH, _MOST_IN_ALL // max(len(data.number_columns), 1))
-        spans = [
-            (column, start, stop, 1)
-            for column in data.number_columns
-            for start, stop in _between_quantiles(sample[:, column], count)
-        ]
-        if not data.is_small:  # a small table holds out every row in turn, so none is free to choose jumps with
-            spans += _jumps(data)
+        # A small table holds out every row in turn, so it has none that are free to choose jumps with.
+        spans = [] if data.is_small else _jumps(data)
+        jumps = Counter(column for column, *_ in spans)
+        for column in data.number_columns:
+            spans += [
+                (column, *ends, 1) for ends in _between_quantiles(sample[:, column], max(count - jumps[column], 1))
+            ]
         columns, starts, stops, heights = np.array(spans, np.float32).reshape(-1, 4).T.copy()
         slopes = heights / np.maximum(stops - starts, 1e-9)
         uncentred = cls(columns.astype(np.intp), starts, slopes, np.zeros_like(starts), heights)
@@ -48,7 +49,7 @@ class Ramps:
 
     def __call__(self, x: np.ndarray, rng: object = None) -> np.ndarray:
         """The design matrix, clipped, and then its ramps. The signature is that of an augmentation."""
-        ramps = x.take(self.columns, axis=1)
+        ramps = x.take(self.columns, axis=1, mode="clip")
         ramps -= self.starts
         ramps *= self.slopes
         np.clip(ramps, 0, np.inf, out=ramps)
