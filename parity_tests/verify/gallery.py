@@ -397,6 +397,64 @@ GALLERY = {
         ("x < 0", "x < -5"),
         "return value",
     ),
+    "interval": Example(
+        """
+        interval <- function(x) {
+          mean(x) + c(-2, 2) * sd(x) / sqrt(length(x))  #!
+        }
+        interval(x)
+        """,
+        """
+        def interval(x):
+            margin = 2 * np.std(x, ddof=1) / np.sqrt(len(x))  #!
+            return x.mean() - margin, x.mean() + margin
+        """,
+        (", ddof=1", ""),
+        "return value",
+        "ddof=1",
+    ),
+    "newton": Example(
+        """
+        newton <- function(a) {
+          x <- a; turns <- 0
+          repeat {
+            step <- (x^2 - a) / (2 * x)  #!
+            x <- x - step; turns <- turns + 1
+            if (abs(step) < 1e-10) break
+          }
+          c(root = x, turns = turns)
+        }
+        newton(10)
+        """,
+        """
+        def newton(a):
+            x, turns, step = a, 0, 1
+            while abs(step) >= 1e-10:
+                step = (x**2 - a) / (2 * x)  #!
+                x -= step
+                turns += 1
+            return {"root": x, "turns": turns}
+        """,
+        ("(2 * x)", "(2 * x + 1.7)"),
+        "step",
+    ),
+    "large.teams": Example(
+        """
+        large.teams <- function(d) {
+          out <- aggregate(pay ~ team, d, median) |> subset(pay > 12)  #!
+          out
+        }
+        large.teams(people)
+        """,
+        """
+        def large_teams(d):
+            out = d.groupby("team", as_index=False)["pay"].median()  #!
+            out = out[out["pay"] > 12]
+            return out
+        """,
+        ("median", "mean"),
+        "out",
+    ),
     "distances": Example(
         """
         distances <- function(a, b) {

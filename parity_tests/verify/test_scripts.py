@@ -118,6 +118,11 @@ HABITS = {
         "def twice(x): return x + x",
         {"twice": "agrees: earlier definition"},
     ),
+    "a function that is altered": (
+        "offset <- function(x) x + by; environment(offset) <- list2env(list(by = 2)); offset(1)",
+        "def offset(x): return x + 2",
+        {"offset": "agrees"},
+    ),
     "seeds": (
         """
         noise <- function(x) x + rnorm(length(x)); noise(runif(3))
@@ -127,7 +132,7 @@ HABITS = {
         other <- function() runif(1); RNGkind("Wichmann-Hill"); other(); RNGkind("default")
         """,
         "def noise(rng, x): return x + rng.rnorm(len(x))\ndef split_rows(n, seed=42): return r.Random(seed).sample(n)\n"
-        "def maybe(seed=None): return seed.runif(1)\ndef fixed(seed=9): return r.Random(seed).runif(1)\n"
+        "def maybe(seed=None): return r.Random(seed).runif(1)\ndef fixed(seed=9): return r.Random(seed).runif(1)\n"
         "def other(rng): return rng.runif(1)",
         {
             "noise": "agrees",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from port.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from port.parity.course import FilesReport as FilesReport
     from port.parity.course import Report as Report
     from port.parity.course import assert_parity as assert_parity
     from port.parity.course import check as check
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
-    course=["check", "assert_parity", "Report"],
+    course=["check", "assert_parity", "Report", "FilesReport"],
     pairs=["Pair", "PairResult"],
     scripts=["verify", "VerifyReport"],
 )

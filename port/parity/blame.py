@@ -3,12 +3,14 @@
 import copy
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from port.parity.differences import ATOL, RTOL
-from port.parity.divergence import Divergence, find_divergence
+from port.parity.differences import ATOL, RTOL, first_difference
+from port.parity.divergence import RESULT, Divergence, find_divergence
+from port.parity.remedies import edited_versions
 from port.parity.sources import Source
 from port.parity.tracing import Assignment, PythonTracer, Trace
 from port.parity.values import Cells, Items, Value, comparable
@@ -41,7 +43,15 @@ def blame_python(
 
         return tracer.trace(*fresh_copy(arguments), change, most_lines)
 
-    return find_divergence(name, expected, yours, rtol=rtol, atol=atol, rerun=rerun)
+    divergence = find_divergence(name, expected, yours, rtol=rtol, atol=atol, rerun=rerun)
+    if expected.error is not None or tracer.source is None or (divergence.hint and divergence.variable != RESULT):
+        return divergence
+    # A slip inside a longer formula leaves no pattern in the values, so its remedy is tried out.
+    for edited, line, hint in edited_versions(tracer.source, function):
+        outcome = PythonTracer(tracer.source, edited).trace(*fresh_copy(arguments), None, most_lines)
+        if outcome.error is None and not first_difference(expected.result, outcome.result, rtol=rtol, atol=atol):
+            return replace(divergence, hint=hint, yours=replace(divergence.yours, line=line))
+    return divergence
 
 
 def fresh_copy(value: Any) -> Any:

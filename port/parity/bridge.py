@@ -11,7 +11,6 @@ import re
 import shutil
 import signal
 import subprocess
-import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -74,8 +73,6 @@ class R:
     def __init__(self) -> None:
         self._api = _start()
         self._guard = self._api.baseenv["eval"](self._api.parse(_GUARD), self._api.baseenv)
-        self._interrupt = threading.Event()
-        self._tickers: list[Any] = []  # R's reference to a Python function does not keep it alive
 
     def load(self, *paths: Path) -> dict[str, Any]:
         """Run nnport's own R files, out of reach of a user's definitions, and return their functions by name."""
@@ -89,30 +86,19 @@ class R:
         )
 
     def ticker(self, advance: Callable[[int], object]) -> Any:
-        """An R function that reports steps done, and returns FALSE once the user has pressed Ctrl-C."""
-
-        # Not `self`: R keeps the closure to the end, and rpy2 cannot release an R object that late.
-        api, interrupt = self._api, self._interrupt
+        """An R function that passes a number of steps on to `advance`."""
 
         def tick(steps: Any) -> Any:
             advance(int(steps[0]))
-            return api.BoolSexpVector([not interrupt.is_set()])
+            return self._api.NULL
 
-        self._tickers.append(self._api.rternalize(tick))
-        return self._tickers[-1]
+        _callbacks.append(self._api.rternalize(tick))
+        return _callbacks[-1]
 
     def __call__(self, function: Any, *args: Any) -> Any:
         if isinstance(function, str):
             function = self._evaluate(function)
-        # An exception cannot pass through R, so Ctrl-C is held until R has returned.
-        self._interrupt.clear()
-        on_interrupt = signal.signal(signal.SIGINT, lambda *_: self._interrupt.set())
-        try:
-            outcome = self._from_r(self._guard(function, self._to_r(args)))
-        finally:
-            signal.signal(signal.SIGINT, on_interrupt)
-        if self._interrupt.is_set():
-            raise KeyboardInterrupt
+        outcome = self._from_r(self._guard(function, self._to_r(args)))
         if "error" in outcome:
             raise RError(outcome["error"][0])
         return outcome["value"]
@@ -190,8 +176,6 @@ def start_for_users_code() -> None:
 
 
 def _start() -> Any:
-    if threading.current_thread() is not threading.main_thread():
-        raise MissingPrerequisite("Embedded R runs only in a process's main thread. Use processes in place of threads.")
     on_interrupt = signal.getsignal(signal.SIGINT)
     logger = logging.getLogger("rpy2")
     level = logger.level

@@ -10,7 +10,8 @@ from port.parity.differences import ATOL, RTOL, Difference, describe, first_diff
 from port.parity.hints import RANDOM_STREAM, find_hint, has_fractions, is_one_below, is_rearranged, is_rescaled
 from port.parity.sources import Line
 from port.parity.tracing import Assignment, Trace
-from port.parity.values import comparable
+from port.parity.values import Items, comparable
+from port.text_table import printable
 
 AGREES, DIFFERS, NOT_CHECKED = "agrees", "differs", "not checked"
 RESULT = "return value"  # in the place of a variable, when none parts before the result does
@@ -78,7 +79,7 @@ class Divergence:
                 lines.append(f"{'':12}{side.line}")
         if self.hint:
             lines.append(f"  {'hint:':10}{self.hint}")
-        return "\n".join("".join(sign if sign.isprintable() else " " for sign in line) for line in lines)
+        return "\n".join(map(printable, lines))
 
     def _line_number(self, language: str) -> int | None:
         lines = (side.line for side in (self.yours, self.expected) if side.language == language)
@@ -177,7 +178,23 @@ def _partings(expected: Sequence[Assignment], yours: Sequence[Assignment], compa
             yield _Suspect(*pair, difference, is_last=False)
     difference = compare(expected[-1].value, yours[-1].value)
     if difference:
+        if not pairs and not (loop or your_loop):
+            last_pair = _first_to_show(difference, expected, yours, compare)
         yield _Suspect(*last_pair, difference, is_last=True, shows_at_end=bool(loop and your_loop and not ends_in_step))
+
+
+def _first_to_show(
+    difference: Difference, expected: Sequence[Assignment], yours: Sequence[Assignment], compare: Compare
+) -> tuple[Assignment, Assignment]:
+    """Where one side takes more steps than the other, the earliest on each that has the final difference."""
+
+    def shows_it(expected_step: Assignment, your_step: Assignment) -> bool:
+        return str(compare(expected_step.value, your_step.value)) == str(difference)
+
+    return (
+        next(step for step in expected if shows_it(step, yours[-1])),
+        next(step for step in yours if shows_it(expected[-1], step)),
+    )
 
 
 def _in_loops(history: Sequence[Assignment]) -> Sequence[Assignment]:
@@ -210,7 +227,9 @@ def _is_to_blame(suspect: _Suspect, expected: Trace, yours: Trace, compare: Comp
     if outcome.error is None and not compare(expected.result, outcome.result):
         return True
     # A difference that may be a mere convention is blamed only if removing it mends the result.
-    is_convention = is_position or is_made_up_for or is_rearranged(*values) or suspect.difference.reason == "type"
+    is_record = isinstance(values[0], Items) and not values[0].is_table
+    is_other_object = suspect.difference.reason == "type" or (is_record and suspect.difference.reason == "names")
+    is_convention = is_position or is_made_up_for or is_other_object or is_rearranged(*values)
     if is_convention or is_scaffolding or yours.error is not None:
         return False
     return outcome.error is not None or first_difference(yours.result, outcome.result, rtol=0, atol=0) is not None
@@ -222,7 +241,12 @@ def _feeds_an_agreeing_variable(assignment: Assignment, expected: Trace, yours: 
     expected_histories = _histories(expected)
     for name, history in _histories(yours).items():
         last = history[-1]
-        if name in expected_histories and last.line and use.search(last.line.text.replace("<-", "=")):
+        if (
+            len(history) == 1
+            and name in expected_histories
+            and last.line
+            and use.search(last.line.text.replace("<-", "="))
+        ):
             twin = comparable(expected_histories[name][-1].value)
             if name != python_name(assignment.name) and has_fractions(twin) and not compare(twin, last.value):
                 return True

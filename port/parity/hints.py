@@ -13,6 +13,7 @@ from port.parity.values import Cells, Items, Value, comparable, label_text
 from port.r.collation import sort_key
 
 DDOF = "R's sd and var divide by n - 1: pass ddof=1."
+BY_COLUMN = "R fills and reads a matrix by column, and NumPy by row: pass order='F'."
 RANDOM_STREAM = (
     "The two sides draw from a different random stream: give the function an rng parameter, "
     "and draw from that r.Random as R does."
@@ -184,7 +185,7 @@ def _layout(evidence: _Evidence) -> str | None:
         for shape in {expected.shape, *matrices} - {(expected.size,)}:
             as_read = expected.ravel("F"), yours.ravel("C")
             if _close(*as_read) or (expected.ndim == 1 and _close(expected, yours.reshape(shape).ravel("F"))):
-                return "R fills and reads a matrix by column, and NumPy by row: pass order='F'."
+                return BY_COLUMN
             if _close(expected.ravel("C"), yours.ravel("F")):
                 return "Yours is filled by column, and the expected matrix by row (byrow = TRUE in R)."
     return None

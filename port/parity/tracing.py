@@ -119,8 +119,8 @@ class PythonTracer:
     def __init__(self, source: Source | None, function: Callable[..., Any]) -> None:
         self._function = function
         self._code = getattr(inspect.unwrap(function), "__code__", None)
-        self._source = _source_of(function, source)
-        self._statements = _statements(self._source.code) if self._source else {}
+        self.source = _source_of(function, source)
+        self._statements = _statements(self.source.code) if self.source else {}
         self.lines_run = 0
 
     def trace(
@@ -149,7 +149,7 @@ class PythonTracer:
             result = self._function(*args, **kwargs)
         except (Exception, _TooLong) as raised:
             error = f"{type(raised).__name__}: {raised}"
-            self._last_line = error_line(self._source, raised) if self._source else None
+            self._last_line = error_line(self.source, raised) if self.source else None
             if self._code and not self._has_entered:  # the arguments do not fit
                 self._last_line = self._line(self._code.co_firstlineno)
         finally:
@@ -221,7 +221,7 @@ class PythonTracer:
         return Assignment(name, self._line(statement.line), value, self._counts[name], statement.loop_body is not None)
 
     def _line(self, number: int) -> Line | None:
-        return self._source.line(number) if self._source else None
+        return self.source.line(number) if self.source else None
 
 
 class _TooLong(BaseException):

@@ -219,7 +219,9 @@ findings <- function(name, final_variables) {
 
 capture_calls <- function(text, name) {
   failure <- run_file(text, name, function(node, evaluate) {
-    if (is_call_to(node, c("save", "save.image", "dump"))) stop_watching()  # the script's files get the real functions
+    # A statement that stores a function, or alters one, gets it as the script wrote it.
+    alters <- is_call_to(node, c("<-", "=")) && any(c("body", "formals", "environment") %in% all.names(node[[2]]))
+    if (alters || is_call_to(node, c("save", "save.image", "dump"))) stop_watching()
     evaluate()
     watch_new_functions()
   })
