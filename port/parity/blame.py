@@ -12,7 +12,7 @@ from port.parity.differences import ATOL, RTOL, first_difference
 from port.parity.divergence import RESULT, Divergence, find_divergence
 from port.parity.remedies import edited_versions
 from port.parity.sources import Source
-from port.parity.tracing import Assignment, PythonTracer, Trace
+from port.parity.tracing import Assignment, Change, PythonTracer, Trace
 from port.parity.values import Cells, Items, Value, comparable
 
 Arguments = tuple[list[Any], dict[str, Any]]
@@ -29,8 +29,13 @@ def blame_python(
     atol: float = ATOL,
 ) -> Divergence:
     """Where `function` parts from the `expected` trace. It is called a few times, each on a copy of `arguments`."""
+
+    def trace(tracer: PythonTracer, change: Change | None = None, most_lines: int | None = None) -> Trace:
+        args, kwargs = fresh_copy(arguments)
+        return tracer.trace(args, kwargs, change, most_lines)
+
     tracer = PythonTracer(source, function)
-    yours = tracer.trace(*fresh_copy(arguments))
+    yours = trace(tracer)
     most_lines = 10 * tracer.lines_run + 10_000
 
     def rerun(right: Assignment, wrong: Assignment, add_one: bool) -> Trace:
@@ -41,14 +46,14 @@ def blame_python(
                 return _in_the_form_of(assignment.value, comparable(right.value))
             return assignment.value
 
-        return tracer.trace(*fresh_copy(arguments), change, most_lines)
+        return trace(tracer, change, most_lines)
 
     divergence = find_divergence(name, expected, yours, rtol=rtol, atol=atol, rerun=rerun)
     if expected.error is not None or tracer.source is None or (divergence.hint and divergence.variable != RESULT):
         return divergence
     # A slip inside a longer formula leaves no pattern in the values, so its remedy is tried out.
     for edited, line, hint in edited_versions(tracer.source, function):
-        outcome = PythonTracer(tracer.source, edited).trace(*fresh_copy(arguments), None, most_lines)
+        outcome = trace(PythonTracer(tracer.source, edited), None, most_lines)
         if outcome.error is None and not first_difference(expected.result, outcome.result, rtol=rtol, atol=atol):
             return replace(divergence, hint=hint, yours=replace(divergence.yours, line=line))
     return divergence
