@@ -1,7 +1,8 @@
-"""`help()` is enough: the examples in the docstrings run."""
+"""`help()` is enough: every public name has its keywords and an example, and the examples run."""
 
 import doctest
 import importlib
+import inspect
 
 import pytest
 
@@ -28,3 +29,16 @@ def test_examples_run(name, tmp_path, monkeypatch):
     options = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     result = doctest.testmod(importlib.import_module(name), optionflags=options, verbose=False)
     assert result.attempted and not result.failed
+
+
+@pytest.mark.parametrize("package", ["", ".r", ".rmodels", ".parity", ".nn", ".tabular", ".evaluation", ".report"])
+def test_every_public_name_explains_itself(package):
+    module = importlib.import_module(f"port{package}")
+    for name in module.__all__:
+        public = getattr(module, name)
+        if public.__module__ == "port.course" and name not in ("train_nn", "predict_nn"):
+            continue  # the small steps keep one line, so that the file lies beside the R
+        text = inspect.getdoc(public)
+        assert ">>> " in text, name
+        for parameter in inspect.signature(public).parameters.values() if inspect.isfunction(public) else ():
+            assert parameter.kind != parameter.VAR_KEYWORD and parameter.name in text, (name, parameter.name)

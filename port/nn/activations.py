@@ -14,8 +14,8 @@ class Function:
     Examples
     --------
     >>> from port import nn
-    >>> nn.relu([-1.0, 2.0]).tolist()
-    [0.0, 2.0]
+    >>> nn.linear([-1.0, 2.0]).tolist()
+    [-1.0, 2.0]
     """
 
     name = "linear"
@@ -40,7 +40,14 @@ class Function:
 
 
 class _Relu(Function):
-    """The rectified linear unit, max(x, 0)."""
+    """The rectified linear unit, max(x, 0).
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.relu([-1.0, 2.0]).tolist()
+    [0.0, 2.0]
+    """
 
     name = "relu"
 
@@ -54,7 +61,14 @@ class _Relu(Function):
 
 
 class _Sigmoid(Function):
-    """The logistic function, 1 / (1 + exp(-x))."""
+    """The logistic function, 1 / (1 + exp(-x)).
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.sigmoid([0.0]).tolist()
+    [0.5]
+    """
 
     name = "sigmoid"
 
@@ -80,7 +94,14 @@ class _NnetSigmoid(_Sigmoid):
 
 
 class _Tanh(Function):
-    """The hyperbolic tangent."""
+    """The hyperbolic tangent of each number in x.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.tanh([0.0]).tolist()
+    [0.0]
+    """
 
     name = "tanh"
 
@@ -93,7 +114,14 @@ class _Tanh(Function):
 
 
 class _Softmax(Function):
-    """Each row's exponentials, scaled to add up to 1."""
+    """Each row's exponentials, scaled to add up to 1.
+
+    Examples
+    --------
+    >>> from port import nn
+    >>> nn.softmax([[3.0, 3.0]]).tolist()
+    [[0.5, 0.5]]
+    """
 
     name = "softmax"
 

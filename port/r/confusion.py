@@ -31,6 +31,12 @@ class ConfusionMatrix:
         The statistics of the positive one of two classes, or else a row for each class.
     positive : label or None
         None with more than two classes.
+
+    Examples
+    --------
+    >>> from port import r
+    >>> r.confusion_matrix(predicted=[0, 1, 1, 1], truth=[0, 0, 1, 1]).table.to_numpy().tolist()
+    [[1, 0], [1, 2]]
     """
 
     table: pd.DataFrame
