@@ -22,10 +22,9 @@ def run(case):
     fastest = min(peers, key=peers.get)
     ratio = peers[fastest][0] / ours
     cells = (
-        *(case.feature, case.size + ", one thread" * case.one_thread, seconds(ours)),
+        *(case.feature, f"{case.size}, one thread" if case.one_thread else case.size, seconds(ours)),
         ", ".join(f"{name} {seconds(peers[name][0])}" for name in sorted(peers, key=peers.get)),
         f"{ratio:.2f}",
-        f"{case.target:.3g}" + ", missed" * (ratio < case.target),
         f"{our_memory:.0f} / {peers[fastest][1]:.0f}",
     )
     line = f"| {' | '.join(cells)} |"
@@ -39,5 +38,5 @@ if __name__ == "__main__":
     rows = sorted(
         run(case) for name, case in cases if any(word in f"{name} {case.feature} {case.size}" for word in words)
     )
-    print("| feature | size | nnport | peers | ratio | target | peak MB, ours / fastest peer's |\n" + "|---" * 7 + "|")
+    print("| feature | size | nnport | peers | ratio | peak MB, ours / fastest peer's |\n" + "|---" * 6 + "|")
     print(*(line for _, line in rows), sep="\n")

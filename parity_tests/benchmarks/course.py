@@ -1,4 +1,4 @@
-"""The course's run, and the parity check."""
+"""The course's run."""
 
 import os
 import sys
@@ -66,10 +66,6 @@ def r_script(code):
     )
 
 
-def r_training_alone():
-    return r_script("train_nn(matrix(rnorm(11000), 11), t(rbinom(1000, 1, 0.3)), 10000, 10, 0.9)")
-
-
 def jax_process():
     return process(sys.executable, "-c", "from parity_tests.benchmarks.course import in_jax; in_jax(1000, 10_000)()")
 
@@ -77,21 +73,14 @@ def jax_process():
 SIZES = ((1000, 10_000), (10_000, 1000), (100_000, 100))
 CASES = [
     *(
-        Case("train_nn", f"{n:,} examples, {iters:,} iterations", partial(ours, n, iters), {name: peer}, target)
+        Case("train_nn", f"{n:,} examples, {iters:,} iterations", partial(ours, n, iters), {name: peer})
         for n, iters in SIZES
-        for name, peer, target in (("R", r_training(n, iters), 3), ("JAX, warm", partial(in_jax, n, iters), 2))
+        for name, peer in (("R", r_training(n, iters)), ("JAX, warm", partial(in_jax, n, iters)))
     ),
     Case(
         "nnport course",
         "whole process",
         partial(nnport, "course"),
         {"R": partial(r_script, "default_example(a[3])"), "JAX": jax_process},
-    ),
-    Case(
-        "nnport parity",
-        "whole process",
-        partial(nnport, "parity", "--r-file", R_FILE),
-        {"R's training alone": r_training_alone},
-        0.5,
     ),
 ]

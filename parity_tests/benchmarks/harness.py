@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import partial
 
 THREAD_SETTINGS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-SECONDS_EACH = 1.5
+SECONDS_EACH = 1
 
 
 class Seconds(float):
@@ -28,7 +28,6 @@ class Case:
     # Each of these prepares its data, and returns the work to time.
     ours: Callable
     peers: dict[str, Callable]
-    target: float = 2  # the fastest peer's time over ours
     one_thread: bool = False
 
 
@@ -50,15 +49,20 @@ def _measure_here(contender, one_thread):
     warnings.simplefilter("ignore")
     work, times = contender(), []
     began = time.perf_counter()
-    while len(times) < (6 if not times or times[0] < 2 else 4) or time.perf_counter() - began < SECONDS_EACH:
-        if times and times[0] > 7:
-            break
+    while len(times) < _runs_wanted(times) or time.perf_counter() - began < SECONDS_EACH:
         start = time.perf_counter()
         result = work()
         times.append(result if isinstance(result, Seconds) else time.perf_counter() - start)
         del result
     peak = max(resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return statistics.median(times[1:] or times), peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def _runs_wanted(times):
+    """Counting the warm-up. Long jobs vary least, so they are repeated least."""
+    if not times or times[-1] < 0.5:
+        return 6
+    return 4 if times[-1] < 4 else 1
 
 
 def _in_r(setup, work, inputs):

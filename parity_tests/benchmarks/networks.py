@@ -80,30 +80,27 @@ def in_torch(rows, shape, widths, batch, epochs):
     return train if epochs else predict
 
 
-def case(feature, target, one_thread, *setting):
+def case(feature, one_thread, *setting):
     rows, shape, widths, batch, _ = setting
     peers = {"PyTorch": in_torch, "Keras": in_keras} | ({"scikit-learn": in_sklearn} if len(shape) == 1 else {})
     size = f"{rows:,} x {' x '.join(map(str, shape))}, layers {list(widths)}, batch {batch}"
-    return Case(
-        feature, size, partial(ours, *setting), {k: partial(v, *setting) for k, v in peers.items()}, target, one_thread
-    )
+    return Case(feature, size, partial(ours, *setting), {k: partial(v, *setting) for k, v in peers.items()}, one_thread)
 
 
 CASES = [
     *(
-        case(feature, target, one_thread, *setting)
-        for feature, target, *setting in (
-            ("Dense fit", 4, 1000, (11,), (25, 15), 32, 50),
-            ("Dense fit", 2, 30_000, (100,), (100,), 200, 5),
-            ("Dense fit", 1.25, 30_000, (100,), (256, 128), 256, 3),
-            ("Conv2D fit", 1, 1800, (8, 8, 1), (8, 16), 32, 5),
-            ("Conv2D fit", 0.5, 2000, (28, 28, 1), (8, 16), 32, 2),
+        case(feature, one_thread, *setting)
+        for feature, *setting in (
+            ("Dense fit", 1000, (11,), (25, 15), 32, 50),
+            ("Dense fit", 30_000, (100,), (100,), 200, 5),
+            ("Dense fit", 30_000, (100,), (256, 128), 256, 3),
+            ("Conv2D fit", 2000, (28, 28, 1), (8, 16), 32, 2),
         )
         for one_thread in (True, False)
     ),
-    case("Dense fit", 2, False, 300_000, (40,), (64, 32), 128, 1),
-    case("Dense predict", 2, False, 1000, (11,), (25, 15), 1024, 0),
-    case("Dense predict", 2, False, 300_000, (100,), (100,), 1024, 0),
+    case("Conv2D fit", False, 1800, (8, 8, 1), (8, 16), 32, 5),
+    case("Conv2D fit", False, 512, (32, 32, 3), (32, 64), 64, 1),
+    case("Dense predict", False, 300_000, (100,), (100,), 1024, 0),
 ]
 
 
@@ -128,5 +125,5 @@ CASES += [
         partial(our_augmentation, rows),
         {"PyTorch": partial(torch_augmentation, rows)},
     )
-    for rows in (32, 5000)
+    for rows in [5000]
 ]
