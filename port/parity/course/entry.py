@@ -9,7 +9,7 @@ from typing import Any
 
 from port.columns.table import Spelling, TableLike
 from port.course_checks import prepare_arguments
-from port.errors import notify, whole_number
+from port.errors import MissingPrerequisite, notify, whole_number
 from port.files import StrPath, check_output
 from port.parity.course import recording
 from port.parity.course.inputs import Inputs, gather
@@ -90,7 +90,7 @@ def check(
         The seconds that each file may take for each seed. One file has no limit by default. Each of several has 60
         seconds, or more if the run is larger than the course's.
     measure_sensitivity : bool, default False
-        Always measure how far R drifts from itself, for the page's plot.
+        Always measure how far R drifts from itself, for the plot on one file's page.
     sep, dec, header, encoding, na : optional
         How to read the file `data`, as for `port.fit`.
 
@@ -128,7 +128,7 @@ def check(
         may_use_bundled=r_file is None and record is None,
         r_timeout=None if r_file is None else _timeout(timeout, r_files, inputs, runs),
         python_timeout=_timeout(timeout, py_files, inputs, runs),
-        measure_sensitivity=measure_sensitivity,
+        measure_sensitivity=measure_sensitivity and not (r_files.several or py_files.several),
         shows_iterations=not r_files.several and (jobs == 1 or len(runs) == 1),
     )
     with contextlib.closing(sessions):
@@ -216,7 +216,7 @@ def _recorded_runs(path: StrPath, inputs: Inputs, asked: list[dict[str, Any]]) -
             f"{path} was recorded on other data than {inputs.description}. Pass those data, or record it again."
         )
     runs = {run.reference.settings: run for run in recorded}
-    chosen = {}
+    chosen: dict[Settings, Recorded] = {}
     for given in asked:
         fitting = {settings: run for settings, run in runs.items() if given.items() <= asdict(settings).items()}
         if not fitting:
@@ -245,15 +245,15 @@ def _check_python_files(
     record: StrPath | None,
 ) -> Report | FilesReport:
     """One run of R for each seed serves all the Python files."""
-    errors: dict[StrPath | None, ValueError] = {}
+    errors: dict[StrPath | None, str] = {}
 
     def check_file(path: StrPath | None, r: RRun) -> Result | None:
         try:
             return None if path in errors else sessions.examine(path, r)
-        except ValueError as error:
+        except Exception as error:
             if not files.several:
                 raise
-            errors[path] = error
+            errors[path] = _message(path, error)
             return None
 
     def check_run(settings: Settings) -> tuple[list[Any], Recorded | None]:
@@ -266,7 +266,7 @@ def _check_python_files(
         recording.write(record, [captured for _, captured in outcomes if captured])
     by_file = zip(files.paths, zip(*(results for results, _ in outcomes), strict=True), strict=True)
     checked = [
-        CheckedFile(str(path), error=str(errors[path]))
+        CheckedFile(str(path), error=errors[path])
         if path in errors
         else CheckedFile(str(path), _report(sessions.inputs, r_path, path, results))
         for path, results in by_file
@@ -289,11 +289,18 @@ def _check_r_files(
             for settings in runs:
                 with sessions.r_run(path, settings) as r:
                     results.append(sessions.examine(py_path, r))
-        except ValueError as error:
-            return CheckedFile(str(path), error=str(error))
+        except MissingPrerequisite:
+            raise
+        except Exception as error:
+            return CheckedFile(str(path), error=_message(path, error))
         return CheckedFile(str(path), _report(sessions.inputs, path, py_path, results))
 
     return FilesReport(tuple(spread(check_file, files.paths, jobs, "Files")))
+
+
+def _message(path: StrPath | None, error: Exception) -> str:
+    """Whatever one of several files brings about, running out of memory included, the others go on."""
+    return str(error) if isinstance(error, ValueError) else f"{path} could not be checked: {error!r}."
 
 
 def _report(inputs: Inputs, r_path: StrPath | None, py_path: StrPath | None, results: Iterable[Result]) -> Report:

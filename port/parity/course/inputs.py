@@ -18,6 +18,7 @@ from port.course_checks import prepare_arguments
 from port.default import INPUTS, TARGET, course_matrix, load_default
 from port.delimited.cells import open_table
 from port.errors import listing, notify
+from port.files import StrPath
 from port.r.factor import in_order
 
 MAX_LEVELS = 1000
@@ -46,7 +47,9 @@ class Inputs:
         sums = [float(rng.runif(len(both), 1, 2) @ both @ rng.runif(both.shape[1], -1, 1)) for _ in range(3)]
         table_sha256 = None
         if self.table_values is not None:
-            table_sha256 = hashlib.sha256(json.dumps([v.tolist() for v in self.table_values]).encode()).hexdigest()
+            table_sha256 = hashlib.sha256(
+                json.dumps([values.tolist() for values in self.table_values]).encode()
+            ).hexdigest()
         matrix_sha256 = hashlib.sha256(both.astype("<f8").tobytes()).hexdigest()
         return Fingerprint([*self.x.shape, len(self.y)], sums, matrix_sha256, table_sha256)
 
@@ -77,11 +80,13 @@ def gather(x: Any, y: Any, data: TableLike | None, target: str | None, spelling:
     return _from_table(data, target, "the table")
 
 
-def _read_as_r_does(path: Any, spelling: Spelling) -> pd.DataFrame:
-    header = open_table(
-        path, sep=spelling.sep, dec=spelling.dec, header=spelling.header, encoding=spelling.encoding
-    ).has_header
+def _read_as_r_does(path: StrPath, spelling: Spelling) -> pd.DataFrame:
     options: dict[str, Any] = {"sep": spelling.sep, "dec": spelling.dec, "encoding": spelling.encoding}
+    header = spelling.header
+    if header is None:
+        header = open_table(path, header=None, **options).has_header
+        if not header:
+            notify(f"{path} seems to have no header row, so its columns are V1, V2 etc. If it has one, pass --header.")
     return r.read_csv(path, check_names=False, header=header, na_strings=("NA", *spelling.na), **options)
 
 

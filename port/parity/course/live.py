@@ -129,8 +129,9 @@ class Session:
             Call.of("train_nn", values, ASKED_RUN), sampled_iterations(self._settings.iters)
         )
         asked["predict_nn"] = self._r.predict_with_last_model(values["x"], asked["train_nn"])
-        # If train_nn does the updates itself, the trained parameters are the only later ones to be had.
-        candidates = {1: asked["random_params"], **(params_at or {self._settings.iters + 1: asked["train_nn"]})}
+        candidates: dict[int, Answer] = {1: asked["random_params"], **params_at}
+        if not params_at:  # train_nn does the updates itself, so the trained parameters are the only later ones
+            candidates[self._settings.iters + 1] = asked["train_nn"]
         return {at: {key: params[key] for key in PARAMS} for at, params in candidates.items() if fits(params, values)}
 
     def _made_up_examples(self) -> dict[str, np.ndarray]:

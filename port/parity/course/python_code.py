@@ -63,6 +63,7 @@ class Translation(Side):
         self.defined = _parameters(self._module)
         self._require_functions(source.name, self.defined)
         self.skips_random_params = False
+        self._have_run: set[str] = set()
 
     def restart(self) -> None:
         """Run the file anew, so that what follows inherits no state."""
@@ -75,9 +76,10 @@ class Translation(Side):
             with self._callees_replaced(call, isolated), running(self._source):
                 result = getattr(self._module, call.function)(*positional, **named)
         except UserCodeError as error:
-            if isinstance(error.__cause__, NotImplementedError) and _raised_in(error.__cause__) == call.function:
+            if call.function not in self._have_run and _is_stub(call.function, error.__cause__):
                 self.stubs.add(call.function)
             return Failure.of_error(error.cause.rstrip("."), error.line)
+        self._have_run.add(call.function)
         for name in arguments:
             is_updated_in_place = (call.function, name) == ("update_params", "params") and _equal(given[name], result)
             if not is_updated_in_place and not _equal(arguments[name], given[name]):
@@ -173,8 +175,8 @@ class Translation(Side):
         return draw_as_r
 
 
-def _raised_in(error: BaseException) -> str:
-    return traceback.extract_tb(error.__traceback__)[-1].name
+def _is_stub(function: str, error: BaseException | None) -> bool:
+    return isinstance(error, NotImplementedError) and traceback.extract_tb(error.__traceback__)[-1].name == function
 
 
 def _parameters(module: Any) -> dict[str, list[str]]:

@@ -98,7 +98,7 @@ def _stored_run(run: Recorded) -> storage.Content:
 
 def _loaded_run(content: storage.Content) -> Recorded:
     data, walk, sensitivity = (content.pop(key) for key in ("data", "walk", "sensitivity"))
-    parts = {
+    parts: storage.Content = {
         "settings": Settings(**content["settings"]),
         "provenance": Provenance(**content["provenance"]),
         "asked": _loaded_answers(content["asked"]),
@@ -165,7 +165,8 @@ def _loaded_answers(content: storage.Content) -> dict[str, Answer]:
 
 
 def _loaded_mismatches(content: list[storage.Content]) -> list[Mismatch]:
-    return [Mismatch(**mismatch | {"cell": tuple(mismatch["cell"] or ()) or None}) for mismatch in content]
+    mismatches = (Mismatch(**stored) for stored in content)
+    return [replace(mismatch, cell=tuple(mismatch.cell)) if mismatch.cell else mismatch for mismatch in mismatches]
 
 
 def _packed(content: storage.Content) -> storage.Content:

@@ -19,7 +19,7 @@ class Report:
     Attributes
     ----------
     runs : tuple of Result
-        One for each seed, with the keys of the JSON as attributes.
+        One for each seed, with `passed`, `functions`, `divergences` and the other main keys of the JSON.
     data : str
         A description of the data.
     python_code : str

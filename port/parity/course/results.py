@@ -26,7 +26,7 @@ class Verdicts:
 
 @dataclass(frozen=True)
 class Result:
-    """One seed's comparison. It has the keys of `to_dict` as attributes."""
+    """One seed's comparison. The main keys of `to_dict` are attributes too."""
 
     settings: Settings
     source: str  # "live" or "recorded"

@@ -13,7 +13,7 @@ import numpy as np
 from port import course
 from port.parity.course.calls import Answer, Call, Failure, training_values
 from port.parity.course.settings import Settings
-from port.parity.course.signatures import CALLEES, SIGMOID, Matrices
+from port.parity.course.signatures import CALLEES, SIGMOID, Matrices, outputs_of
 from port.parity.tracing import Trace
 from port.r.random import Random
 
@@ -99,15 +99,15 @@ def _probes(r: "RCode", design: _Design, rng: Random) -> Iterator[Probe]:
         yield probe("predict_nn", on, **unseen)
 
 
-def _usable_cache(forward: Probe) -> object:
+def _usable_cache(forward: Probe) -> Matrices:
     """R's own cache, since its network may have another activation; but the port's if R's could not be one."""
-    standard = course.forward_prop(**forward.call.arguments)
+    standard = outputs_of("forward_prop", course.forward_prop(**forward.call.arguments))
     cache = forward.answer
-    if isinstance(cache, Failure) or any(np.shape(dict(standard)[key]) != cache[key].shape for key in cache):
+    if isinstance(cache, Failure) or any(standard[key].shape != cache[key].shape for key in cache):
         return standard
     if not (np.isfinite(cache["a1"]).all() and np.all((cache["a2"] > 0) & (cache["a2"] < 1))):
         return standard
-    return dict(standard) | cache
+    return standard | cache
 
 
 def _describe(design: _Design) -> str:

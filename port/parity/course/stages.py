@@ -92,6 +92,7 @@ class Examination:
         self._was_walked = self._is_chaos = False
         self._chaos_is_ruled_out = settings.exact
         self._r_run = Run.of(reference.asked["train_nn"], reference.asked["predict_nn"])
+        self._trained: Answer = {}  # by Python's train_nn
         self._python_run: Run | None = None
         self._drift: Drift | None = None
         self._sensitivity: Drift | None = None
@@ -152,17 +153,19 @@ class Examination:
         Neither comparison lets rounding errors build up, so chaos plays no part in them.
         """
         if self._start is None:
+            self._chaos_is_ruled_out = True
             return
         if self._translation:
             self._translation.restart()
         steps = take_steps(self._python, self._values, self._start, range(1, self._settings.iters + 1))
         python_walk = walk(steps, self._port, self._values)
         self._weigh_departures(r_walk.departures if r_walk else [], python_walk.departures)
+        if python_walk.trained is None or (r_walk and r_walk.trained is None):
+            self._chaos_is_ruled_out = True  # a function failed on the way
+            return
+        self._compare_with_loop("Python", python_walk.trained, self._trained)
         if r_walk and r_walk.trained:
             self._compare_with_loop("R", self._reference.asked["train_nn"], r_walk.trained)
-        if python_walk.trained:
-            self._compare_with_loop("Python", python_walk.trained, self._trained)
-        if r_walk:
             self._steps_compared, self._was_walked = self._settings.iters, True
             if self._both_depart:
                 self._follow(self._start, r_walk.path)
@@ -251,7 +254,10 @@ class Examination:
         for iteration, row in enumerate(r_path, 1):
             [step] = take_steps(self._python, self._values, params, [iteration])
             params, bounds = unflattened(row, start), dict.fromkeys(PARAMS, tolerances.WEIGHTS)
-            mismatch = cell_mismatch(self._training, params, step.updated or {}, bounds, iteration)
+            if step.updated is None:
+                self._chaos_is_ruled_out = True
+                return
+            mismatch = cell_mismatch(self._training, params, step.updated, bounds, iteration)
             if mismatch:
                 self._judge.add(
                     replace(mismatch, remark="One step from R's weights does not lead to R's next weights.")
@@ -275,8 +281,8 @@ class Examination:
         r_trained = self._reference.asked["train_nn"]
         mismatch = training_mismatch(self._training, r_trained, self._trained, relative=costs, weights=weights)
         if mismatch is None and self._runs_differ():
-            predictions = ({"pred": run.predictions} for run in (self._r_run, self._python_run))
-            mismatch = cell_mismatch(self._prediction(), *predictions, {"pred": -1}, self._settings.iters)
+            r, python = ({"pred": run.predictions} for run in (self._r_run, self._python_run))
+            mismatch = cell_mismatch(self._prediction(), r, python, {}, self._settings.iters)
         if mismatch and self._sensitivity and not self._judge.has_training_mismatch():
             remark = "The single steps agree, but the whole runs do not, and R's own sensitivity does not explain it."
             mismatch = replace(mismatch, remark=remark)
