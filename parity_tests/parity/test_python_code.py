@@ -44,6 +44,7 @@ HARMLESS = {
             ("y, iters, hidden_neurons,", "y, hidden_neurons, iters,"),
         ],
     ),
+    "one output only": (PLAIN, [("    dz2 = ", "    if len(y) > 1:\n        raise NotImplementedError\n    dz2 = ")]),
     "other formulas": (
         PLAIN,
         [
@@ -108,6 +109,11 @@ def test_a_fault_is_blamed_on_its_line(no_r, tmp_path, function, variable, old, 
     assert (divergence.py_line, divergence.yours.language) == (PLAIN.count("\n", 0, start) + 1, "Python")
     assert hint in divergence.hint if hint else divergence.hint is None
     assert divergence.call.startswith("a small input")
+
+
+def test_a_training_that_stops_early_fails_though_the_asked_run_never_stops(no_r, tmp_path):
+    stop = "append(cost)\n        if len(cost_history) > 1 and abs(cost - cost_history[-2]) < 1e-12:\n            break"
+    assert differing(checked(tmp_path, PLAIN, ("append(cost)", stop), **BUNDLED)) == ["train_nn"]
 
 
 def test_the_expected_line_is_that_of_the_users_r_file(live_r, original, tmp_path):

@@ -12,6 +12,7 @@ import pandas as pd
 
 from port import r
 from port.columns.levels import levels_of
+from port.columns.names import fold
 from port.columns.numbers import parse_numbers
 from port.columns.table import Column, Spelling, TableLike, as_table
 from port.course_checks import prepare_arguments
@@ -135,7 +136,7 @@ def _feature(name: str, cells: pd.Series) -> Any:
     if len(levels) > MAX_LEVELS:
         raise ValueError(f"Column {name!r} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. Remove it.")
     has_numbers = levels.str.fullmatch(r"\W*[\d.,]+\W*").mean() > 0.5
-    if has_numbers or levels.str.strip().str.casefold().duplicated().any():
+    if has_numbers or levels.map(fold).str.rstrip(".").duplicated().any():
         notify(
             f"R reads column {name!r} as text, with a dummy for each of {listing(levels, 4)}, and so does this check. "
             "If that is not what you mean, clean the column."

@@ -24,22 +24,22 @@ if TYPE_CHECKING:
 class _Design(NamedTuple):
     examples: int
     features: int
-    hidden_neurons: int
+    hidden: int
     outputs: int
-    learning_rate: float
+    rate: float
     iters: int
-    spread: float = 1  # of x
+    spread: float = 1  # of x and the gradients
     output_bias: float = 0
 
 
 _DESIGNS = (
-    _Design(examples=7, features=3, hidden_neurons=4, outputs=1, learning_rate=0.37, iters=5),
-    _Design(examples=3, features=5, hidden_neurons=2, outputs=1, learning_rate=1.7, iters=2),
-    # Unscaled data and outputs near 0, which show values that are clipped or padded.
-    _Design(
-        examples=5, features=2, hidden_neurons=6, outputs=1, learning_rate=0.01, iters=3, spread=40, output_bias=-19
-    ),
-    _Design(examples=6, features=4, hidden_neurons=3, outputs=2, learning_rate=0.6, iters=4),
+    _Design(examples=7, features=3, hidden=4, outputs=1, rate=0.37, iters=5),
+    _Design(examples=3, features=5, hidden=2, outputs=1, rate=1.7, iters=2),
+    # Unscaled data and outputs near 0 show values that are clipped or padded.
+    _Design(examples=5, features=2, hidden=6, outputs=1, rate=0.01, iters=3, spread=40, output_bias=-19),
+    # So do outputs near 1. A cost that hardly moves shows a training that stops early.
+    _Design(examples=4, features=6, hidden=5, outputs=1, rate=1e-13, iters=6, output_bias=19),
+    _Design(examples=6, features=4, hidden=3, outputs=2, rate=0.6, iters=4),
 )
 
 
@@ -69,10 +69,10 @@ def _probes(r: "RCode", design: _Design, rng: Random) -> Iterator[Probe]:
         traced_answer = r.answer(call, isolated=True) if function in CALLEES else answer
         return Probe(call, answer, traced_answer, r.trace(call), design.outputs > 1)
 
-    hidden, outputs = design.hidden_neurons, design.outputs
+    hidden, outputs = design.hidden, design.outputs
     x = normal(design.features, design.examples) * design.spread
     y = np.array([np.arange(design.examples) % 3 == output for output in range(outputs)], np.float64)
-    values = training_values(x, y, Settings(0, design.iters, hidden, design.learning_rate))
+    values = training_values(x, y, Settings(0, design.iters, hidden, design.rate))
     shapes = {"w1": (hidden, design.features), "b1": (hidden, 1), "w2": (outputs, hidden), "b2": (outputs, 1)}
     params = values["params"] = {key: normal(*shape) for key, shape in shapes.items()}
     params["b2"] += design.output_bias
@@ -115,5 +115,5 @@ def _describe(design: _Design) -> str:
     unscaled = "" if design.spread == 1 else "unscaled "
     return (
         f"a small input ({design.examples} examples, {design.features} {unscaled}features, "
-        f"{design.hidden_neurons} hidden neurons, {outputs}, rate {design.learning_rate}, {design.iters} iterations)"
+        f"{design.hidden} hidden neurons, {outputs}, rate {design.rate}, {design.iters} iterations)"
     )
