@@ -116,6 +116,13 @@ def loss_and_seconds(contender, table, target, seed):
     return metrics.root_mean_squared_error(y[test], model.predict(x.iloc[test])), seconds
 
 
+def splits_for(rows):
+    """The fewer the rows, the more one split's luck matters."""
+    if rows < 500:
+        return 10
+    return 5 if rows <= 10_000 else 2
+
+
 def main(words):
     print("| table | network | CatBoost | network / CatBoost | times as fast ", end="")
     print("| forest / scikit-learn's | boosted / xgboost's |\n" + "|---" * 7 + "|")
@@ -125,7 +132,7 @@ def main(words):
         for name, table, target in tables():
             if words and not any(word in name for word in words):
                 continue
-            seeds, loss, seconds = range(2 if len(table) > 10_000 else 5), {}, {}
+            seeds, loss, seconds = range(splits_for(len(table))), {}, {}
             for who, contender in CONTENDERS.items():
                 splits = pool.map(partial(loss_and_seconds, contender, table, target), seeds)
                 loss[who], seconds[who] = np.mean(list(splits), axis=0)
