@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from port.columns.table import TableLike
+from port.tabular.float_text import float_texts
 from port.tabular.model import TableModel
 
 _ROWS_AT_ONCE = 10_000
@@ -37,20 +38,21 @@ def write_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
     file.write(",".join(map(_csv_text, frame.columns)).encode() + b"\n")
     # A row of one empty cell is quoted, or readers would skip it as a blank line.
     empty = '""' if frame.shape[1] == 1 else ""
-    line = ",".join(["%s"] * frame.shape[1]) + "\n"
+    line = b",".join([b"%b"] * frame.shape[1]) + b"\n"
     for start in range(0, len(frame), _ROWS_AT_ONCE):
         part = frame.iloc[start : start + _ROWS_AT_ONCE]
         cells = np.column_stack([_csv_cells(column, empty) for _, column in part.items()])
-        file.write((line * len(part) % tuple(cells.ravel().tolist())).encode())
+        file.write(line * len(part) % tuple(cells.ravel().tolist()))
 
 
 def _csv_cells(cells: pd.Series, empty: str) -> np.ndarray:
-    """Values that repeat, as labels and a tree's outputs do, are put into text once. Other numbers stay numbers."""
+    """Values that repeat, as labels and a tree's outputs do, are put into text once."""
     is_number = cells.dtype.kind == "f"
     if is_number and cells.iloc[:_SAMPLE].nunique() > _SAMPLE / 2 and not cells.hasnans:
-        return cells.to_numpy().astype(object)
+        return float_texts(cells.to_numpy(np.float64)).astype(object)
     codes, values = pd.factorize(cells)
-    return np.array([*map(repr if is_number else _csv_text, values.tolist()), empty], object)[codes]
+    texts = [*map(repr if is_number else _csv_text, values.tolist()), empty]
+    return np.array([text.encode() for text in texts], object)[codes]
 
 
 def _csv_text(value: Any) -> str:
