@@ -1,6 +1,7 @@
 """A hint is given when undoing the slip explains the numbers, and not otherwise."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -53,3 +54,7 @@ def test_a_count_that_is_one_short_is_not_called_a_position():
 def test_unrelated_numbers_get_no_hint(seed, shape):
     expected, yours = np.random.default_rng(seed).normal(size=(2, *shape))
     assert find_hint(expected, yours, AT_HAND) is None
+
+
+def test_a_difference_in_names_gets_no_hint_about_numbers():
+    assert find_hint(pd.Series({"lo": 1.5, "hi": 4}), pd.Series({"hi": 1.5, "lo": 4}), AT_HAND) is None

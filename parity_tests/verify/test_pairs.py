@@ -75,6 +75,7 @@ def test_errors_must_be_on_both_sides(stats_r):
         return x
 
     assert Pair("positive", positive, stats_r).check(-1).passed
+    assert not Pair("positive", lambda x: x.misspelt, stats_r).check(-1).passed
     assert not Pair("positive", abs, stats_r).check(-1).passed
     assert not Pair("positive", lambda x: 1 / 0, stats_r).check(1).passed
     assert not Pair("positive", positive, stats_r).check(1, misspelt=2).passed

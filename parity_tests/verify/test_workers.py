@@ -145,12 +145,13 @@ def test_a_worker_starts_without_pandas():
 def test_a_notebooks_error_names_the_cell_and_the_line_of_the_file(tmp_path, indent):
     cells = [
         {"cell_type": "markdown", "source": ["# Title"]},
+        {"cell_type": "code", "source": ["pip install numpy"]},
         {"cell_type": "code", "source": ["%matplotlib inline\n", "!pip list\n", "%time a = (7\n", "% 4)"]},
         {"cell_type": "code", "source": ["%%bash\n", "exit 1"]},
         {"cell_type": "code", "source": ["%%time\n", "display(a)\n", "1 / (a - 3)"]},
     ]
     text = json.dumps({"cells": cells}, indent=indent)
-    with pytest.raises(UserCodeError, match="ZeroDivisionError on cell 4, line 3") as raised:
+    with pytest.raises(UserCodeError, match="ZeroDivisionError on cell 5, line 3") as raised:
         run_python(write(tmp_path / "mine.ipynb", text))
     number = raised.value.line.number
     assert "1 / (a - 3)" in text.split("\n")[number - 1] if indent else number is None

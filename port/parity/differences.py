@@ -138,7 +138,7 @@ class _Comparison:
             difference = _names_difference(names, yours.names.get(axis), whole, parts)
             if difference:
                 return difference
-        yours = _in_terms_of(expected, replace(yours, values=yours.values.reshape(shape)))
+        yours = in_terms_of(expected, replace(yours, values=yours.values.reshape(shape)))
         differing = self._differing(expected, yours)
         if differing.any():
             index = np.unravel_index(np.argmax(differing.ravel(order="F")), shape, order="F")
@@ -171,7 +171,7 @@ def _sort(cells: Cells) -> str:
     return "number" if cells.kind == "logical" else cells.kind
 
 
-def _in_terms_of(expected: Cells, yours: Cells) -> Cells:
+def in_terms_of(expected: Cells, yours: Cells) -> Cells:
     """A duration in the expected unit, and numbers as the labels of an expected factor."""
     if expected.unit and yours.unit:
         return replace(yours, values=np.asarray(yours.values * (yours.unit / expected.unit)))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from port.parity.differences import first_difference
+from port.parity.differences import first_difference, in_terms_of
 from port.parity.values import Cells, Items, Value, comparable, label_text
 from port.r.collation import sort_key
 
@@ -23,6 +23,7 @@ _EXPLAINED = 1e-9  # relative: what is left once a slip is undone
 _SINGLE_PRECISION = 1e-5  # relative to the largest cell: what a few float32 operations lose
 _ROUNDING = 1e-13  # relative to the largest value at hand: what cancellation leaves of it
 _FEWEST_TO_SHOW_A_PATTERN = 3  # distinct values; fewer fit some factor or shift by chance
+_PANDAS_SUMMARY = re.compile(r"\.(cum)?(sum|prod|mean|median|std|var|min|max)\(")
 _ABOUT_POSITIONS = re.compile(
     r"\b(which|order|match|rank|seq|findInterval|max\.col|regexpr|arg[a-z]+|idxm..|index|find|where|\w*nonzero"
     r"|a?range|enumerate|searchsorted|digitize|codes)(\b|_)"
@@ -43,8 +44,11 @@ def find_hint(expected: Any, yours: Any, variables: Mapping[str, Any] | None = N
     at_hand = {name: comparable(value) for name, value in (variables or {}).items()}
     with np.errstate(all="ignore"):
         for expected_part, your_part in ((expected, yours), difference.parts):
+            if isinstance(expected_part, Cells) and isinstance(your_part, Cells):
+                your_part = in_terms_of(expected_part, your_part)
             evidence = _Evidence(expected_part, your_part, at_hand, code)
-            rules = _TEXT_RULES if evidence.numbers is None else _TEXT_RULES + _NUMBER_RULES
+            is_about_numbers = evidence.numbers is not None and difference.reason not in ("names", "order", "levels")
+            rules = _TEXT_RULES + _NUMBER_RULES if is_about_numbers else _TEXT_RULES
             hint = next(filter(None, (rule(evidence) for rule in rules)), None)
             if hint:
                 return hint
@@ -152,8 +156,8 @@ def _order_of_text(evidence: _Evidence) -> str | None:
                 )
             if expected == by_code and list(map(str.casefold, yours)) == list(map(str.casefold, by_letter)):
                 return "Text is sorted differently: R here puts capitals first, as Python's plain sorted does."
-            if expected in (by_letter, by_code):
-                return "The same labels are in another order: R has them sorted."
+            if len(expected) >= _FEWEST_TO_SHOW_A_PATTERN and expected in (by_letter, by_code):
+                return "The same labels are in another order: the expected ones are sorted."
     return None
 
 
@@ -200,9 +204,12 @@ def _missing_values_skipped(evidence: _Evidence) -> str | None:
     present = ~expected_gaps & ~your_gaps
     if _close(expected[present], yours[present]):
         if (your_gaps > expected_gaps).any() and not (expected_gaps > your_gaps).any():
-            return "R skips the missing values (NA) here, and yours keeps them: drop them, or use np.nanmean's kin."
+            return (
+                "R skips the missing values (NA) here, and yours keeps them: drop them, or use np.nanmean and the like."
+            )
         if (expected_gaps > your_gaps).any() and not (your_gaps > expected_gaps).any():
-            return "R keeps the missing values (NA) here, and yours skips or fills them: in pandas, pass skipna=False."
+            remedy = ": in pandas, pass skipna=False" if _PANDAS_SUMMARY.search(evidence.code) else ""
+            return f"R keeps the missing values (NA) here, and yours skips or fills them{remedy}."
     if expected.size == 1:
         for _, cells in evidence.arrays():
             whole, present_count = cells.values.size, int((~cells.missing).sum())

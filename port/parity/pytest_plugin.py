@@ -17,6 +17,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--stored-r", action="store_true", help="use the stored answers even where R is installed")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_call(item: pytest.Item) -> None:
+    """hypothesis has a deadline for each example, so R must not start inside the first."""
+    fixtures = getattr(item, "funcargs", None) or {}
+    if "r_pair" in fixtures and getattr(getattr(item, "function", None), "is_hypothesis_test", False):
+        fixtures["r_oracles"].warm_up()
+
+
 @pytest.fixture(scope="session")
 def r_oracles(request: pytest.FixtureRequest) -> Iterator["Oracles"]:
     """Where the tests of this run get R's answers."""

@@ -24,7 +24,7 @@ R_RUNNER = R_TRACER, Path(__file__).with_name("running.R")
 RANDOM_PARAMETERS = ("seed", "rng")
 
 # These mean that the Python is unfinished. They do not translate an error of R's.
-_MISTAKES = (NameError, ImportError, NotImplementedError, RecursionError)
+_MISTAKES = (NameError, AttributeError, ImportError, NotImplementedError, RecursionError)
 
 
 @dataclass(frozen=True)

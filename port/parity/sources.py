@@ -16,6 +16,7 @@ from port.parity.markdown import r_chunks
 _R_DOCUMENTS = (".rmd", ".qmd")
 _SOURCED_FILE = re.compile(r"""\bsource\(\s*(?:file\s*=\s*)?["']([^"'\n]{1,250})["']""")
 _CELL_SOURCE = re.compile(r'\s*"source":')
+_DEFINITION = re.compile(r"\s*(def|class)\s")
 _TIMING_MAGIC = re.compile(r"^(\s*)%time\s+")
 _OTHER_MAGIC = re.compile(r"^(\s*)(?:[%!?].*|[\w.]+\?\??|\w+\s*=\s*[%!].*)$")
 _CELL_MAGICS_AROUND_PYTHON = ("%%time", "%%capture", "%%prun")
@@ -144,11 +145,12 @@ def _without_magics(lines: list[str]) -> list[str]:
         return [""] * len(lines)
     lines = list(lines)
     # Only a line that Python refuses is a magic: a line of a formula may also start with %.
-    for _ in lines:
+    for _ in range(len(lines) + 1):
         try:
             ast.parse("\n".join(lines))
-            break
+            return lines
         except SyntaxError as error:
             at = min(error.lineno or 1, len(lines)) - 1
             lines[at] = _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub(r"\1", lines[at]))
-    return lines
+    # Jupyter runs none of a cell that is not Python, such as `pip install x`. A broken definition is still reported.
+    return lines if any(map(_DEFINITION.match, lines)) else [""] * len(lines)

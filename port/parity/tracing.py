@@ -194,8 +194,10 @@ class PythonTracer:
         if finished is not None and finished.has_assigned_before(frame.f_lineno, event):
             self._assigned(frame.f_locals, finished)
         self._running = statement
+        if statement and statement.is_return:
+            self._last_line = self._line(statement.line)  # a `with` or a `finally` around it runs later
         if event == "return":
-            self._last_line = self._line(statement.line if statement else frame.f_lineno)
+            self._last_line = self._last_line or self._line(statement.line if statement else frame.f_lineno)
             for name, (time, setter) in self._latest.items():
                 self._keep(time, name, setter, frame.f_locals.get(name))
         return self._on_line
@@ -232,6 +234,7 @@ class _TooLong(BaseException):
 class _Statement:
     line: int
     names: tuple[str, ...]  # that it sets
+    is_return: bool = False
     is_whole_loop: bool = False  # a loop and its body on one line
     loop_body: range | None = None  # the lines of a `for`'s body
     parameter_lines: Mapping[str, int] = field(default_factory=dict)  # of a `def`
@@ -265,7 +268,7 @@ def _statements(code: str) -> dict[int, _Statement]:
             continue
         first, last, body = node.lineno, node.end_lineno or node.lineno, getattr(node, "body", None)
         header_end = max(body[0].lineno - 1, first) if body else last
-        statement = _Statement(first, tuple(_names_set(node)))
+        statement = _Statement(first, tuple(_names_set(node)), isinstance(node, ast.Return))
         if isinstance(node, ast.For | ast.While) and node.body[0].lineno == first:
             statement = replace(statement, is_whole_loop=True)
         elif isinstance(node, ast.For):

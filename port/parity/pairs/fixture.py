@@ -30,6 +30,10 @@ class Oracles:
         """The stored answers, or live R that adds to them."""
         return RecordingR(answers) if self._record else StoredR(answers)
 
+    def warm_up(self) -> None:
+        if self._record or (not self._stored and self._has_r):
+            LIVE_R.keep_a_spare()
+
     def save(self) -> None:
         for file in self._files.values():
             file.save()

@@ -13,8 +13,10 @@ from port.parity.r_calls import R_RUNNER, Answer, failure_to_run
 from port.parity.sources import Source
 from port.parity.tracing import R_TRACE_LIMITS, Trace, read_r_trace
 from port.parity.worker import Remote, Worker
+from port.r.rds import RObject, serialize
 
 _MOST_WORKERS = 4
+_SPARE = "spare"
 
 
 @dataclass(frozen=True)
@@ -49,26 +51,44 @@ class LiveR:
     def trace(self, question: Question) -> Trace | None:
         return self._ask("trace", question)
 
+    def open(self, question: Question) -> None:
+        """Start R and run the file now, so that the first call is as quick as the rest."""
+        with self._lock:
+            self._opened(question)
+
+    def keep_a_spare(self) -> None:
+        """Have an R ready for whichever file is asked for next."""
+        with self._lock:
+            key = os.getpid(), _SPARE
+            self._open[key] = self._open.pop(key, None) or _started("R")
+
     def close(self) -> None:
         for key in [key for key in self._open if key[0] == os.getpid()]:
             self._open.pop(key)[0].close()
 
     def _ask(self, method: str, question: Question) -> Any:
-        name = question.source.name if question.source else ""
-        key = os.getpid(), name + question.fingerprint  # a forked process must not share its parent's worker
         with self._lock:
-            if key not in self._open or not self._open[key][0].is_open:
-                self._start(key, question)
-            worker, r_file = self._open[key] = self._open.pop(key)
-            worker.label = name or question.function
+            worker, r_file = self._opened(question)
+            worker.label = question.source.name if question.source else question.function
             worker.reset_timeout(question.timeout)
             return getattr(r_file, method)(question.function, question.arguments, question.seed)
 
+    def _opened(self, question: Question) -> tuple[Worker, Remote]:
+        name = question.source.name if question.source else ""
+        key = os.getpid(), name + question.fingerprint  # a forked process must not share its parent's worker
+        if key not in self._open or not self._open[key][0].is_open:
+            self._start(key, question)
+        self._open[key] = self._open.pop(key)
+        return self._open[key]
+
     def _start(self, key: tuple[int, str], question: Question) -> None:
         label = question.source.name if question.source else question.function
-        worker = Worker(label, timeout=question.timeout, r=True, preload=[__name__])
+        worker, r_file = self._open.pop((os.getpid(), _SPARE), None) or _started(label)
+        worker.label = label
+        worker.reset_timeout(question.timeout)
         try:
-            self._open[key] = worker, worker.create(_RFile, question.source)
+            r_file.run(question.source, Path.cwd())
+            self._open[key] = worker, r_file
         except BaseException:
             worker.close()
             raise
@@ -76,12 +96,28 @@ class LiveR:
             self._open.pop(next(iter(self._open)))[0].close()
 
 
+def _started(label: str) -> tuple[Worker, Remote]:
+    worker = Worker(label, r=True, preload=[__name__])
+    try:
+        return worker, worker.create(_RFile)
+    except BaseException:
+        worker.close()
+        raise
+
+
 class _RFile:
     """Lives in the worker."""
 
-    def __init__(self, source: Source | None) -> None:
-        self._source, self._r = source, R()
+    def __init__(self) -> None:
+        self._r = R()
         self._helpers = self._r.load(*R_RUNNER, Path(__file__).with_name("calling.R"))
+        self.run(None, Path.cwd())
+        for _ in range(3):  # R compiles the helpers on their second call
+            self.reply("base::list", serialize(RObject("list", [])), 1)
+
+    def run(self, source: Source | None, folder: Path) -> None:
+        os.chdir(folder)
+        self._source = source
         words = sorted(set(re.findall(r"\w+_\w+", source.code))) if source else []
         self._keywords = self._r("function(words) list2env(list(words = unlist(words)))", words)
         failure = self._r(self._helpers["run_file"], source.code, source.name) if source else None

@@ -90,7 +90,7 @@ class PairResult:
 class Pair:
     """An R function and its Python twin, to be checked on arguments given in Python.
 
-    R runs in a process of its own, which is started at the first call and then kept.
+    R runs in a process of its own, which is started with the first pair for a file and then kept.
 
     Parameters
     ----------
@@ -140,6 +140,8 @@ class Pair:
         source = None if r_file is None else read_r(r_file)
         seed = _DEFAULT_SEED if seed is None else seed_number(seed)
         self._question = Question(r_function, source, source.fingerprint() if source else "", b"", seed, timeout)
+        if oracle is LIVE_R:
+            LIVE_R.open(self._question)
 
     def check(self, /, *args: Any, **kwargs: Any) -> PairResult:
         """Call both functions, and compare what they return.

@@ -1,6 +1,7 @@
 """The Python side of `verify`, in a worker: make each of R's calls again, and give each function a verdict."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +19,11 @@ from port.parity.sources import Source
 from port.parity.tracing import Trace
 from port.parity.values import comparable
 from port.r.rds import NoPythonForm, to_python, unserialize
+
+_SCALAR_AS_VECTOR = re.compile(
+    r"^\w+Error: .*'(int|float|bool)' (object (has no attr|is not (subscr|iter))|has no len)"
+)
+_ANNOTATE = "R's vector of length one arrives as a scalar. If an argument is a vector, annotate it as np.ndarray."
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,8 @@ class Translation:
             divergence = blame_python(
                 name, expected, self._source, function, arguments, rtol=self._rtol, atol=self._atol
             )
+        if divergence.hint is None and _SCALAR_AS_VECTOR.search(divergence.yours.value):
+            divergence = replace(divergence, hint=_ANNOTATE)
         return replace(divergence, call=f"call {call.number:,} of {r_function.call_count:,}")
 
     def _twin(self, r_name: str) -> str | None:
