@@ -57,6 +57,12 @@ def test_a_version_1_model_fills_a_new_gap_too(kind):
     assert_array_equal(with_gaps, model.predict(rows.assign(age=model.encoder.features[0].fill)))
 
 
+def test_a_version_1_model_takes_percentages_beside_fractions_as_it_did():
+    model = port.load(FOLDER / "version_1" / "linear_spend.nnport")
+    rows = pd.read_csv(FOLDER / "version_1" / "rows.csv")[:2]
+    assert_array_equal(model.predict(rows.assign(age=["4700%", "49"])), model.predict(rows.assign(age=[47, 49])))
+
+
 def test_far_values_get_one_notice_with_the_column_and_the_count():
     model = port.fit(HOUSES, "y", kind="linear")
     model.predict(pd.DataFrame({"area": [20, 230], "town": "Elm"}))  # a little outside is to be expected

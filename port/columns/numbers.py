@@ -58,8 +58,11 @@ def may_hold_numbers(column: Column) -> bool:
     return numbers >= thresholds.LEAST_NUMBER_SHARE * len(texts)
 
 
-def parse_numbers(column: Column, learnt_comma: bool = False) -> Numbers:
-    """Parse each distinct cell once. `learnt_comma` says that the column had decimal commas in training."""
+def parse_numbers(column: Column, learnt_comma: bool = False, *, percent_is_unit: bool = True) -> Numbers:
+    """Parse each distinct cell once. `learnt_comma` says that the column had decimal commas in training.
+
+    Without `percent_is_unit`, 5% is only another way to write 0.05, and the two may share a column.
+    """
     if column.cells.dtype.kind in "biuf":
         values = column.cells.to_numpy(np.float64, na_value=np.nan)
         markers = [number[0] for number in (_number(fold(text), ".") for text in column.spelling.na) if number]
@@ -82,6 +85,8 @@ def parse_numbers(column: Column, learnt_comma: bool = False) -> Numbers:
             values[at] = _MISSING
         else:
             values[at], cell_units[at] = _number(text, dec) or (_STRAY, BARE)
+    if not percent_is_unit:
+        cell_units[cell_units == PERCENT] = BARE
 
     unit, *other_units = _settle_unit(cells.levels, values[:-1], cell_units, rows_of_each(cells))
     stray = np.isinf(values)
@@ -129,10 +134,8 @@ def numbers_of(column: Column, parsed: Numbers | None = None) -> np.ndarray:
 
 def numbers_as_learnt(column: Column, unit: str | None, learnt_comma: bool = False) -> np.ndarray:
     """A numeric column's values, which must be written with the `unit` that they had in training, if that is known."""
-    parsed = parse_numbers(column, learnt_comma)
-    values = numbers_of(column, parsed)
-    if unit is None:
-        unit = parsed.unit if parsed.unit == PERCENT else BARE
+    parsed = parse_numbers(column, learnt_comma, percent_is_unit=unit is not None)
+    values, unit = numbers_of(column, parsed), unit or BARE
     telling = np.nan_to_num(values) != 0
     if units.unit_key(parsed.unit) == units.unit_key(unit) or not telling.any():
         return values
@@ -145,7 +148,8 @@ def numbers_as_learnt(column: Column, unit: str | None, learnt_comma: bool = Fal
     elif units.is_word(unit) and parsed.unit == BARE:
         notify(f"{difference}. It is taken as {units.written(values[row], unit)!r}.")
     else:
-        examples = {PERCENT: "'5%' or '5.0%'", CLOCK: "'14:35'"}.get(unit, repr(units.written(5, unit)))
+        examples = {PERCENT: "'5%' or '5.0%'", CLOCK: "'14:35'"}.get(unit)
+        examples = examples or repr(units.written(5, unit) if units.is_word(unit) else f"{unit}5")
         raise ValueError(f"{difference}, written like {examples}. Write the column in that way, and in that unit.")
     return values
 
