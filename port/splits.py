@@ -13,6 +13,7 @@ from port.r.partition import create_folds, rows_by_code
 from port.r.random import Seed, as_random
 
 _PERIODS = 25  # into which a stretch of time is cut, where rows that are close in time must stay together
+_FEW_SHARED = 0.1  # of the rows repeat a group; with fewer, all the other rows are split as if there were no groups
 _INDEPENDENT_PERIODS = 6  # in the held-out rows; errors persist over time, so shorter periods would be alike too
 
 
@@ -49,16 +50,24 @@ class Splitter:
         """The row positions of each part. Groups or times that are too few to fill the parts are ignored."""
         if self.times is not None and self.units() >= len(shares):
             return rows_by_code(_in_order(self.times, shares))
-        if self.groups is not None and self.groups.max() + 1 >= len(shares):
-            return rows_by_code(self._dealt(self.groups, shares, seed))
-        return split_rows(self.truth, shares, classes=self.classes, seed=seed)
+        if self.groups is None or self.groups.max() + 1 < len(shares):
+            return split_rows(self.truth, shares, classes=self.classes, seed=seed)
+        if _are_mostly_single(self.groups):
+            parts = _reunited(Splitter(self.truth, self.classes).parts(shares, seed), self.groups)
+            if parts:
+                return parts
+        return rows_by_code(self._dealt(self.groups, shares, seed))
 
     def folds(self, count: int, seed: Seed) -> list[np.ndarray]:
         """The rows that each fold holds out. There are no more folds than groups."""
         groups = self.without_order().groups
-        if groups is not None and groups.max() > 0:
-            return rows_by_code(self._dealt(groups, np.ones(min(count, groups.max() + 1)), seed))
-        return create_folds(pd.Categorical(self.truth) if self.classes else self.truth, count, seed=seed)
+        if groups is None or groups.max() == 0:
+            return create_folds(pd.Categorical(self.truth) if self.classes else self.truth, count, seed=seed)
+        if _are_mostly_single(groups):
+            folds = _reunited(Splitter(self.truth, self.classes).folds(count, seed), groups)
+            if folds:
+                return folds
+        return rows_by_code(self._dealt(groups, np.ones(min(count, groups.max() + 1)), seed))
 
     def cross_validation(self, count: int, seed: Seed) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each fold's training and held-out rows. With times, a fold trains only on the rows before its own."""
@@ -84,6 +93,18 @@ class Splitter:
             places[shuffled] = (np.cumsum(sizes[shuffled]) - sizes[shuffled]) / sizes[stratum].sum()
         # The second term parts equal places, so that there are as many places as groups.
         return _in_order((places + 1e-12 * random.runif(len(sizes)))[groups], shares)
+
+
+def _are_mostly_single(groups: np.ndarray) -> bool:
+    return bool(groups.max() + 1 > (1 - _FEW_SHARED) * len(groups))
+
+
+def _reunited(parts: list[np.ndarray], groups: np.ndarray) -> list[np.ndarray] | None:
+    """The parts, with each group moved to the first part that has a row of it. None if that leaves a part empty."""
+    first_part = np.empty(groups.max() + 1, np.intp)
+    for number, rows in reversed(list(enumerate(parts))):
+        first_part[groups[rows]] = number
+    return rows_by_code(first_part[groups]) if len(np.unique(first_part)) == len(parts) else None
 
 
 def _in_order(places: np.ndarray, shares: Any) -> np.ndarray:

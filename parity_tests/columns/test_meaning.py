@@ -84,11 +84,36 @@ def test_a_target_sorted_before_saving_scores_as_a_coin_toss(saved):
 
 
 @pytest.mark.parametrize(
-    "name", ["price_index", "thyroid", "grid", "GRID", "body_mass_index", "index", "mach_number", "lines_of_code", "X"]
+    "name",
+    [
+        "price_index",
+        "thyroid",
+        "grid",
+        "GRID",
+        "body_mass_index",
+        "index",
+        "mach_number",
+        "lines_of_code",
+        "X",
+        "amountpaid",
+        "URICACID",
+    ],
 )
 def test_a_quantity_is_never_dropped_for_its_name(rng, name):
     values = rng.choice(90_000, ROWS, replace=False)
     assert held_out_r2(with_noise({name: values}, values / 1e4 + rng.normal(0, 0.1, ROWS))) > 0.95
+
+
+@pytest.mark.parametrize("name", ["CustomerID", "customerid", "CUSTOMERID", "userid", "Orderid"])
+def test_an_identifier_is_left_out_in_any_letter_case(rng, name):
+    values = rng.choice(9_000_000, ROWS, replace=False)
+    assert name not in linear(with_noise({name: values}, values / 1e6)).encoder.columns
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_row_numbers_are_left_out_after_most_rows_were_filtered_away(rng, order):
+    numbers = np.sort(rng.choice(6 * ROWS, ROWS, replace=False))[::order]
+    assert "index" not in linear(with_noise({"index": numbers}, numbers * 0.5)).encoder.columns
 
 
 @pytest.mark.parametrize("span", [ROWS // 4, ROWS, 2 * ROWS, 5 * ROWS])

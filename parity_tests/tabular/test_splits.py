@@ -21,9 +21,9 @@ def tosses(rng, count):
     return rng.choice(["yes", "no"], count)
 
 
-def repeated_rows(times=3, levels=None):
+def repeated_rows(times=3, levels=None, columns=9):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(400, 4)).round(3) if levels is None else rng.integers(levels, size=(400, 9))
+    x = rng.normal(size=(400, 4)).round(3) if levels is None else rng.integers(levels, size=(400, columns))
     table = pd.DataFrame(x).add_prefix("x").assign(y=tosses(rng, 400))
     return table.loc[table.index.repeat(times)].sample(frac=1, random_state=0).reset_index(drop=True)
 
@@ -50,6 +50,13 @@ COPIES = {
     "with new row numbers": repeated_rows().reset_index(names="row"),
     "with new identifiers": repeated_rows().assign(id=np.random.default_rng(0).permutation(1200) * 7),
     "of few levels": repeated_rows(levels=3),
+    "of a few whole numbers": repeated_rows(levels=7, columns=4),
+    "each with its time": repeated_rows().assign(loaded=pd.date_range("2020-01-01", periods=1200, freq="h")),
+    "from three sources": repeated_rows().pipe(lambda table: table.assign(source=table.groupby("x0").cumcount() % 3)),
+    "with one input blurred": repeated_rows().pipe(lambda table: table.assign(x0=table.x0 + np.arange(1200) / 1e6)),
+    "of customers with no code": customers().pipe(
+        lambda table: table.assign(height=table.who.str[1:].astype(int) * 7 % 31 + 160.5).drop(columns="who")
+    ),
 }
 GROUPS = {
     "eight rows each": customers(),
@@ -84,6 +91,20 @@ def test_a_random_split_can_be_asked_for_and_then_leaks(table):
     assert trained.scores["accuracy"] > 0.85 and "as asked" in trained.split.sentence
 
 
+@pytest.mark.parametrize("copies", [3, 30])
+def test_a_few_copies_stay_together_and_no_other_row_moves(copies):
+    table = repeated_rows(1)
+    table = pd.concat([table, table[:copies]]).assign(id=np.random.default_rng(0).permutation(400 + copies) * 7)
+    copied, moved = [*range(copies), *range(400, 400 + copies)], 0
+    for seed in range(4):
+        options = {"candidates": ["linear"], "curves": False, "seed": seed}
+        tested, at_random = (port.compare(table, "y", split=split, **options).test_rows for split in ("auto", "random"))
+        assert set(tested[tested < copies] + 400) == set(tested[tested >= 400])
+        assert set(tested) ^ set(at_random) <= set(copied)
+        moved += len(at_random) - len(tested)
+    assert moved
+
+
 def ordinary_tables():
     rng, rows = np.random.default_rng(0), 600
     answers = pd.DataFrame(rng.integers(2, size=(rows, 3))).add_prefix("q")
@@ -104,6 +125,9 @@ def ordinary_tables():
     age = rng.integers(18, 90, rows)
     ages = pd.DataFrame({"age": age, "x": x, "y": age + x})
     yield "a number and what follows from it", ages.assign(born=2024 - age, square=(age - 50) ** 2, old=age > 65)
+    region = rng.integers(3, size=rows)
+    wobbly = np.sin(age / 9) + region + x / 20
+    yield "a curve in whole numbers", ages.assign(born=2024 - age, old=age > 65, region=region, y=wobbly)
     yield "age bands", ages.assign(band=pd.cut(age, 6).astype(str))
     born = pd.Timestamp("2024-01-01") - pd.to_timedelta(age * 365 + rng.integers(365, size=rows), "D")
     yield "dates of birth", ages.drop(columns="age").assign(born=born)
@@ -134,6 +158,22 @@ def test_a_drifting_target_is_scored_on_the_latest_rows(shuffled):
     errors = port.fit(table[:480], "y", kind="tree").predict(table[480:]) - table.y[480:]
     assert trained.scores["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=0.01) and errors.abs().mean() > 15
     assert (trained.split.time, trained.model.training.rows, trained.model.training.deciding) == ("date", 600, [])
+
+
+DATES = {
+    "six months": lambda dates: dates.dt.to_period("M").dt.to_timestamp().clip(upper=pd.Timestamp("2021-06-01")),
+    "a fifth are missing": lambda dates: dates.mask(dates.index % 5 == 0),
+    "fifty years of months": lambda dates: pd.date_range("1960-01-01", periods=len(dates), freq="MS"),
+    "Unix seconds": lambda dates: (dates - pd.Timestamp("1970-01-01")).dt.total_seconds(),
+    "a spreadsheet's days": lambda dates: (dates - pd.Timestamp("1899-12-30")).dt.days,
+}
+
+
+@pytest.mark.parametrize("rewritten", DATES.values(), ids=DATES)
+def test_a_drift_is_found_however_the_dates_come(rewritten):
+    table = drifting()
+    table = table.assign(date=rewritten(table.date)).sample(frac=1, random_state=0)
+    assert train(table, "y", kind="linear").split.time == "date"
 
 
 def test_a_drift_is_found_behind_a_stronger_input_and_in_classes():

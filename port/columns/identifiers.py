@@ -41,13 +41,20 @@ def is_named_as_identifier(name: str) -> bool:
     return any(word in thresholds.IDENTIFIER_WORDS for word in words_in(name))
 
 
+def _may_end_in_identifier(name: str) -> bool:
+    """Whether the name may be two words run together, the second of which is id."""
+    word = "".join(words_in(name)[-1:])
+    is_long = len(word) >= thresholds.SHORTEST_JOINED_IDENTIFIER
+    return is_long and word.endswith("id") and not word.endswith(thresholds.ORDINARY_ENDINGS)
+
+
 def are_whole(values: np.ndarray) -> bool:
     """Whether all the values that are not missing are whole numbers."""
     return not (np.floor(values) < values).any()
 
 
 def are_row_numbers(name: str, values: np.ndarray, *, only_input: bool) -> bool:
-    """Whether whole numbers count the rows, in order or shuffled. A few gaps and repeats make no difference."""
+    """Whether whole numbers count or identify the rows, in any order. A few gaps and repeats make no difference."""
     numbers = values[~np.isnan(values)]
     if len(numbers) < thresholds.FEWEST_IDENTIFIED_ROWS:
         return False
@@ -62,6 +69,8 @@ def are_row_numbers(name: str, values: np.ndarray, *, only_input: bool) -> bool:
     distinct = _count_distinct(numbers)
     if counts_up and distinct > least_distinct:
         return True
+    if distinct >= (1 - thresholds.FEW_REPEATS_SHARE) * len(numbers) and _may_end_in_identifier(name):
+        return True
     is_from_r, last_word = _R_ROW_NAMES.fullmatch(name), "".join(words_in(name)[-1:])
     if (steps > 0).all() and (is_from_r or last_word in thresholds.SERIAL_WORDS):
         return True
@@ -69,6 +78,9 @@ def are_row_numbers(name: str, values: np.ndarray, *, only_input: bool) -> bool:
     repeats_by_chance = len(numbers) + span * math.expm1(-len(numbers) / span)
     repeats = len(numbers) - distinct
     handed_out = repeats + thresholds.CHANCE_REPEATS_MARGIN <= thresholds.CHANCE_REPEATS_SHARE * repeats_by_chance
+    is_filtered = np.abs(steps).min() == 1 and len(numbers) >= thresholds.FILTERED_SHARE * span
+    if handed_out and is_filtered and ((steps > 0).all() or (steps < 0).all()):
+        return True
     if is_from_r:
         return bool(handed_out or distinct == len(numbers) == span)
     return bool(handed_out and distinct >= thresholds.FILLED_RANGE_SHARE * span)

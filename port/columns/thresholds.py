@@ -26,15 +26,23 @@ FEW_REPEATS_SHARE = 0.1  # of the steps may be zero; a table sorted by a measure
 CHANCE_REPEATS_SHARE = 0.5  # of the repeats that chance would give; numbers with fewer were handed out, not measured
 CHANCE_REPEATS_MARGIN = 5  # further repeats, so that a short table does not pass that test by luck
 FILLED_RANGE_SHARE = 0.4  # of the whole numbers in their range; shuffled row numbers fill it, also after a 50/50 split
+FILTERED_SHARE = 0.1  # the same, for row numbers that are still in order, which is further evidence
 CALENDAR_YEARS = (1700, 2100)  # a column that counts within these is a year
 FREE_TEXT_SHARE = 0.75  # of the rows are distinct; most levels then have one row, from which nothing can be learnt
 IDENTIFIER_SHARE = 0.5  # the same, for a column that is named as an identifier or has no name
 # Values alone cannot tell a sparse identifier from an amount, nor a row number from a time step or a designed dose.
 # These words settle it, and only as whole words of a name.
 IDENTIFIER_WORDS = ("id", "uuid", "guid")
+# A name may also run together, as customerid does. Shorter words that end in id, and these endings, are ordinary.
+SHORTEST_JOINED_IDENTIFIER = 6  # letters
+ORDINARY_ENDINGS = ("oid", "aid", "bid", "cid", "uid", "pid", "grid", "brid", "otid")
 SERIAL_WORDS = ("no", "nr", "number", "key")  # as the last word, of a column that rises on every row
 TIME_WORDS = ("year", "month", "week", "day", "date", "hour", "time", "timestamp", "step", "period")
 COUNTING_WORDS = (*TIME_WORDS, "age", "dose", "rank")
+
+# Numbers that stand for dates, under a name with one of these words: their range, and how many make a day
+DATE_WORDS = ("date", "datetime", "timestamp")
+DATE_NUMBERS = {(1e4, 6e4): 1, (6e8, 4e9): 86_400, (6e11, 4e12): 86_400_000}  # spreadsheets' days; Unix s and ms
 
 # The target
 CLASS_CODES = 10  # distinct whole numbers may be classes, as in digits or ratings; more are a count

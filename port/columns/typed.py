@@ -10,6 +10,7 @@ from port.columns import thresholds, units
 from port.columns.dates import dates_of, holds_dates
 from port.columns.identifiers import are_row_numbers, are_whole, holds_codes, is_named_as_identifier
 from port.columns.levels import distinct_cells, levels_of
+from port.columns.names import words_in
 from port.columns.numbers import Numbers, is_numeric, may_hold_numbers, numbers_of, parse_numbers
 from port.columns.table import Column
 from port.errors import listing, notify
@@ -62,6 +63,19 @@ def type_column(column: Column, kind: str | None = None, *, only_input: bool = F
     if are_row_numbers(column.name, typed.values, only_input=only_input):
         return replace(typed, left_out="identifiers")
     return typed
+
+
+def as_days(column: TypedColumn) -> np.ndarray | None:
+    """Dates as days, and so too the numbers that programs write for dates, where the name says that they are."""
+    if column.kind == DATE:
+        return column.values
+    is_named = any(word in thresholds.DATE_WORDS for word in words_in(column.name))
+    if column.kind == CATEGORY or not is_named or np.isnan(column.values).all():
+        return None
+    for (low, high), in_a_day in thresholds.DATE_NUMBERS.items():
+        if low <= np.nanmin(column.values) and np.nanmax(column.values) <= high:
+            return column.values / in_a_day
+    return None
 
 
 def unparsed(column: Column, reason: str) -> TypedColumn:

@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from port.columns.typed import CATEGORY, DATE, NUMBER, TypedColumn
+from port.columns.typed import CATEGORY, DATE, NUMBER, TypedColumn, as_days
 from port.tabular.row_fingerprints import row_hashes
 
 # The rules of thumb, each with its reason.
 _LEAST_GROUPS = 20  # fewer are the levels of a category, which new rows will share
-_LEAST_COPIES = 0.01  # of the rows; fewer cannot move a score by much
-_LEAST_COPIES_BUT_FOR_AN_ID = 0.1  # rows whose identifiers differ claim to be different, so it takes more to doubt them
 _MOST_CHANCE_TWINS = 0.5  # a row that expects more twins than this repeats by nature
 _TIMES_CHANCE = 3  # copies are at least this much commoner than chance would make them
+_CHANCE_MARGIN = 6  # times the root of that chance number, so that a twin or two do not pass by luck
+_MOST_COPIES_OF_ALL = 4  # of every row of a table; rows that all repeat more often may be the cells of a design
 _AMONG_RARE_ROWS = 0.4  # of their overall rate; natural repeats crowd among the common rows
 _SAME_TARGET = 0.8  # of the repeated rows; people who merely gave the same answers differ in their outcome
 _ROWS_IN_A_GROUP = 2  # on average; smaller groups, and those of a measurement, need a nearly constant target
@@ -26,11 +26,18 @@ _CONSTANT = 0.05  # neighbours differ this little, beside random pairs of rows, 
 _NEARLY_CONSTANT = 0.2
 _SMOOTH = 0.3  # and this little in one that follows from a number, as an age band does from age
 _LEAST_DIFFERENCES = 10  # that random pairs would show, for their absence to mean something
+_OFTEN_ALIKE = 0.75  # neighbours differ less than this in a column that goes with theirs
+_LEAST_NEAR_COPIES = 0.25  # of the rows repeat another; a few rows of any table agree in some of its columns
+_SHARED_TARGET = 0.35  # of what a straight line leaves unexplained is left among near copies
+_MOST_ANCHORS = 3  # columns, from which near copies are sought
 _PERIODS = 10
+_LEAST_DATES = 4  # distinct ones; fewer are the levels of a category
+_LEAST_DATED = 0.5  # of the rows
+_EVEN_STEPS = 1.2  # the longest step between the dates of a series, over the shortest; months differ by a tenth
 _DRIFT = 0.08  # of the target's variance lies between periods, beyond chance
 _BIRTH_DATES = 30 * 365  # days; unsorted dates that span more describe people, and not when a row was made
 _SAMPLE = 5_000  # rows, for a first look at a large table
-_MOST_ADJUSTED_FOR = 50  # inputs
+_MOST_INPUTS = 50  # that are adjusted for, or tried as anchors
 
 
 def unlikeness(values: np.ndarray, first: np.ndarray, second: np.ndarray, *, classes: bool) -> float:
@@ -63,38 +70,104 @@ def sample_of(rows: np.ndarray, most: int) -> np.ndarray:
     return np.random.default_rng(0).choice(rows, min(len(rows), most), replace=False)
 
 
+def _sample_with_pairs(rows: np.ndarray) -> np.ndarray:
+    """A sample that keeps some hundreds of pairs, however large the table and however small its groups."""
+    return sample_of(rows, max(_SAMPLE, 30 * math.isqrt(len(rows))))
+
+
 def copied_rows(columns: list[TypedColumn], truth: np.ndarray) -> np.ndarray | None:
-    """A number for each row, which it shares with its copies. None if rows repeat seldom, or only by nature."""
+    """A number for each row, which it shares with its copies. None if rows repeat only by nature, or not at all."""
+    copies = _twins([column for column in columns if not column.left_out], whole_rows=True)
+    if copies is None:
+        return None
+    first, second = neighbours(copies, equal=True)
+    disputed = np.isin(copies[first], copies[first[truth[first] != truth[second]]])
+    return copies if np.mean(~disputed) >= _SAME_TARGET else None
+
+
+class NearCopies(NamedTuple):
+    groups: np.ndarray  # a number for each row, which it shares with its near copies
+    shared: list[str]  # the inputs in which they agree
+
+
+def near_copies(columns: list[TypedColumn], truth: np.ndarray, classes: bool) -> NearCopies | None:
+    """Rows that agree in several inputs and in the target, as do restamped copies and the visits of unnamed patients.
+
+    The search starts from an anchor, which is a column whose equal values tend to go with equal targets.
+    """
     inputs = [column for column in columns if not column.left_out]
-    hashes, rows = row_hashes([column.values for column in inputs]), len(truth)
-    if np.mean(np.diff(np.sort(hashes)) == 0) < _LEAST_COPIES:
+    sample, anchors = _sample_with_pairs(np.arange(len(truth))), []
+    for column in inputs[:_MOST_INPUTS]:
+        first, second = (sample[side] for side in _group_mates(column, sample))
+        is_varied = len(sample) - len(first) >= _LEAST_GROUPS
+        if is_varied and unlikeness(truth, first, second, classes=classes) < _OFTEN_ALIKE:
+            anchors.append((column, first, second))
+    anchors.sort(key=lambda anchor: len(anchor[1]))  # the most varied first
+    for anchor, first, second in anchors[:_MOST_ANCHORS]:
+        members = sample[np.unique(anchor.values[sample], return_index=True)[1]]
+        shared = [anchor] + [
+            other
+            for other in inputs[:_MOST_INPUTS]
+            if other is not anchor
+            and unlikeness(other.values, first, second, classes=True) < _OFTEN_ALIKE
+            and not _restates(other, anchor, members)
+        ]
+        groups = _twins(shared, whole_rows=False) if len(shared) > 1 else None
+        if groups is not None and _share_a_target(groups, shared, truth, classes):
+            return NearCopies(groups, [column.name for column in inputs if column in shared])
+    return None
+
+
+def _share_a_target(groups: np.ndarray, shared: list[TypedColumn], truth: np.ndarray, classes: bool) -> bool:
+    """Whether small groups agree in the target far better than their shared inputs would lead one to expect."""
+    _, members, sizes = np.unique(groups, return_index=True, return_counts=True)
+    if sizes.max() > _LARGEST_GROUP * len(groups) or (sizes.mean() > _SMALL_GROUP and _is_hierarchy(shared, members)):
+        return False
+    members = sample_of(members, _SAMPLE)
+    targets = _as_numbers(truth[members], classes)
+    unexplained = _unexplained(targets, shared, members).var(axis=0).sum() / (targets.var(axis=0).sum() or 1)
+    within = unlikeness(truth, *neighbours(groups, equal=True), classes=classes)
+    return bool(unexplained > _NEARLY_CONSTANT and within <= _SHARED_TARGET * unexplained)
+
+
+def _twins(inputs: list[TypedColumn], *, whole_rows: bool) -> np.ndarray | None:
+    """A number for each row, which it shares with the rows that equal it, unless chance explains that."""
+    hashes = row_hashes([column.values for column in inputs])
+    least_share = 0 if whole_rows else _LEAST_NEAR_COPIES
+    if np.mean(np.diff(np.sort(hashes), append=0) == 0) <= least_share:
         return None
-    codes = pd.factorize(hashes)[0]
-    repeated = _repeated_beyond_chance(inputs, codes)
-    first, second = neighbours(np.where(repeated, codes, np.nan), equal=True)
-    identified = any(_identifies_rows(column) for column in columns if column.left_out)
-    if len(first) < rows * (_LEAST_COPIES_BUT_FOR_AN_ID if identified else _LEAST_COPIES):
-        return None
-    disputed = np.isin(codes, codes[first[truth[first] != truth[second]]])
-    if np.mean(~disputed[repeated]) < _SAME_TARGET:
+    codes, rows = pd.factorize(hashes)[0], len(hashes)
+    repeated = _repeated_beyond_chance(inputs, codes, whole_rows)
+    if repeated.mean() <= least_share:
         return None
     return pd.factorize(np.where(repeated, codes, rows + np.arange(rows)))[0]
 
 
-def _repeated_beyond_chance(inputs: list[TypedColumn], codes: np.ndarray) -> np.ndarray:
+def _repeated_beyond_chance(inputs: list[TypedColumn], codes: np.ndarray, whole_rows: bool) -> np.ndarray:
     """Marks the rows whose twins chance does not explain. Equal rows have equal `codes`."""
     rows, none = len(codes), np.zeros(len(codes), bool)
-    chance_twins = rows * np.exp(_log_chance(inputs, np.arange(rows)))
+    _, distinct, counts = np.unique(codes, return_index=True, return_counts=True)
+    log_chance = _log_chance(inputs, np.arange(rows))
+    # Chance drew each original, or each person, only once.
+    draws = rows / _copies_of_all(counts, log_chance[distinct]) if whole_rows else len(distinct)
+    chance_twins = draws * np.exp(log_chance)
     unusual = chance_twins < _MOST_CHANCE_TWINS
-    repeated = unusual & (np.bincount(codes)[codes] > 1)
-    distinct = np.flatnonzero(unusual)[np.unique(codes[unusual], return_index=True)[1]]
-    if len(distinct) < _LEAST_GROUPS or repeated.sum() <= _TIMES_CHANCE * chance_twins[unusual].sum():
+    repeated, by_chance = unusual & (counts[codes] > 1), chance_twins[unusual].sum()
+    distinct = distinct[unusual[distinct]]
+    if len(distinct) < _LEAST_GROUPS or repeated.sum() <= _TIMES_CHANCE * by_chance + _CHANCE_MARGIN * by_chance**0.5:
         return none
     # Related columns make common rows repeat more than that. Copying picks rare rows just as often. A row's own
     # copies make its values look commoner, so rarity is judged among the distinct rows.
     log_chance = _log_chance(inputs, distinct)
     rarer = distinct[log_chance <= np.median(log_chance)]
     return repeated if repeated[rarer].mean() >= _AMONG_RARE_ROWS * repeated[distinct].mean() else none
+
+
+def _copies_of_all(counts: np.ndarray, log_chance: np.ndarray) -> float:
+    """How many times over the whole table was copied: rare rows then repeat just as often as common ones."""
+    typical = np.median(counts)
+    rarest = counts[log_chance <= np.quantile(log_chance, 0.25)]
+    return float(typical) if typical == np.median(rarest) <= _MOST_COPIES_OF_ALL else 1.0
 
 
 def _log_chance(inputs: list[TypedColumn], rows: np.ndarray) -> np.ndarray:
@@ -106,14 +179,6 @@ def _log_chance(inputs: list[TypedColumn], rows: np.ndarray) -> np.ndarray:
     return total
 
 
-def _identifies_rows(column: TypedColumn) -> bool:
-    """Whether it gives each row a number of its own. Rising ones do not count: a program adds those to copies too."""
-    numbers = column.values
-    if column.kind == CATEGORY:
-        numbers = pd.to_numeric(pd.Series([*column.labels, None], dtype=object), errors="coerce").to_numpy()[numbers]
-    return bool(pd.Index(numbers).is_unique and (np.diff(numbers) < 0).any())
-
-
 class Grouping(NamedTuple):
     column: TypedColumn
     count: int  # of the groups
@@ -123,8 +188,7 @@ class Grouping(NamedTuple):
 def grouping_column(columns: list[TypedColumn], truth: np.ndarray, classes: bool, rows: np.ndarray) -> Grouping | None:
     """The column that marks many small groups of `rows`, within which other inputs are constant too."""
     inputs = [column for column in columns if not column.left_out]
-    # A sample of this size keeps some hundreds of pairs, however large the table and however small its groups.
-    sample = sample_of(rows, max(_SAMPLE, 30 * math.isqrt(len(rows))))
+    sample = _sample_with_pairs(rows)
     sampled = np.column_stack([column.values[sample] for column in inputs])
     groupings = []
     for column in columns:
@@ -233,16 +297,13 @@ def drifting_column(columns: list[TypedColumn], truth: np.ndarray, classes: bool
 
     `independent` is the number of groups, or of rows if there are none.
     """
-    dates = [column for column in columns if column.kind == DATE and _may_order_rows(column.values)]
+    dates = [column for column in columns if _may_order_rows(column)]
     if not dates:
         return None
     sample = sample_of(np.arange(len(truth)), _SAMPLE)
-    if classes:
-        targets = (truth[sample, None] == np.unique(truth[sample])).astype(float)
-    else:
-        targets = _tamed(truth[sample])[:, None]
-    others = [column for column in columns if not column.left_out and column.kind != DATE]
-    versions = targets, _unexplained(targets, others[: min(_MOST_ADJUSTED_FOR, len(sample) // 10)], sample)
+    targets = _as_numbers(truth[sample], classes)
+    others = [column for column in columns if not column.left_out and column.kind != DATE and column not in dates]
+    versions = targets, _unexplained(targets, others[: min(_MOST_INPUTS, len(sample) // 10)], sample)
     # Chance alone gives (periods - 1) / rows on average, and seldom three times that.
     by_chance = 3 * (_PERIODS - 1) / min(independent, len(sample))
     drifts = [
@@ -254,13 +315,24 @@ def drifting_column(columns: list[TypedColumn], truth: np.ndarray, classes: bool
     return strongest if strongest.share > _DRIFT + by_chance else None
 
 
-def _may_order_rows(days: np.ndarray) -> bool:
-    present = days[~np.isnan(days)]
-    if len(present) < 0.9 * len(days) or len(np.unique(present)) < _PERIODS:
+def _may_order_rows(column: TypedColumn) -> bool:
+    """Whether it holds dates that can say when each row was made, as dates of birth do not."""
+    days = as_days(column)
+    if days is None:
         return False
-    steps = np.diff(present)
+    present = days[~np.isnan(days)]
+    distinct, rows = np.unique(present, return_counts=True)
+    if len(present) < _LEAST_DATED * len(days) or len(distinct) < _LEAST_DATES:
+        return False
+    steps, spacing = np.diff(present), np.diff(distinct)
     in_order = min(np.mean(steps < 0), np.mean(steps > 0)) < 0.1
-    return bool(in_order or np.ptp(present) < _BIRTH_DATES)
+    is_series = spacing.max() <= _EVEN_STEPS * spacing.min() and rows.max() == rows.min()
+    return bool(in_order or is_series or np.ptp(present) < _BIRTH_DATES)
+
+
+def _as_numbers(truth: np.ndarray, classes: bool) -> np.ndarray:
+    """The target as a matrix: a column for each class, or one standardised column."""
+    return (truth[:, None] == np.unique(truth)).astype(float) if classes else _tamed(truth)[:, None]
 
 
 def _tamed(values: np.ndarray) -> np.ndarray:
@@ -284,7 +356,8 @@ def _unexplained(targets: np.ndarray, inputs: list[TypedColumn], rows: np.ndarra
 
 
 def _share_between_periods(targets: np.ndarray, days: np.ndarray) -> float:
-    edges = np.nanquantile(days, np.arange(1, _PERIODS) / _PERIODS)
+    targets, days = targets[~np.isnan(days)], days[~np.isnan(days)]
+    edges = np.quantile(days, np.arange(1, _PERIODS) / _PERIODS)
     between = _group_means(targets, np.searchsorted(edges, days)).var(axis=0).sum()
     return float(between / (targets.var(axis=0).sum() or 1))
 

@@ -8,7 +8,7 @@ import pandas as pd
 from port.columns.typed import CATEGORY, TypedColumn
 from port.errors import counted, listing
 from port.splits import Splitter
-from port.tabular.split_evidence import copied_rows, drifting_column, grouping_column
+from port.tabular.split_evidence import copied_rows, drifting_column, grouping_column, near_copies
 
 _SHORT_LIVED = 0.2  # of the whole stretch of time; groups that last longer cannot be both whole and in order
 
@@ -39,40 +39,55 @@ def plan_split(
     columns: list[TypedColumn], truth: np.ndarray, classes: bool, split_by: TypedColumn | None, time: TypedColumn | None
 ) -> tuple[SplitPlan, Splitter]:
     """Copies always stay together. If the user named either column, no other is looked for."""
-    copies = groups = copied_rows(columns, truth)
+    copies = copied_rows(columns, truth)
     group_reason = time_reason = "as asked"
-    search = split_by is None and time is None
+    search, near = split_by is None and time is None, None
     if search:
         distinct = np.arange(len(truth)) if copies is None else np.unique(copies, return_index=True)[1]
-        if grouping := grouping_column(columns, truth, classes, distinct):
+        grouping = grouping_column(columns, truth, classes, distinct)
+        if grouping:
             split_by = grouping.column
             group_reason = f"because each has its own {listing(grouping.constant, 3)}, by which a model could know it"
+        else:
+            near = near_copies(columns, truth, classes)
+    groups = copies
     if split_by is not None:
         groups = _joined(_groups_of(split_by), copies)
+    elif near and (copies is None or near.groups.max() < copies.max()):
+        groups = _joined(near.groups, copies)
+    else:
+        near = None
     if search:
         independent = len(truth) if groups is None else int(groups.max()) + 1
-        if drift := drifting_column(columns, truth, classes, independent):
+        drift = drifting_column(columns, truth, classes, independent)
+        if drift:
             time, time_reason = drift.column, "because the target drifts with it"
 
     sentences, times = [], None
     if time is not None:
         times = _times_of(time)
         sentences.append(f"The latest rows by {time.name!r} were held out, {time_reason}.")
-        if search and split_by is not None and not _short_lived(groups, times):
-            sentences.append(f"The score is for later rows of the same {split_by.name!r}, and not for new ones.")
-            split_by, groups = None, copies
+        if search and (split_by or near) and not _short_lived(groups, times):
+            if split_by:
+                sentences.append(f"The score is for later rows of the same {split_by.name!r}, and not for new ones.")
+            split_by, near, groups = None, None, copies
         if groups is not None:
             times = pd.Series(times).groupby(groups).transform("max").to_numpy()
         _require_several(time, len(np.unique(times)), "time" if groups is None else "time at which a group ends")
     if split_by is not None:
         sentences.append(f"The rows of each {split_by.name!r} stayed on one side of every split, {group_reason}.")
+    elif near:
+        sentences.append(
+            f"Rows that agree in {listing(near.shared, 3)} stayed on one side of every split, because they share "
+            "their target too, as copies or the rows of one person would."
+        )
     elif copies is not None:
         repeats = counted(len(truth) - int(copies.max()) - 1, "row")
         sentences.append(f"Copies stayed on one side of every split, because the table repeats {repeats}.")
     if not sentences:
         sentences.append("The rows were split at random, since there is no clear sign of copies, groups or drift.")
 
-    evidence = {"time": time, "groups": split_by, "copies": copies}
+    evidence = {"time": time, "groups": split_by, "copies": groups}
     method = next((name for name, basis in evidence.items() if basis is not None), "random")
     names = [None if column is None else column.name for column in (split_by, time)]
     return SplitPlan(method, " ".join(sentences), *names), Splitter(truth, classes, groups, times)
