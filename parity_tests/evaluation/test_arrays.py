@@ -163,3 +163,17 @@ def test_group_errors_for_regression():
 def test_bad_arrays_are_refused(call):
     with pytest.raises(ValueError):
         call()
+
+
+@pytest.mark.parametrize(
+    ("cells", "value"),
+    [
+        ([f"{n:05}" for n in range(20)], "00019"),
+        (pd.Categorical(range(20)), "19"),
+        ([f"{n}:30" for n in range(20)], "over 14:30"),
+        ([f"{n}%" for n in range(20)], "over 14%"),
+    ],
+)
+def test_error_slices_show_a_column_as_the_model_reads_it(cells, value):
+    table = pd.concat([pd.DataFrame({"x": cells})] * 3)
+    assert error_slices(table, np.arange(60) % 20 == 19)[0].value == value

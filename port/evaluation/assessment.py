@@ -59,6 +59,14 @@ class Evaluation(Scored):
         For two classes.
     on_training_rows : bool
         Whether the model recognises many of the rows.
+
+    Examples
+    --------
+    >>> import port
+    >>> table = port.load_default()
+    >>> evaluation = port.evaluate(port.fit(table[:800], "default", kind="linear"), table[800:])
+    >>> evaluation.rows, evaluation.on_training_rows
+    (200, False)
     """
 
     model: TableModel = field(repr=False)

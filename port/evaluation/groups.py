@@ -83,7 +83,8 @@ def compare_groups(truth: Any, predicted: Any, group: Any, *, positive: Any = No
         raise ValueError(
             f"Column {group.name!r} makes {len(names):,} groups, and the limit is {MAX_GROUPS}. Choose another."
         )
-    if positive is not None and len(labels := pd.unique(truth)) > 1 and positive not in labels:
+    labels = pd.unique(truth)
+    if positive is not None and len(labels) > 1 and positive not in labels:
         raise ValueError(f"positive is {positive!r}, but the labels are {listing(labels)}. Pass one of them.")
     groups = []
     for rows in rows_by_code(codes):

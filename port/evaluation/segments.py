@@ -3,10 +3,13 @@
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
+from port.columns import units
 from port.columns.dates import dates_of, holds_dates
+from port.columns.identifiers import holds_codes
 from port.columns.levels import levels_of
-from port.columns.numbers import is_numeric, parse_numbers
+from port.columns.numbers import is_numeric, may_hold_numbers, parse_numbers
 from port.columns.table import Column
 from port.r.factor import Factor, reordered
 
@@ -31,12 +34,23 @@ def _by_level(column: Column) -> Factor:
 
 def _by_quartile(column: Column, day_first: bool | None) -> Factor | None:
     sample = column.sample()
-    is_date, parsed = holds_dates(sample), parse_numbers(sample)
-    if not is_date and (not is_numeric(sample, parsed) or len(np.unique(parsed.values)) <= _NUMBERS_AS_LEVELS):
+    if column.is_factor:
         return None
-    values = dates_of(column, day_first).days if is_date else parse_numbers(column).values
+    is_date = holds_dates(sample)
+    if is_date:
+        values, unit = dates_of(column, day_first).days, units.BARE
+    else:
+        if holds_codes(sample) or not may_hold_numbers(sample):
+            return None
+        parsed = parse_numbers(column)
+        if not is_numeric(column, parsed) or len(pd.unique(parsed.values)) <= _NUMBERS_AS_LEVELS:
+            return None
+        values, unit = parsed.values, parsed.unit
     present = np.isfinite(values)
     edges = np.unique(np.quantile(values[present][:: len(values) // 100_000 + 1], (0.25, 0.5, 0.75), method="lower"))
-    texts = [str(np.datetime64(int(edge), "D")) if is_date else f"{edge:.6g}" for edge in edges]
+    if is_date:
+        texts = [str(np.datetime64(int(edge), "D")) for edge in edges]
+    else:
+        texts = [units.written(float(f"{edge:.6g}"), unit) for edge in edges]
     names = [f"up to {texts[0]}", *(f"over {low}, up to {high}" for low, high in pairwise(texts)), f"over {texts[-1]}"]
     return Factor(np.where(present, sum((values > edge).view(np.int8) for edge in edges), -1), names)

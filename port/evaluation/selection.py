@@ -62,6 +62,13 @@ class Comparison:
     split : SplitPlan
         How the rows were split, and why.
     folds : int or None
+
+    Examples
+    --------
+    >>> import port
+    >>> comparison = port.compare(port.load_default(), "default", candidates=["linear"], curves=False)
+    >>> comparison.winner, len(comparison.test_rows)
+    ('linear', 200)
     """
 
     model: TableModel = field(repr=False)
@@ -248,8 +255,9 @@ def _parts(
 def _merged(trials: Sequence[Trial]) -> Trial:
     """One candidate's trials, a fold each, as one."""
     seconds, first = sum(trial.seconds for trial in trials), trials[0]
-    if failed := next((trial for trial in trials if trial.failure), None):
-        return failed._replace(seconds=seconds)
+    for trial in trials:
+        if trial.failure:
+            return trial._replace(seconds=seconds)
     scores = {key: float(np.mean([trial.training_scores[key] for trial in trials])) for key in first.training_scores}
     return first._replace(
         seconds=seconds, training_scores=scores, outputs=np.concatenate([trial.outputs for trial in trials])
@@ -259,7 +267,8 @@ def _merged(trials: Sequence[Trial]) -> Trial:
 def _ranked(entrants: list[Candidate], trials: dict[str, Trial], truth: np.ndarray) -> list[Candidate]:
     costs = {name: np.inf if trial.failure else metrics.cost(truth, trial.outputs) for name, trial in trials.items()}
     ranked = sorted(entrants, key=lambda candidate: costs[candidate.name])
-    if failure := trials[ranked[0].name].failure:
+    failure = trials[ranked[0].name].failure
+    if failure:
         raise ValueError(failure)
     return ranked
 

@@ -45,7 +45,8 @@ def comparison_report(comparison: Comparison) -> Document:
         *scores.guessing_warning(test),
         f"The best candidate is: {comparison.winner}. {scores.headline(model, test, test_rows)}",
     ]
-    if close := [standing.name for standing in comparison.standings if standing.within_noise]:
+    close = [standing.name for standing in comparison.standings if standing.within_noise]
+    if close:
         conclusion.append(f"Its lead is within the noise. Another split could as well choose: {', '.join(close)}.")
     conclusion += [*scores.leak_warning(model), comparison.split.sentence]
     if validation.diagnosis:

@@ -84,7 +84,8 @@ def diagnosis_sentence(diagnosis: Diagnosis) -> str:
 
 def groups_sentence(groups: Groups) -> str:
     finding = "show no gap that these rows can tell from chance"
-    if clear := [name_of(gap.measure) for gap in groups.gaps if gap.difference.low > 0]:
+    clear = [name_of(gap.measure) for gap in groups.gaps if gap.difference.low > 0]
+    if clear:
         finding = f"differ by more than chance in {', '.join(clear)}"
     return f"The groups of {short(groups.column)} {finding}. No such check can show that a model is fair."
 

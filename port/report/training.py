@@ -49,7 +49,8 @@ def training_report(trained: Trained, saved_as: str | None = None) -> Document:
         Section(f"Scores on the {held_out}", [scores.scores_grid(model, trained)]),
         *scores.columns_sections(model, model.importance, "held-out rows"),
     ]
-    if rules := model.predictor.describe(model):
+    rules = model.predictor.describe(model)
+    if rules:
         sections.append(Section("Rules", [Verbatim(rules)]))
     return Document(f"A model of {short(model.target.name)}", conclusion, sections, scores.tone_of(trained))
 

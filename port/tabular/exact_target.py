@@ -31,7 +31,8 @@ class ExactTarget(Target):
         if self.labels == [0, 1]:  # R predicts a logical response as numbers
             position_of |= {"FALSE": 0, "TRUE": 1}
         spellings = [label(cell) for cell in cells.levels]
-        if unseen := [spelling for spelling in spellings if spelling not in position_of]:
+        unseen = [spelling for spelling in spellings if spelling not in position_of]
+        if unseen:
             raise ValueError(
                 f"Column {column.name!r} has {listing(unseen)}, but the model knows only the labels "
                 f"{listing(self.labels)}. Spell them exactly alike, or drop those rows."

@@ -273,12 +273,14 @@ class TableModel:
     def with_options(self, arguments: Mapping[str, Any]) -> "TableModel":
         """The model with those of a call's arguments that its parts take, such as `levels`."""
         options = keywords.given(arguments, keywords.PREDICTING)
-        if unused := options.keys() - {*self.encoder.options, *self.predictor.options}:
+        unused = options.keys() - {*self.encoder.options, *self.predictor.options}
+        if unused:
             raise ValueError(f"This {self.kind} model has no use for {', '.join(unused)}. Leave it out.")
         model = self
         for name in ("encoder", "predictor"):
             part = getattr(self, name)
-            if taken := keywords.given(options, part.options):
+            taken = keywords.given(options, part.options)
+            if taken:
                 model = replace(model, **{name: part.with_options(taken)})
         return model
 

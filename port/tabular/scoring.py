@@ -112,7 +112,8 @@ def rate_estimate(above: np.ndarray, below: np.ndarray, groups: np.ndarray | Non
     residuals = above - rate * below
     if groups is not None:
         residuals = np.bincount(groups, residuals)
-    if spread := float(np.square(residuals).sum()):
+    spread = float(np.square(residuals).sum())
+    if spread:
         rows = min(rate * (1 - rate) * total**2 / spread, int(counted.sum()))
     else:
         rows = counted.sum() if groups is None else len(np.unique(groups[counted]))
