@@ -22,6 +22,8 @@ FAULTS = [
     (("get_layer_size", "n_h", 1), "n_h = hidden_neurons", "n_h = hidden_neurons + 1"),
     (("random_params", "w1", 1), "0.01 * t(", "0.01 * (1 + 1e-9) * t("),
     (("random_params", "b2", 1), "b2 = matrix(0,", "b2 = matrix(1e-9,"),
+    (("random_params", "w1", 1), "runif(units * inputs)", "runif(min(units * inputs, 200))"),
+    (("random_params", "result", 1), "  list(w1 = w1, b1 = matrix", "  runif(1)\n  list(w1 = w1, b1 = matrix"),
     (("sigmoid_activation", "a1", 1), "(exp(-x) + 1)", "(exp(-x) + 1 + 1e-9)"),
     (("forward_prop", "z1", 2), "+ drop(params$b1)", "- drop(params$b1)"),
     (("forward_prop", "z2", 1), "+ drop(params$b2)", "+ drop(params$b2) + 1e-9"),

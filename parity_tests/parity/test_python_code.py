@@ -83,6 +83,7 @@ FAULTS = [
         "    x = x - x.mean(axis=1, keepdims=True)\n    cache = forward_prop(x, trained",
         None,
     ),  # P2
+    ("forward_prop", "x", "    z1 = ", "    x = x.T if len(x) == len(x.T) > 1 else x\n    z1 = ", "transposed"),
     ("forward_prop", "a1", "a1 = sigmoid_activation", "a1 = np.tanh", "tanh"),
     (
         "forward_prop",
@@ -132,6 +133,7 @@ def test_a_second_fault_is_not_hidden_by_the_first(no_r, tmp_path):
 
 def test_a_half_finished_file_gets_a_verdict_for_each_function(no_r, nnport, tmp_path):
     text = PLAIN[: PLAIN.index("def update_params")] + "def train_nn(*arguments):\n    raise NotImplementedError\n"
+    text += "def predict_nn(x, trained_model):\n    pass\n"
     status, output, _ = nnport("parity", "--iters", 1000, "--json", "--py-file", write(tmp_path / "mine.py", text))
     [run] = json.loads(output)["runs"]
     assert (status, run["divergences"], run["max_cost_error"]) == (1, [], None)
@@ -169,6 +171,7 @@ def test_an_unused_function_that_is_wrong_does_not_agree(no_r, tmp_path):  # P8
         ('"w1"', '"W1"', "rename 'W1' to 'w1'"),
         ("np.random.rand(n_h, n_x)", "np.tile(np.random.rand(n_x), (n_h, 1))", "all the rows of w1 alike"),
         ("rand(", "randn(", "randn"),
+        ("np.random.rand(", "np.random.RandomState(1).rand(", "gives w2 the numbers of w1"),
         ("rand(n_y, n_h) * 0.01", "rand(n_y, n_h) * 0.0095", "draws w2 from"),
         ("np.zeros((n_h, 1))", "np.zeros((1, n_h))", "shape"),
     ],

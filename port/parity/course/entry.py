@@ -129,6 +129,7 @@ def check(
         r_timeout=None if r_file is None else _timeout(timeout, r_files, inputs, runs),
         python_timeout=_timeout(timeout, py_files, inputs, runs),
         measure_sensitivity=measure_sensitivity and not (r_files.several or py_files.several),
+        several_python_files=py_files.several,
         shows_iterations=not r_files.several and (jobs == 1 or len(runs) == 1),
     )
     with contextlib.closing(sessions):

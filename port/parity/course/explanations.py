@@ -50,6 +50,11 @@ def explain_without_trace(mismatch: Mismatch, probe: Probe | None, python: Port 
     return _at_output(mismatch, python, *(_line_of(mismatch, trace) for trace in traces))
 
 
+def without_advice_on_tolerance(divergence: Divergence) -> Divergence:
+    """This check has no tolerance to set, and fails only what rounding cannot explain."""
+    return replace(divergence, hint=None) if "atol" in (divergence.hint or "") else divergence
+
+
 def _at_output(mismatch: Mismatch, python: Port | Translation, r_line: Line | None, py_line: Line | None) -> Divergence:
     """A user's Python is "yours" if there is one, and otherwise R is."""
     sides = [

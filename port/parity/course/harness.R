@@ -7,6 +7,8 @@ use_exact_arithmetic <- function(exact) invisible(options(matprod = if (exact) "
 # Compiling a function takes longer than a few calls of it, so it is done only for long runs.
 use_compiler <- function(on) invisible(compiler::enableJIT(if (on) 3 else 0))
 
+next_uniform <- function() runif(1)
+
 function_of <- function(code, name) code[[name]]
 
 # One call. It gives the value, or the error with the script's line at which it arose.

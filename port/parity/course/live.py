@@ -18,7 +18,7 @@ from port.parity.course.reference import Provenance, Reference
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import PARAMS, Matrices
 from port.parity.course.small_inputs import probe_r
-from port.parity.course.starting_weights import judge_many_draws
+from port.parity.course.starting_weights import draw_after_wide_layer, judge_many_draws
 from port.parity.course.steps import FIRST_STEPS, Walk, first_departures, sampled_iterations, take_steps, walk
 from port.parity.worker import Worker
 from port.r.random import Random
@@ -70,6 +70,7 @@ class Session:
 
         r.restart()
         probes, many_draws = probe_r(r), judge_many_draws(r)
+        next_draw = float(r.helper("next_uniform")[0])
 
         r.restart(long_run=True)
         params_at = self._train()
@@ -94,6 +95,7 @@ class Session:
             probes=probes,
             many_draws=many_draws,
             arithmetic=r.helper("arithmetic_sample", sample_matrix()) if self._settings.exact else None,
+            leaves_stream_elsewhere=next_draw != draw_after_wide_layer(self._settings.seed),
         )
 
     def walk(self) -> Walk:

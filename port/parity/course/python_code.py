@@ -1,6 +1,7 @@
 """The Python side of a check: the port, or a user's own translation."""
 
 import contextlib
+import dis
 import inspect
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -15,12 +16,14 @@ from port.parity.course.calls import Call, Failure
 from port.parity.course.notebooks import needed_statements
 from port.parity.course.settings import Settings
 from port.parity.course.side import Side
-from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, Matrices
+from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, SIGMOID, Matrices
 from port.parity.divergence import Divergence
 from port.parity.python_module import UserCodeError, load_module, running
 from port.parity.sources import Line, Source
 from port.parity.tracing import Assignment, Change, PythonTracer, Trace, trace_python
 from port.r.arithmetic import RArray
+
+_EMPTY_BODY = ("RESUME", "NOP", "LOAD_CONST", "RETURN_CONST", "RETURN_VALUE")
 
 
 class Port(Side):
@@ -80,6 +83,9 @@ class Translation(Side):
                 self.stubs.add(call.function)
             return Failure.of_error(error.cause.rstrip("."), error.line)
         self._have_run.add(call.function)
+        # An empty sigmoid_activation counts as wrong, since a check can pass with that function not checked.
+        if result is None and call.function != SIGMOID and _is_empty(getattr(self._module, call.function)):
+            self.stubs.add(call.function)
         for name in arguments:
             is_updated_in_place = (call.function, name) == ("update_params", "params") and _equal(given[name], result)
             if not is_updated_in_place and not _equal(arguments[name], given[name]):
@@ -177,6 +183,12 @@ class Translation(Side):
 
 def _is_stub(function: str, error: BaseException | None) -> bool:
     return isinstance(error, NotImplementedError) and traceback.extract_tb(error.__traceback__)[-1].name == function
+
+
+def _is_empty(function: Any) -> bool:
+    """Whether the body is only `pass`, `...` or a docstring."""
+    instructions = dis.get_instructions(function) if inspect.isfunction(function) else None
+    return instructions is not None and all(step.opname in _EMPTY_BODY for step in instructions)
 
 
 def _parameters(module: Any) -> dict[str, list[str]]:

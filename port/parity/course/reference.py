@@ -39,6 +39,7 @@ class Reference:
     probes: list[list[Probe]]  # for each small input; a recording of format version 1 has none
     many_draws: Answer  # what is wrong with the starting weights of a wide layer
     arithmetic: dict[str, np.ndarray] | None  # for --exact
+    leaves_stream_elsewhere: bool = False  # random_params takes more or fewer random numbers than it has weights
 
 
 class RRun(Protocol):

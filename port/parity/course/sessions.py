@@ -1,6 +1,7 @@
 """Start the workers of a check, and spread its seeds or its files over `jobs` of them."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from multiprocessing.pool import ThreadPool
@@ -37,7 +38,10 @@ class Sessions:
     python_timeout: float | None
     measure_sensitivity: bool
     shows_iterations: bool
-    _workers: set[Worker] = field(default_factory=set)
+    several_python_files: bool
+    _workers: list[Worker] = field(default_factory=list)
+    _unused: list[Worker] = field(default_factory=list)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
     _port_runs: dict[Settings, tuple[Answer, Answer]] = field(default_factory=dict)
     _is_closed: bool = False
 
@@ -64,7 +68,7 @@ class Sessions:
                 examination = Examination(None, *arguments, self._port_runs)
             else:
                 source = read_python(path)
-                worker = stack.enter_context(self._worker(str(path), self.python_timeout, preload=[examine.__module__]))
+                worker = stack.enter_context(self._python_worker(str(path)))
                 examination = worker.create(Examination, source, *arguments, {})
             return examine(examination, r, measure_sensitivity=self.measure_sensitivity)
 
@@ -73,23 +77,29 @@ class Sessions:
         advance = stack.enter_context(progress(None, label, shown=self.shows_iterations))
         options: dict[str, Any] = {"r": True, "preload": [LiveR.__module__], "on_progress": advance}
         try:
-            worker = stack.enter_context(self._worker(str(path or "R"), self.r_timeout, **options))
+            worker = stack.enter_context(self._started(str(path or "R"), self.r_timeout, **options))
             return LiveR(worker, path, self.inputs.x, self.inputs.y, settings)
         except MissingPrerequisite as error:
             if not self.may_use_bundled:
                 raise MissingPrerequisite(f"--r-file and --record need R. {error}") from error
             return _bundled_run(self.inputs, settings, error)
 
-    @contextlib.contextmanager
-    def _worker(self, label: str, timeout: float | None, **options: Any) -> Iterator[Worker]:
-        with Worker(label, timeout=timeout, **options) as worker:
-            self._workers.add(worker)
-            try:
-                if self._is_closed:  # by Ctrl-C, while this thread was between two workers
-                    raise ValueError("The check was stopped.")
-                yield worker
-            finally:
-                self._workers.discard(worker)
+    def _python_worker(self, label: str) -> Worker:
+        """With several files, the next one's worker starts while this one's works."""
+        wanted = 2 if self.several_python_files else 1
+        with self._lock:
+            while len(self._unused) < wanted:
+                self._unused.append(self._started("", self.python_timeout, preload=[examine.__module__]))
+            worker = self._unused.pop(0)
+        worker.label = label
+        return worker
+
+    def _started(self, label: str, timeout: float | None, **options: Any) -> Worker:
+        worker = Worker(label, timeout=timeout, **options)
+        self._workers.append(worker)
+        if self._is_closed:  # by Ctrl-C, while this thread was between two workers
+            worker.close()
+        return worker
 
     def _require_exactness(self, r: RRun) -> None:
         if isinstance(r, Recorded) and r.data.matrix_sha256 != self.inputs.fingerprint.matrix_sha256:

@@ -34,12 +34,13 @@ class _Design(NamedTuple):
 
 _DESIGNS = (
     _Design(examples=7, features=3, hidden=4, outputs=1, rate=0.37, iters=5),
-    _Design(examples=3, features=5, hidden=2, outputs=1, rate=1.7, iters=2),
+    # A square x shows code that guesses which way round it is.
+    _Design(examples=8, features=8, hidden=2, outputs=1, rate=1.7, iters=2),
     # Unscaled data and outputs near 0 show values that are clipped or padded.
     _Design(examples=5, features=2, hidden=6, outputs=1, rate=0.01, iters=3, spread=40, output_bias=-19),
     # So do outputs near 1. A cost that hardly moves shows a training that stops early.
     _Design(examples=4, features=6, hidden=5, outputs=1, rate=1e-13, iters=6, output_bias=19),
-    _Design(examples=6, features=4, hidden=3, outputs=2, rate=0.6, iters=4),
+    _Design(examples=6, features=4, hidden=2, outputs=3, rate=0.6, iters=4),
 )
 
 

@@ -34,6 +34,11 @@ from port.parity.course.verdicts import Judge
 from port.parity.sources import Source
 
 _MADE_UP = "made-up examples, with the weights of the asked run"
+_OTHER_DRAWS = Failure(
+    "does not take exactly one random number for each weight, so whatever is drawn next will differ",
+    actual="another number of draws",
+    expected="one draw for each weight",
+)
 _VERSION_1_LIMITS = (
     "This recording has format version 1, which lacks the small inputs, R's variables and most of R's steps. So it "
     "cannot check sigmoid_activation, find a hard-coded size or rate, try predict_nn on unseen examples, name R's "
@@ -102,9 +107,8 @@ class Examination:
         """get_layer_size and random_params, on the asked run's data and for a wide layer."""
         for function in ("get_layer_size", "random_params"):
             self._judge.compare(Call.of(function, self._values, ASKED_RUN), self._reference.asked[function])
-        if self._translation:
-            _, call = wide_layer_calls()
-            self._judge.add(distribution_mismatch(call, self._reference.many_draws, judge_many_draws(self._python)))
+        _, call = wide_layer_calls()
+        self._judge.add(distribution_mismatch(call, self._reference.many_draws, judge_many_draws(self._python)))
 
     def compare_first_steps(self) -> None:
         """Each function in the first iterations of the asked run."""
@@ -119,6 +123,8 @@ class Examination:
         """Each function, and a short training, on inputs that differ in everything."""
         for probe in chain.from_iterable(self._reference.probes):
             self._judge.compare_probe(probe)
+        if self._reference.leaves_stream_elsewhere and not self._translation:  # which has a stream of its own
+            self._judge.add(failure_mismatch(wide_layer_calls()[1], _OTHER_DRAWS, {}))
 
     def compare_made_up_steps(self) -> None:
         """R's own steps from the weights of the sampled iterations."""

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from port import course
 from port.parity.course import tolerances
 from port.parity.course.calls import Answer, Call, Failure, Mismatch
 from port.parity.course.mismatches import cell_mismatch, failure_mismatch
 from port.parity.course.side import Side
 from port.parity.course.signatures import PARAMS, Matrices
+from port.r.random import Random
 
 _LARGEST = 0.01  # the course draws its weights uniformly from 0 to this
 _WIDE_LAYER = 4000  # hidden neurons: enough draws to show a scale that is 1% off
@@ -45,6 +47,13 @@ def judge_many_draws(side: Side) -> Answer:
     return judge_draws(side.answer(draws))
 
 
+def draw_after_wide_layer(seed: int) -> float:
+    """The next uniform number once the course's random_params has drawn the wide layer."""
+    rng = Random(seed)
+    course.random_params(**wide_layer_calls()[1].arguments, seed=rng)
+    return float(rng.runif(1)[0])
+
+
 def judge_draws(params: Answer) -> Answer:
     if isinstance(params, Failure):
         return params
@@ -71,6 +80,9 @@ def _problem(params: Matrices, key: str) -> str | None:
         return f"makes all the rows of {key} alike"
     if 2 * len(np.unique(weights)) <= weights.size:
         return f"repeats the same numbers in {key}"
+    shared = min(params["w1"].size, weights.size)
+    if key == "w2" and np.array_equal(params["w1"].ravel()[:shared], weights.ravel()[:shared]):
+        return "gives w2 the numbers of w1, as seeding the generator before each draw does"
     if weights.size > 2 and np.array_equal(weights, weights.astype(np.float32)):
         return f"rounds {key} to float32"
     shares = weights.ravel() / _LARGEST

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from port.parity.course.calls import Answer, Call, Failure, Mismatch
-from port.parity.course.explanations import explain_on_probe, explain_without_trace
+from port.parity.course.explanations import explain_on_probe, explain_without_trace, without_advice_on_tolerance
 from port.parity.course.mismatches import find_mismatch
 from port.parity.course.python_code import Port, Translation
 from port.parity.course.reference import Reference
@@ -60,7 +60,7 @@ class Judge:
             elif function in self._first:
                 functions[function] = DIFFERS
                 mismatches.append(self._with_remark(self._first[function]))
-                divergences.append(self._explained(mismatches[-1]))
+                divergences.append(without_advice_on_tolerance(self._explained(mismatches[-1])))
             else:
                 functions[function] = AGREES
         matching = self._matching_flags() if functions["backward_prop"] == DIFFERS else None
