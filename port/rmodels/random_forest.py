@@ -27,6 +27,7 @@ def parts(fit: RObject) -> RFit:
         """A matrix has a column for each tree, padded to the length of the largest."""
         return matrix.value[in_use]
 
+    value: np.ndarray | SparseLeaves
     if classes:
         left, right = (side.ravel()[in_use] for side in forest["treemap"].value.reshape(-1, 2, rows).swapaxes(0, 1))
         value = SparseLeaves.votes(by_node(forest["nodepred"]).astype(np.int32) - 1, len(classes))

@@ -74,7 +74,8 @@ class RpartTree(Predictor):
 
     @classmethod
     def from_content(cls, content: Content) -> Self:
-        return cls(**content | {"walk": Ensemble.from_content(content["walk"])})
+        fields: Content = content | {"walk": Ensemble.from_content(content["walk"])}
+        return cls(**fields)
 
 
 class _Split(NamedTuple):

@@ -62,8 +62,9 @@ def read_data_frame(path: StrPath) -> "pd.DataFrame":
         )
     if not frames:
         raise ValueError(f"{path} holds {describe(objects)}. Give a file that holds a data frame.")
+    (frame,) = frames.values()
     try:
-        return to_python(*frames.values())
+        return to_python(frame)
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise ValueError(f"Cannot read the data frame in {path}: {error}") from error
 

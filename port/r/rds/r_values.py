@@ -53,7 +53,7 @@ def _converted(value: Any, argument: bool, depth: int) -> RObject:
 
 def _array(array: np.ndarray, depth: int) -> RObject:
     if isinstance(array, np.ma.MaskedArray):
-        array = np.where(np.ma.getmaskarray(array), None, array.data)
+        array = np.where(np.ma.getmaskarray(array), np.array(None), array.data)
     vector = _vector(np.asarray(array).ravel(order="F"), depth)
     if array.ndim > 1:
         vector.attributes["dim"] = RObject("integer", np.array(array.shape))
@@ -93,7 +93,7 @@ def _vector_of_objects(values: np.ndarray) -> RObject | None:
     missing = pd.isna(values)
     content = pd.api.types.infer_dtype(values[~missing])
     if content == "string":
-        return character(np.where(missing, None, values))
+        return character(np.where(missing, np.array(None), values))
     if content in ("boolean", "empty"):
         return RObject("logical", np.where(missing, NA_INTEGER, values).astype(np.int32))
     if content in ("integer", "floating", "mixed-integer-float", "decimal"):
