@@ -52,3 +52,9 @@ def test_generated_outcomes_match_caret(y, p, k, seed):
 def test_bad_input_is_refused(y, p):
     with pytest.raises(ValueError):
         r.create_data_partition(y, p, seed=1)
+
+
+def test_return_train_gives_the_rows_outside_each_fold():
+    y = ["a", "b", "b"] * 7
+    held_out, training = (r.create_folds(y, 4, return_train=choice, seed=1) for choice in (False, True))
+    assert [rows.tolist() for rows in training] == [sorted(set(range(21)) - set(fold)) for fold in held_out]

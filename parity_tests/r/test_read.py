@@ -55,6 +55,16 @@ def test_file_reads_as_in_r(any_r, tmp_path, text):
     assert isinstance(ours.index, pd.RangeIndex) or list(ours.index) == rows == ["r1", "r2"]
 
 
+def test_spaces_are_stripped_outside_quotes_and_text_becomes_factors(tmp_path):
+    """The expected values are those of read.csv with strip.white = TRUE and stringsAsFactors = TRUE."""
+    path = write(tmp_path / "t.csv", 'a,b,c, d\n Z ," y, z ", NA , 1\n\tb c,"q",k, ?\n a,  , ? ,2 \n')
+    table = r.read_csv(path, strip_white=True, strings_as_factors=True, na_strings=["NA", "?"])
+    assert table[["a", "b"]].to_dict("list") == {"a": ["Z", "b c", "a"], "b": [" y, z ", "q", ""]}
+    assert table["a"].cat.categories.tolist() == ["a", "b c", "Z"]
+    assert table["c"].cat.codes.tolist() == [-1, 0, -1]
+    assert (table["d"].dtype, table["d"].fillna(0).tolist()) == ("Int64", [1, 0, 2])
+
+
 def test_options_work_as_in_r(any_r, tmp_path):
     path = write(tmp_path / "t.csv", "a b|a b|c\n1,5|-99|NA\n2|3|?\n")
     options = {"sep": "|", "dec": ",", "check.names": False, "na.strings": np.array(["-99", "?"])}

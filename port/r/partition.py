@@ -9,7 +9,7 @@ import pandas as pd
 
 from port.errors import whole_number
 from port.r.factor import Factor, as_factor, as_vector, in_order, label, reordered
-from port.r.random import Seed, as_random
+from port.r.random import Random, Seed, as_random
 
 
 def create_data_partition(y: Any, p: float = 0.5, *, seed: Seed) -> np.ndarray:
@@ -48,7 +48,7 @@ def create_data_partition(y: Any, p: float = 0.5, *, seed: Seed) -> np.ndarray:
     return np.sort(np.concatenate(picked))
 
 
-def create_folds(y: Any, k: int = 10, *, seed: Seed) -> list[np.ndarray]:
+def create_folds(y: Any, k: int = 10, *, return_train: bool = False, seed: Seed) -> list[np.ndarray]:
     """Deal the rows into the folds that caret's `createFolds(y, k)` makes.
 
     Parameters
@@ -57,13 +57,15 @@ def create_folds(y: Any, k: int = 10, *, seed: Seed) -> list[np.ndarray]:
         The response. Each class, or each quantile group of numbers, is spread evenly over the folds.
     k : int, default 10
         The number of folds.
+    return_train : bool, default False
+        Give each fold's other rows instead, which is what `index` takes in `train_control`.
     seed : int or Random
         The number given to `set.seed`, or a stream to carry on with.
 
     Returns
     -------
     list of ndarray
-        Each fold's held-out rows, as positions from 0.
+        Each fold's held-out rows, or with `return_train` its training rows, as positions from 0.
 
     Examples
     --------
@@ -72,6 +74,11 @@ def create_folds(y: Any, k: int = 10, *, seed: Seed) -> list[np.ndarray]:
     [[0, 1, 2, 3], [4, 5, 6, 7]]
     """
     vector, random, k = _outcomes(y), as_random(seed), whole_number("k", k)
+    folds = _held_out(vector, k, random)
+    return [np.delete(np.arange(len(vector)), rows) for rows in folds] if return_train else folds
+
+
+def _held_out(vector: Any, k: int, random: Random) -> list[np.ndarray]:
     if k >= len(vector):
         return rows_by_code(np.arange(len(vector)))
     fold = np.empty(len(vector), np.int64)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from port.delimited.cells import open_table
+from port.delimited.cells import TextTable, open_table
 from port.files import StrPath
+from port.r.factor import to_factor
 from port.r.names import make_names
 
 _LOGICAL = {"T": True, "F": False, "TRUE": True, "FALSE": False}
@@ -27,6 +29,8 @@ def read_csv(
     header: bool = True,
     encoding: str = "utf-8-sig",
     na_strings: Collection[str] = ("NA",),
+    strip_white: bool = False,
+    strings_as_factors: bool = False,
 ) -> pd.DataFrame:
     """A table with the names, types, values and missing cells that `read.csv` gives.
 
@@ -49,6 +53,10 @@ def read_csv(
         The file's text encoding.
     na_strings : collection of str, default ("NA",)
         The cells that are missing values. Among numbers, an empty cell is one too.
+    strip_white : bool, default False
+        Remove the spaces and tabs around cells that are not in quotes.
+    strings_as_factors : bool, default False
+        Make each column of text a Categorical, with its levels in R's order. It was R's default before version 4.0.
 
     Returns
     -------
@@ -64,6 +72,8 @@ def read_csv(
     {'X1st.floor': [85, None], 'pool': ['None', 'Yes']}
     """
     table = open_table(path, sep=sep, dec=dec, header=header, encoding=encoding, r_in_doubt=True)
+    if strip_white:
+        table = _stripped(table)
     markers = {na_strings} if isinstance(na_strings, str) else set(na_strings)
     positions = range(table.has_row_names, len(table.names))
     # pandas' parser parts from R's on spaces after a number, and on a marker that is itself a number.
@@ -71,12 +81,20 @@ def read_csv(
     shortcut &= not any(_DECIMAL.fullmatch(marker) for marker in markers)
     cells = table.cells(numbers_in=positions if shortcut else (), missing=markers)
     columns = {position: convert_column(cells[position], markers, table.dec) for position in positions}
+    if strings_as_factors:
+        columns |= {position: to_factor(values) for position, values in columns.items() if values.dtype.kind == "O"}
     frame = pd.DataFrame(columns, copy=False)
     names = [table.names[position] for position in positions]
     frame.columns = make_names(names) if check_names else names
     if table.has_row_names:
         frame.index = cells[0].tolist()
     return frame
+
+
+def _stripped(table: TextTable) -> TextTable:
+    blank, edge = " \t".replace(table.sep, ""), re.escape(table.sep) + "\n"
+    quoted, leading, trailing = '"[^"]*"', f"(?<![^{edge}])[{blank}]+", f"(?<![{blank}])[{blank}]++(?=[{edge}])"
+    return replace(table, data=re.sub(f"({quoted})|{leading}|{trailing}".encode(), rb"\1", table.data))
 
 
 def convert_column(column: pd.Series, markers: Collection[str], dec: str) -> Any:

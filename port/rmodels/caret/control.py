@@ -124,8 +124,7 @@ def draw_resamples(control: TrainControl, outcomes: Any, random: Random) -> dict
         return _numbered("Resample", draws)
 
     def folds() -> dict[str, np.ndarray]:
-        held_out = create_folds(outcomes, control.number, seed=aside)
-        return _numbered("Fold", [np.delete(np.arange(count), rows) for rows in held_out])
+        return _numbered("Fold", create_folds(outcomes, control.number, return_train=True, seed=aside))
 
     if control.method == "cv":
         return folds()
