@@ -21,7 +21,8 @@ air <- airquality[!is.na(airquality$Ozone), ]
 once <- function(...) trainControl("none", ...)
 # The parts that prediction does not read would make the stored fits many times larger.
 answers <- function(trained, rows, gaps = NULL, ...) {
-  fit <<- trained; fit$modelInfo <<- fit$call <<- fit$control$summaryFunction <<- NULL
+  fit <<- trained; fit$modelInfo <<- fit$control$summaryFunction <<- NULL
+  fit$call <<- call('train', na.action = trained$call$na.action)
   rows <- rows[sample(nrow(rows), 15), ]
   for (i in seq_along(gaps)) rows[i, gaps[i]] <- NA
   assign("new", as_read(rows), globalenv())
@@ -76,6 +77,10 @@ FITS = Fits(
         "rpart": f"answers(train(Species ~ ., iris, preProcess = 'center', {RPART}), iris, 'Petal.Length')",
         "rpart_with_surrogates": f"answers(train({INPUTS}, births$bwt, preProcess = 'scale', {RPART}), births,"
         " c('lwt', 'race', 'age'))",
+        "rpart_that_passes_gaps": f"answers(train(Ozone ~ ., air, na.action = na.pass, {RPART}), air,"
+        " c('Wind', 'Temp', 'Solar.R'), na.action = na.pass)",
+        "rf_of_text": "x <- data.frame(wt = mtcars$wt, code = as.character(2 * mtcars$cyl));"
+        f"fit <- train(x, mtcars$mpg, {RF}); new <- x; numbers <- predict(fit, x); fit$modelInfo <- NULL",
         "rf": f"answers(train(low ~ . - bwt, births, preProcess = 'zv', {RF}), births, 'age')",
         "rf_of_an_ordered_factor": f"answers(train({INPUTS}, births$bwt, preProcess = 'center', {RF}), births)",
         "ranger": f"answers(train(Species ~ ., iris, preProcess = 'pca', {RANGER},"
@@ -102,6 +107,8 @@ OTHERS = Fits(
         "knn": "answers(train(mpg ~ wt, mtcars, method = 'knn', tuneLength = 1, trControl = once()), mtcars)",
         "recipe": "fit <- train(recipes::recipe(mpg ~ wt, mtcars), mtcars, method = 'lm', trControl = once());"
         "fit$modelInfo <- fit$recipe <- NULL",
+        "text_in_both_cases": "x <- data.frame(wt = mtcars$wt, code = c('a', 'B'));"
+        f"fit <- train(x, mtcars$mpg, {RF}); new <- x; numbers <- predict(fit, x); fit$modelInfo <- NULL",
         "final_model": "fit <- train(mpg ~ wt, mtcars, method = 'lm', trControl = once())$finalModel",
         "learnt": "fit <- NULL; x <- as.matrix(cbind(air, always = 0.1, rare = air$Wind > 18, hot = air$Temp > 80));"
         f"recipes <- list({', '.join(f'c{tuple(recipe)}'.replace(',)', ')') for recipe in RECIPES)});"
@@ -136,6 +143,13 @@ def test_an_unseen_level_is_named_as_the_table_spells_it(saved_by_r):
 def test_what_is_not_supported_is_refused_by_name(saved_by_r, name, named):
     with pytest.raises(ValueError, match=named):
         port.read_rds(saved_by_r(OTHERS, name).path)
+
+
+def test_text_whose_order_depends_on_the_locale_is_asked_for(saved_by_r):
+    saved = saved_by_r(OTHERS, "text_in_both_cases")
+    with pytest.raises(ValueError, match="needs the levels of 'code'"):
+        port.read_rds(saved.path).predict(saved.new)
+    assert_predicts_as_r(saved, levels={"code": ["a", "B"]})
 
 
 def test_a_bare_final_model_loads_with_a_notice(saved_by_r):

@@ -34,7 +34,15 @@ SCALED = NNET | {"pre_process": ["center", "scale"]}
 GRID = {"tune_grid": {"size": [2, 1], "decay": [0.5, 0.1]}}
 THREE_FOLDS = {"method": "cv", "number": 3}
 ROC = {"class_probs": True, "summary_function": "twoClassSummary"}
+MIXED = (
+    "with(MASS::birthwt, data.frame(y = factor(low), race = factor(race), age, smoke = smoke == 1,"
+    " rare = as.numeric(ptl > 1), `mother's weight` = lwt, ui = c('no', 'yes')[ui + 1], bwt,"
+    " visits = ordered(pmin(ftv, 2)), check.names = FALSE))",
+    "",
+)
+SHORT = NNET | GRID | {"maxit": 8}
 # Name: the table, the formula, the arguments of train_control, and those of train.
+# With no formula, y is the first column and x is the others.
 CASES = {
     "the default grid": (*IRIS, {"number": 6}, NNET),
     "the default grid, cut short": (*IRIS, {"number": 3}, NNET | {"maxit": 10}),
@@ -77,12 +85,16 @@ CASES = {
     "rows left out": ("airquality", "factor(Month) ~ .", THREE_FOLDS, MULTINOM | {"na_action": "omit", "maxit": 12}),
     "a rare class": ("droplevels(iris[c(1:30, 51:80, 101), ])", "Species ~ .", THREE_FOLDS, NNET | GRID),
     "a fit that fails": ("droplevels(iris[c(1, 51:80), ])", "Species ~ .", THREE_FOLDS, MULTINOM | {"maxit": 5}),
+    "factors in x": (*MIXED, {"number": 3}, SHORT | {"pre_process": ["nzv", "center", "scale"]}),
+    "factors beside components": (*MIXED, THREE_FOLDS, MULTINOM | {"pre_process": ["nzv", "pca"], "maxit": 8}),
+    "a logical column in x": (f"{MIXED[0]}[c(1, 3, 4)]", "", THREE_FOLDS, SHORT | {"pre_process": ["center", "scale"]}),
     "case weights": ("housing", "Sat ~ Infl + Type", {"number": 4}, NNET | GRID | {"weights": "Freq", "maxit": 10}),
 }
 
 
 def r_code(table, formula, control, arguments):
-    call = f"train({formula}, d, trace = FALSE{arguments_in_r(arguments, R_NAMES)}"
+    rows = f"{formula}, d" if formula else "d[-1], d[[1]]"
+    call = f"train({rows}, trace = FALSE{arguments_in_r(arguments, R_NAMES)}"
     call += f", trControl = trainControl({arguments_in_r(control, R_NAMES).removeprefix(', ')}))"
     for text, name in R_SYMBOLS.items():
         call = call.replace(repr(text), name)
@@ -103,7 +115,8 @@ FITS = Fits("caret_training", {name: r_code(*case) for name, case in CASES.items
 def test_it_trains_as_caret_does(saved_by_r, name):
     (_, formula, control, arguments), answer, random = CASES[name], saved_by_r(FITS, name).extra, r.Random(3)
     table = answer["data"]
-    model = train(formula, table, tr_control=train_control(**control), **arguments, seed=random)
+    rows = (formula, table) if formula else (table.iloc[:, 1:], table.iloc[:, 0])
+    model = train(*rows, tr_control=train_control(**control), **arguments, seed=random)
 
     assert {name: (rows + 1).tolist() for name, rows in model.control.index.items()} == {
         name: rows.tolist() for name, rows in answer["index"].items()
@@ -175,6 +188,12 @@ def test_a_saved_model_keeps_its_results_and_predictions(table, tmp_path, method
     assert "Summary of sample sizes: 100, 119" in str(loaded)
     pd.testing.assert_frame_equal(loaded.results, model.results)
     assert_allclose(loaded.predict_proba(table), model.predict_proba(table), rtol=0, atol=0)
+
+
+def test_a_gap_in_a_factor_of_x_is_not_imputed(table):
+    x = table[["a"]].assign(side=["left", "right", None] * 40)
+    with pytest.raises(ValueError, match="factor in x has missing values"):
+        train(x, table.kind, method="nnet", pre_process="medianImpute")
 
 
 def test_a_grid_of_rows_is_not_expanded(table):

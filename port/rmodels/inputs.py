@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
-from port.errors import counted, listing
+from port.errors import counted, listing, notify
 from port.r.factor import label
 from port.r.formula.calls import CONSTANTS, Columns
 from port.r.formula.design import Design, Form, Variable, of_variables
@@ -19,6 +19,9 @@ from port.r.rds import NULL, RObject
 from port.rmodels.saved_terms import design_from
 from port.storage import Content
 from port.tabular.interfaces import Encoder, Values
+
+# What `pandas.read_csv` makes missing, though it is an ordinary level in R.
+_MISSING_TO_PANDAS = ("", "None", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN", "nan")
 
 
 class _ByNameOnly(Expected):
@@ -132,7 +135,28 @@ class RInputs(Encoder):
 
     def read(self, table: Table) -> Values:
         rows = np.empty((len(table), 0))  # which tells `matrix` their number, even for y ~ 1
-        return [rows, *self.design.read(columns_in(table, self.columns), len(table))]
+        with_level_na = [
+            name for part in self.design.variables if "NA" in (part.levels or ()) for name in names_in(part.expression)
+        ]
+        values = self.design.read(columns_in(table, self.columns, with_level_na), len(table))
+        if table.unit != "line":
+            self._notify_of_lost_levels(values)
+        return [rows, *values]
+
+    def _notify_of_lost_levels(self, values: Values) -> None:
+        """A level such as None may have become a gap when pandas read the table. Only the user can tell."""
+        lost = [
+            f"{level!r} in {part.name!r}"
+            for part, codes in zip(self.design.variables, values, strict=True)
+            for code, level in enumerate(part.levels or ())
+            if level in _MISSING_TO_PANDAS and (codes < 0).any() and not (codes == code).any()
+        ]
+        if lost:
+            notify(
+                f"The table has missing values and no {', nor '.join(lost)}, which the model knows as a level. "
+                "pandas.read_csv turns such text into missing values, and then the predictions are not R's. If it "
+                "read this table, pass the file's path instead."
+            )
 
     def matrix(self, values: Values) -> np.ndarray:
         return self.design.matrix(values[1:], len(values[0]))
@@ -164,21 +188,21 @@ def positions_of(wanted: Sequence[str], headings: Sequence[str]) -> list[int]:
     return [position_of[name] for name in wanted]
 
 
-def columns_in(table: Table, required: Sequence[str]) -> Columns:
-    """A table's columns, by R's names or by its own."""
+def columns_in(table: Table, required: Sequence[str], with_level_na: Collection[str] = ()) -> Columns:
+    """A table's columns, by R's names or by its own. In those `with_level_na`, the text NA is not a missing value."""
     position_of = dict(zip(required, table.find_all(required), strict=True))
 
     @cache
     def column(name: str, optional: bool) -> Vector | None:
         if name in position_of:
-            return vector_in(table, position_of[name])
+            return vector_in(table, position_of[name], name in with_level_na)
         return None if optional and name not in table.names else vector_in(table, table.find(name))
 
     return column
 
 
-def vector_in(table: Table, position: int) -> Vector:
-    """One column. In a file, as for `read.csv`, the text NA is a missing value."""
+def vector_in(table: Table, position: int, has_level_na: bool = False) -> Vector:
+    """One column. In a file, as for `read.csv`, the text NA is a missing value, unless the fit has it as a level."""
     column = table.column(position)
     vector = replace(vector_of(column.name, column.cells), place=column.place)
     if not vector.is_coded:
@@ -186,6 +210,7 @@ def vector_in(table: Table, position: int) -> Vector:
     markers = set(column.spelling.na)
     if table.unit == "line":
         vector = replace(vector, dec=column.spelling.dec or ".")
-        markers.add("NA")
+        if not has_level_na:
+            markers.add("NA")
     vector = vector.with_missing(markers - set(column.spelling.not_na))
     return vector if column.is_factor else replace(vector, kind="character")

@@ -36,7 +36,7 @@ class Response:
         """The response for a formula's left-hand side. Of several numbers, the first is the one that is evaluated."""
         if columns and isinstance(expression, Call) and expression.function == "cbind":
             expression = expression.arguments[0]
-        expression = without_factor(expression)
+        expression = without_factor(_without_table(expression))
         if isinstance(expression, Name):
             return cls(expression.text, levels, columns)
         names = [name for name in names_in(expression) if name not in CONSTANTS]
@@ -54,6 +54,19 @@ class Response:
         return ComputedTarget(*parts, syntax.to_content(self.expression))
 
 
+def _without_table(expression: Expression) -> Expression:
+    """The expression with `y` for each `table$y`, `table[["y"]]` and `table[, "y"]`."""
+    if not isinstance(expression, Call):
+        return expression
+    if expression.function in ("$", "[[", "["):
+        column = expression.arguments[-1]
+        if isinstance(column, str):
+            return Name(column)
+        if expression.function == "$":
+            return column
+    return Call(expression.function, tuple(map(_without_table, expression.arguments)), expression.names)
+
+
 @dataclass(frozen=True)
 class ComputedTarget(ExactTarget):
     """A response such as log(y). The model predicts on that scale, as in R, and is evaluated on it too."""
@@ -65,9 +78,19 @@ class ComputedTarget(ExactTarget):
 
     def truth_in(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         written = syntax.from_content(self.expression)
-        if self.name not in names_in(written):  # the user has named a column that holds the response itself
-            return super().truth_in(table)
-        vector = evaluate(Freezer().freeze(written), columns_in(table, []))
+        if self.name not in names_in(written):
+            if self.name not in self.outputs or table.index.matches(self.name):  # a column holds the response itself
+                return super().truth_in(table)
+            if self.name != self.outputs[0]:  # neuralnet names each output by its expression
+                written = syntax.parse(self.name)
+        try:
+            frozen = Freezer().freeze(written)
+        except ValueError as error:
+            raise ValueError(
+                f"The response {deparse(written)} cannot be computed from the table. To evaluate the model, add it as "
+                "a new column, and name that column as the target."
+            ) from error
+        vector = evaluate(frozen, columns_in(table, []))
         if vector.values.ndim > 1:
             raise ValueError(
                 f"The response {deparse(written)} has the columns {listing(vector.labels)}. To evaluate the model, "

@@ -79,15 +79,21 @@ def from_formula(
 
 
 def from_xy(
-    x: Any, y: Any, *, weights: Any = None, classes: bool = False, na_action: NaAction = "fail"
+    x: Any, y: Any, *, weights: Any = None, classes: bool = False, na_action: NaAction = "fail", dummies: bool = False
 ) -> TrainingRows:
-    """Columns of numbers, and a response. Missing values are refused, but with "pass", those of `x` are kept."""
+    """Columns of numbers, and a response. Missing values are refused, but with "pass", those of `x` are kept.
+
+    With `dummies`, the factors, text and logical values in `x` get the columns that a formula would give them.
+    """
     if np.ndim(x) not in (1, 2):
         raise ValueError("x is not a table. Pass a DataFrame or a matrix with a row for each example, or a formula.")
     table = pd.DataFrame(x)
     is_named = not isinstance(table.columns, pd.RangeIndex) and table.columns.is_unique and "" not in table.columns
     inputs = RInputs.from_columns(list(map(str, table.columns))) if is_named else RInputs.by_position(table.shape[1])
-    matrix = matrix_of(inputs.design, columns_of(table.set_axis(inputs.headings, axis=1)), len(table))
+    table = table.set_axis(inputs.headings, axis=1)
+    if dummies and len(table.select_dtypes("number").columns) < table.shape[1]:
+        inputs = replace(inputs, design=ModelFrame.of("~ .", table).design("design"))
+    matrix = matrix_of(inputs.design, columns_of(table), len(table))
     vector = _response_vector(y)
     if len(vector.values) != len(matrix) or not len(matrix):
         raise ValueError(f"x has {counted(len(matrix), 'row')} and y has {len(vector.values):,}. Pass one y for each.")

@@ -8,6 +8,7 @@ from math import prod
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from port.errors import listing
 from port.r.dummies import MAX_LEVELS, indicators
@@ -17,7 +18,7 @@ from port.r.formula.contrasts import Contrast, dummies_for, named_contrast
 from port.r.formula.freezing import Freezer
 from port.r.formula.syntax import Call, Expression
 from port.r.formula.terms import Terms
-from port.r.formula.vectors import Levels, level_numbers, levels_needed
+from port.r.formula.vectors import Levels, Vector, level_numbers, levels_needed
 
 MAX_COLUMNS = 100_000
 INTERCEPT = "(Intercept)"
@@ -42,13 +43,25 @@ class Variable:
         """Numbers (rows, columns), or codes (rows,) into the levels."""
         vector = evaluate(self.expression, columns)
         if self.kind == "number":
-            numbers = vector.numbers()
+            numbers = self._numbers(vector)
             return np.broadcast_to(numbers if numbers.ndim == 2 else numbers[:, None], (rows, len(self.suffixes)))
-        if self.levels is not None:
-            return np.broadcast_to(vector.codes(self.levels), rows)
-        if vector.kind != "ordered":
-            raise levels_needed(self.name, f"The model needs the levels of {self.name!r}", "an ordered Categorical")
-        return vector.values
+        return vector.values if self.levels is None else np.broadcast_to(vector.codes(self.levels), rows)
+
+    def lacks_levels(self, columns: Columns) -> bool:
+        """Whether it is a factor whose levels neither the fit nor the table gives."""
+        return self.kind != "number" and self.levels is None and evaluate(self.expression, columns).kind != "ordered"
+
+    def _numbers(self, vector: Vector) -> np.ndarray:
+        """The forests number text and dates, and some keep no sign of it. A column with no number in it may be one."""
+        try:
+            return vector.numbers()
+        except ValueError as error:
+            if pd.to_numeric(pd.Series(vector.labels), errors="coerce").notna().any():
+                raise
+            raise ValueError(
+                f"{error} If a forest was given the column as text, name its levels in R's order with "
+                f"levels={{{self.name!r}: [...]}} (--levels on the command line); if as a Date, pass days since 1970."
+            ) from None
 
 
 class Piece(NamedTuple):
@@ -83,6 +96,8 @@ class Design:
         return codings
 
     def read(self, columns: Columns, rows: int) -> list[np.ndarray]:
+        if names := [variable.name for variable in self.variables if variable.lacks_levels(columns)]:
+            raise levels_needed(names[0], f"The model needs the levels of {listing(names)}", "an ordered Categorical")
         return [variable.read(columns, rows) for variable in self.variables]
 
     def matrix(self, values: Sequence[np.ndarray], rows: int) -> np.ndarray:

@@ -37,6 +37,11 @@ class Freezer:
             raise unsupported(f"{deparse(call)} inside another call")
         if function in calls.OPERATORS:
             return self._operator(call, depth)
+        if function == "$":
+            raise ValueError(
+                f"The formula has {deparse(call)}, which refers to the training table even when R predicts. Write the "
+                "column's name alone, and pass the table as data."
+            )
         if function not in calls.PARAMETERS:
             raise unsupported(f"{function}() in {deparse(call)[:200]}")
         settings = arguments_of(call)

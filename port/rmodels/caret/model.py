@@ -89,14 +89,16 @@ class CaretInputs(Encoder):
         return encoder
 
 
-def caret_fit(inputs: RInputs, step: PreProcess | None, final: RFit, response: Response, *, has_formula: bool) -> RFit:
+def caret_fit(inputs: RInputs, step: PreProcess | None, final: RFit, response: Response, *, omits: bool) -> RFit:
     """`final`, which was fitted on the preprocessed matrix of `inputs`, as a model of the raw rows.
 
-    With a formula, caret drops incomplete rows unless `predict` is given `na.action = na.pass`. That is assumed for a
-    fit that imputes.
+    `omits` says that caret drops incomplete rows, as it does with a formula unless `predict` is given
+    `na.action = na.pass`. That is assumed for a fit that imputes.
     """
     assert isinstance(final.inputs, RInputs)
     design = None if final.inputs.positional else final.inputs.design
-    omits_incomplete = has_formula and not (step and "medianImpute" in step.methods)
+    omits_incomplete = omits and not (step and "medianImpute" in step.methods)
     encoder = CaretInputs(inputs, step, design, omits_incomplete)
-    return RFit("caret", encoder, final.predictor, response, final.settings, final.takes_missing and not has_formula)
+    return RFit(
+        "caret", encoder, final.predictor, response, final.settings, final.takes_missing and not omits_incomplete
+    )

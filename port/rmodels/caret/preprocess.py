@@ -133,6 +133,24 @@ class PreProcess:
             return replace(step, rotated=list(range(len(kept))), rotation=rotation)
         return step
 
+    @classmethod
+    def learn_except(
+        cls, x: np.ndarray, names: Sequence[str], methods: Sequence[str], ignored: Collection[int]
+    ) -> "PreProcess":
+        """What `learn` gives for the other columns. Those at the positions `ignored` pass through unchanged."""
+        if not ignored:
+            return cls.learn(x, names, methods)
+        others = [position for position in range(len(names)) if position not in ignored]
+        if not others:
+            raise ValueError("x has no column of numbers for pre_process to work on. Leave it out, or use a formula.")
+        inner = cls.learn(x[:, others], [names[position] for position in others], methods)
+        processed = [others[position] for position in inner.kept]
+        step = cls.keeping(inner.methods, sorted([*processed, *ignored]), names)
+        places = np.searchsorted(step.kept, processed)
+        step.subtract[places], step.divide[places], step.medians[places] = inner.subtract, inner.divide, inner.medians
+        step.stretch[places], step.shift[places] = inner.stretch, inner.shift
+        return replace(step, rotated=places[inner.rotated].tolist(), rotation=inner.rotation)
+
     def _set_range(self, positions: list[int], ranges: np.ndarray, bounds: Sequence[float]) -> None:
         self.subtract[positions], self.divide[positions] = ranges[0], ranges[1] - ranges[0]
         self.shift[positions], self.stretch[positions] = bounds[0], bounds[1] - bounds[0]

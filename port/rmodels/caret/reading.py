@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from port.errors import listing
-from port.r.factor import label
+from port.r.factor import in_order, label
 from port.r.formula.syntax import frame_name
 from port.r.formula.vectors import Levels
 from port.r.rds import RObject
@@ -86,7 +86,16 @@ def parts(fit: RObject) -> RFit:
     best_tune.pop("parameter", None)  # the placeholder of a method with nothing to tune
     methods = step.methods if step else []
     predictor = CaretPredictor(final.predictor, method, best_tune, methods, None if levels else _bounds(fit))
-    return caret_fit(inputs, step, replace(final, predictor=predictor), response, has_formula=has_formula)
+    omits = has_formula and not _passes_missing(fit)
+    return caret_fit(inputs, step, replace(final, predictor=predictor), response, omits=omits)
+
+
+def _passes_missing(fit: RObject) -> bool:
+    """Whether it was trained with `na.action = na.pass`, which is then assumed for `predict` too."""
+    written = fit["call"]["na.action"]
+    if written.kind == "language":  # stats::na.pass
+        written = list(written)[-1]
+    return written.kind in ("symbol", "character") and written.item() == "na.pass"
 
 
 def _xy_inputs(fit: RObject, final: RFit) -> RInputs:
@@ -104,8 +113,17 @@ def _xy_inputs(fit: RObject, final: RFit) -> RInputs:
             names.append(name)
         if variable.kind != "number" or example[name].inherits("factor"):
             levels[name] = variable.levels or example[name].attr("levels").strings() or None
+        elif example[name].kind == "character":
+            levels[name] = _levels_of_text(fit, name)
     order = {name: position for position, name in enumerate(example.names)}
     return RInputs.from_columns(sorted(dict.fromkeys(names), key=lambda name: order.get(name, 0)), levels)
+
+
+def _levels_of_text(fit: RObject, name: str) -> Levels | None:
+    """randomForest numbers text in sorted order. None if that depends on R's locale, or on rows that were drawn."""
+    texts = sorted({text for text in fit["trainingData"][name].strings() if text is not None})
+    is_certain = texts and in_order(texts) == list(range(len(texts))) and fit["control"]["sampling"].is_null
+    return [*texts] if is_certain else None
 
 
 def _bounds(fit: RObject) -> list[float]:

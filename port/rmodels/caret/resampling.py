@@ -36,6 +36,7 @@ class Experiment:
     rows: Rows
     names: list[str]
     pre_process: list[str]
+    ignored: list[int]  # the columns that preprocessing leaves alone
     recipes: Sequence[Recipe]  # one for each row of the grid
     stopping: Stopping
     metrics: tuple[str, ...]
@@ -140,7 +141,8 @@ def _fits_of(experiment: Experiment, resample: Resample, grid_rows: list[int]) -
         raise ValueError("No row is held out. Use more rows, or another way of resampling.")
     x = rows.x
     if experiment.pre_process:
-        x = PreProcess.learn(x[resample.training], experiment.names, experiment.pre_process).apply(x)
+        drawn_x = x[resample.training]
+        x = PreProcess.learn_except(drawn_x, experiment.names, experiment.pre_process, experiment.ignored).apply(x)
     # A row that is drawn several times is computed once, with that much more weight.
     drawn, weights = times_drawn > 0, rows.weights * times_drawn
     training = Rows(x[drawn], rows.y[drawn], rows.levels, weights[drawn])

@@ -7,7 +7,6 @@ import pandas as pd
 from port.r.formatting import LINE_WIDTH, format_number, format_numbers
 from port.rmodels.caret.control import TrainControl
 from port.rmodels.caret.grid import PARAMETERS, Settings
-from port.rmodels.caret.preprocess import PreProcess
 from port.text_table import pad, printable
 
 TITLES = {"nnet": "Neural Network", "multinom": "Penalized Multinomial Regression"}
@@ -31,18 +30,23 @@ def data_lines(method: str, samples: int, predictors: int, classes: Sequence[str
     return [*lines, ""]
 
 
-def resampling_lines(step: PreProcess | None, columns: int, control: TrainControl) -> list[str]:
-    """`columns` is how many there were before `step`."""
-    preprocessing = "No pre-processing"
-    if step is not None:
-        done = [f"{STEPS[method]} ({len(step.kept)})" for method in step.methods if method in STEPS]
-        if len(step.kept) < columns:
-            done.append(f"remove ({columns - len(step.kept)})")
-        preprocessing = _wrapped(f"Pre-processing: {', '.join(done) or ' (None)'} ")
+def preprocessing_line(asked: Sequence[str], done: Sequence[str], columns: int, removed: int, ignored: int) -> str:
+    """`done` has the methods that were `asked` for, and any that they imply. Each worked on so many `columns`."""
+    if not asked:
+        return "No pre-processing"
+    counts = {STEPS[method]: columns for method in done if method in STEPS and method in asked}
+    counts["ignore"] = ignored
+    counts |= {STEPS[method]: columns for method in done if method not in asked}
+    counts["remove"] = removed
+    listed = ", ".join(f"{name} ({count})" for name, count in counts.items() if count)
+    return _wrapped(f"Pre-processing: {listed or ' (None)'} ")
+
+
+def resampling_lines(control: TrainControl) -> list[str]:
     sizes = [str(len(rows)) for rows in control.index.values()]
     if len(sizes) > SAMPLE_SIZES_SHOWN:
         sizes = [*sizes[: SAMPLE_SIZES_SHOWN + 1], "..."]
-    return [preprocessing, f"Resampling: {control.description} ", f"Summary of sample sizes: {', '.join(sizes)} "]
+    return [f"Resampling: {control.description} ", f"Summary of sample sizes: {', '.join(sizes)} "]
 
 
 def result_lines(

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from port.errors import listing, notify, whole_number
+from port.r.formula.design import Design
 from port.r.random import Random, Seed, as_random
 from port.rmodels.caret import summaries, text
 from port.rmodels.caret.control import TrainControl, draw_resamples, draw_seeds, train_control
@@ -68,7 +69,8 @@ def train(
     data : DataFrame or path
         The table that the formula refers to.
     x, y : DataFrame or array
-        In place of a formula, the numeric inputs and the response, with a row for each example.
+        In place of a formula, the inputs and the response, with a row for each example. As in caret, `pre_process`
+        then leaves factors, text and logical values alone, whereas with a formula it works on their dummies.
     method : {"nnet", "multinom"}
         The model. nnet is tuned over `size` and `decay`, and multinom over `decay`.
     pre_process : list of str, optional
@@ -135,14 +137,16 @@ def train(
         na_action = "pass" if "medianImpute" in steps else "fail"
     if na_action not in get_args(NaAction):
         raise ValueError(f"na_action is {na_action!r}. Choose from {listing(get_args(NaAction))}.")
-    training = rows_from(formula, data, x, y, weights=weights, na_action=na_action)
-    _check_rows(training, method, steps)
+    training = rows_from(formula, data, x, y, weights=weights, na_action=na_action, dummies=True)
+    has_formula = isinstance(formula, str)
+    ignored = [] if has_formula else _dummy_columns(training.inputs.design)
+    _check_rows(training, method, steps, ignored)
     metrics = _metrics_for(training, control)
     metric = _choosing_metric(metric, metrics, control)
     if maximize is None:
         maximize = metric not in summaries.LOWER_IS_BETTER
     rows, names, response = rows_of(training), training.inputs.headings, training.response
-    step = PreProcess.learn(rows.x, names, steps) if steps else None
+    step = PreProcess.learn_except(rows.x, names, steps, ignored) if steps else None
     final_rows = rows._replace(x=step.apply(rows.x)) if step else rows
     for recipe in recipes:  # so that a wrong argument is refused before any work
         recipe.problem(final_rows, Random(0))
@@ -151,7 +155,7 @@ def train(
     outcomes = pd.Categorical.from_codes(rows.y, response.levels) if rows.levels else rows.y
     index = draw_resamples(control, outcomes, random)
     control = replace(control, index=index, seeds=draw_seeds(len(index), len(grid), random))
-    experiment = Experiment(rows, names, steps, recipes, stopping, metrics, random.sample_kind)
+    experiment = Experiment(rows, names, steps, ignored, recipes, stopping, metrics, random.sample_kind)
     with process_pool(jobs, preload=resampled_scores.__module__) if needs_pool else nullcontext(executor) as pool:
         scores = resampled_scores(experiment, control, pool)
     results = _results(grid, scores, metrics)
@@ -164,16 +168,23 @@ def train(
     results = results.sort_values(list(PARAMETERS[method]))
     best_tune = {name: grid[best][name] for name in PARAMETERS[method]}
     resample = dict(zip(metrics, scores[:, best].T.tolist(), strict=True)) | {"Resample": list(index)}
-    samples = len(training_table(data)) if na_action == "omit" and isinstance(formula, str) else len(rows.x)
+    samples = len(training_table(data)) if na_action == "omit" and has_formula else len(rows.x)
     lines = text.data_lines(method, samples, len(training.inputs.columns), response.levels)
-    lines += text.resampling_lines(step, len(names), control)
+    done, kept = (step.methods, len(step.kept)) if step else ([], len(names))
+    factors = 0 if has_formula else sum(variable.kind != "number" for variable in training.inputs.design.variables)
+    lines.append(text.preprocessing_line(steps, done, kept - len(ignored), len(names) - kept, factors))
+    lines += text.resampling_lines(control)
     lines += text.result_lines(method, results, metrics, metric, maximize, best_tune)
     tuned = Tuned(final, best_tune, metric, results.to_dict("list"), resample, "\n".join(lines), control)
     final_fit = RFit(method, RInputs.by_position(len(final_names)), tuned, response)
-    return caret_fit(training.inputs, step, final_fit, response, has_formula=isinstance(formula, str)).model()
+    return caret_fit(training.inputs, step, final_fit, response, omits=has_formula).model()
 
 
-def _check_rows(training: TrainingRows, method: str, steps: list[str]) -> None:
+def _dummy_columns(design: Design) -> list[int]:
+    return [position for position, pieces in enumerate(design.products) if pieces[0].coding != "number"]
+
+
+def _check_rows(training: TrainingRows, method: str, steps: list[str], ignored: list[int]) -> None:
     levels = training.response.levels
     if training.response.columns:
         raise ValueError("train takes a response of one column. For several, call nnet or multinom.")
@@ -186,6 +197,8 @@ def _check_rows(training: TrainingRows, method: str, steps: list[str]) -> None:
         )
     if len(levels) == 1:
         raise ValueError("Every row has the same class. Pass rows of at least two.")
+    if np.isnan(training.x[:, ignored]).any():
+        raise ValueError("A factor in x has missing values, which caret does not impute. Drop those rows.")
     if "medianImpute" not in steps and np.isnan(training.x).any():
         raise ValueError("Some inputs are missing. Add 'medianImpute' to pre_process, or pass na_action='omit'.")
     if not levels and len(np.unique(training.y)) == 2:

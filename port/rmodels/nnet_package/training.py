@@ -174,7 +174,9 @@ def multinom(
     return RFit("multinom", training.inputs, predictor, response).model()
 
 
-def rows_from(formula: Any, data: Any, x: Any, y: Any, *, form: Form = "design", **options: Any) -> TrainingRows:
+def rows_from(
+    formula: Any, data: Any, x: Any, y: Any, *, form: Form = "design", dummies: bool = False, **options: Any
+) -> TrainingRows:
     """The rows of a call that starts with a formula and its table, or with x and y, by position or by name."""
     if isinstance(formula, str):
         if data is None or x is not None or y is not None:
@@ -183,11 +185,11 @@ def rows_from(formula: Any, data: Any, x: Any, y: Any, *, form: Form = "design",
     given = [argument for argument in (formula, data, x, y) if argument is not None]
     if len(given) != 2 or isinstance(given[1], str):
         raise ValueError("Pass a formula and a table, as in ('y ~ .', table), or else the inputs x and the response y.")
-    if isinstance(given[0], pd.DataFrame):
+    if isinstance(given[0], pd.DataFrame) and not dummies:
         factors = given[0].select_dtypes(["category", "object", "string"]).columns
         if len(factors):
             raise ValueError(f"x must hold numbers, unlike {listing(factors)}. Use a formula, which makes dummies.")
-    return from_xy(*given, **options)
+    return from_xy(*given, dummies=dummies, **options)
 
 
 def rows_of(training: TrainingRows) -> Rows:
