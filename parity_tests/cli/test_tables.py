@@ -37,7 +37,8 @@ def test_every_real_table_trains_and_predicts_with_every_kind(real_tables, nnpor
         and result["scores"][cost] < result["guessing"][cost]
         and not {"Id", "ID", "ad_id"} & set(result["inputs"])
     )
-    assert (result["split"]["method"], result["deciding_columns"]) == ("random", [])
+    method = "copies" if name == "marketing_campaign.csv" else "random"  # it has 201 rows again under new IDs
+    assert (result["split"]["method"], result["deciding_columns"]) == (method, [])
     assert (result["task"] == "regression") == (REAL[name] in ("SalePrice", "Approved_Conversion", "charges"))
     status, output, _ = nnport("predict", tmp_path / "m", real_tables / name)
     assert status == 0 and output.count("\n") == result["rows"] + 1

@@ -91,7 +91,7 @@ def test_a_random_split_can_be_asked_for_and_then_leaks(table):
     assert trained.scores["accuracy"] > 0.85 and "as asked" in trained.split.sentence
 
 
-@pytest.mark.parametrize("copies", [3, 30])
+@pytest.mark.parametrize("copies", [2, 30])
 def test_a_few_copies_stay_together_and_no_other_row_moves(copies):
     table = repeated_rows(1)
     table = pd.concat([table, table[:copies]]).assign(id=np.random.default_rng(0).permutation(400 + copies) * 7)
@@ -128,6 +128,8 @@ def ordinary_tables():
     region = rng.integers(3, size=rows)
     wobbly = np.sin(age / 9) + region + x / 20
     yield "a curve in whole numbers", ages.assign(born=2024 - age, old=age > 65, region=region, y=wobbly)
+    sizes = np.round(3 * x[:, None] + np.random.default_rng(1).normal(size=(rows, 5)))
+    yield "coarse sizes that go together", pd.DataFrame(sizes).add_prefix("size").assign(y=sizes.sum(axis=1) > 0)
     yield "age bands", ages.assign(band=pd.cut(age, 6).astype(str))
     born = pd.Timestamp("2024-01-01") - pd.to_timedelta(age * 365 + rng.integers(365, size=rows), "D")
     yield "dates of birth", ages.drop(columns="age").assign(born=born)

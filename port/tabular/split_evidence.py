@@ -156,11 +156,32 @@ def _repeated_beyond_chance(inputs: list[TypedColumn], codes: np.ndarray, whole_
     distinct = distinct[unusual[distinct]]
     if len(distinct) < _LEAST_GROUPS or repeated.sum() <= _TIMES_CHANCE * by_chance + _CHANCE_MARGIN * by_chance**0.5:
         return none
+    if whole_rows:
+        expected = _twins_by_near_misses(inputs, distinct)
+        if repeated[distinct].sum() <= _TIMES_CHANCE * expected:
+            return none
+        if not expected:  # no two other rows come close
+            return repeated
     # Related columns make common rows repeat more than that. Copying picks rare rows just as often. A row's own
     # copies make its values look commoner, so rarity is judged among the distinct rows.
     log_chance = _log_chance(inputs, distinct)
     rarer = distinct[log_chance <= np.median(log_chance)]
     return repeated if repeated[rarer].mean() >= _AMONG_RARE_ROWS * repeated[distinct].mean() else none
+
+
+def _twins_by_near_misses(inputs: list[TypedColumn], distinct: np.ndarray) -> float:
+    """How many rows would have twins by chance, to judge by those that differ from another in just one input.
+
+    Related inputs make both kinds of row common, whereas copying makes only twins.
+    """
+    terms = [row_hashes([column.values[distinct]]) * np.uint64(2 * at + 1) for at, column in enumerate(inputs)]
+    whole, expected = np.sum(terms, axis=0), 0.0
+    for column, term in zip(inputs, terms, strict=True):
+        near_misses = len(distinct) - len(pd.unique(whole - term))
+        if near_misses:
+            agreeing = min(np.exp(_log_chance([column], distinct)).mean(), 0.5)
+            expected = max(expected, near_misses * agreeing / (1 - agreeing))
+    return expected
 
 
 def _copies_of_all(counts: np.ndarray, log_chance: np.ndarray) -> float:
