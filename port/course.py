@@ -93,7 +93,7 @@ def backward_prop(
     db2 = np.full((n_y, 1), 1 / m * np.sum(dz2, axis=over, keepdims=True))
     # The course uses the derivative of tanh here, though the layer is a sigmoid.
     slope = a1 * (1 - a1) if corrected_derivative else 1 - a1**2
-    dz1 = w2.T.dot(dz2) * slope  # the same product as `@`, which is slow when there is one output
+    dz1 = np.dot(w2.T, dz2) * slope  # the same product as `@`, which is slow when there is one output
     dw1 = 1 / m * (dz1 @ x.T)
     db1 = np.full((n_h, 1), 1 / m * np.sum(dz1, axis=over, keepdims=True))
     grads: Grads = {"dw1": dw1, "db1": db1, "dw2": dw2, "db2": db2}

@@ -31,8 +31,13 @@ class RArray(np.ndarray):
             return outputs[0]
         return result.view(RArray) if isinstance(result, np.ndarray) else result
 
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.dot and not kwargs and [np.ndim(argument) for argument in args] == [2, 2]:
+            return np.matmul(*args)
+        return super().__array_function__(function, types, args, kwargs)
+
     def dot(self, other: Any) -> Any:  # type: ignore[override]
-        return self @ other
+        return np.dot(self, other)
 
 
 def _plain(value: Any) -> Any:
