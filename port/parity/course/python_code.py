@@ -13,12 +13,12 @@ from port import course
 from port.errors import holding_notices
 from port.parity.blame import blame_python
 from port.parity.course.calls import Call, Failure
-from port.parity.course.notebooks import needed_statements
+from port.parity.course.definitions import load_definitions
 from port.parity.course.settings import Settings
 from port.parity.course.side import Side
 from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, SIGMOID, Matrices
 from port.parity.divergence import Divergence
-from port.parity.python_module import UserCodeError, load_module, running
+from port.parity.python_module import UserCodeError, running
 from port.parity.sources import Line, Source
 from port.parity.tracing import Assignment, Change, PythonTracer, Trace, trace_python
 from port.r.arithmetic import RArray
@@ -70,7 +70,7 @@ class Translation(Side):
 
     def restart(self) -> None:
         """Run the file anew, so that what follows inherits no state."""
-        self._module = load_module(self._source, needed_statements if self._source.notebook_lines else None)
+        self._module, self.script_error = load_definitions(self._source)
 
     def _run(self, call: Call, arguments: dict[str, Any], isolated: bool) -> Any:
         given = _copied(arguments, self.settings.exact)

@@ -40,6 +40,7 @@ class Result:
     python: Run | None = field(repr=False, compare=False)
     drift: Drift | None = field(repr=False, compare=False)
     sensitivity: Drift | None = field(repr=False, compare=False)
+    script_error: str | None = None  # what stopped a Python file's code outside its functions
 
     @property
     def seed(self) -> int:
@@ -67,13 +68,16 @@ class Result:
 
     @property
     def notices(self) -> tuple[str, ...]:
-        functions = " and ".join(self.verdicts.only_with_several_outputs)
-        if not functions:
-            return ()
-        return (
-            f"With several outputs, Python and R differ in {functions}. "
-            "The asked run has one output, so that does not count against it.",
-        )
+        notices = []
+        if self.script_error:
+            notices.append(f"Only the functions, and what they need, were run. The whole file {self.script_error}.")
+        if self.verdicts.only_with_several_outputs:
+            functions = " and ".join(self.verdicts.only_with_several_outputs)
+            notices.append(
+                f"With several outputs, Python and R differ in {functions}. "
+                "The asked run has one output, so that does not count against it."
+            )
+        return tuple(notices)
 
     @property
     def max_cost_error(self) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from port.parity.course import tolerances
 from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure, Mismatch, Run, fits, training_values
+from port.parity.course.definitions import needs_its_authors_machine
 from port.parity.course.drift import Drift, Row, error_rows
 from port.parity.course.mismatches import cell_mismatch, failure_mismatch, training_mismatch
 from port.parity.course.python_code import Port, Translation
@@ -202,7 +203,8 @@ class Examination:
 
     def result(self, source: str) -> Result:
         self._blame_drift()
-        return Result(
+        error = self._translation.script_error if self._translation else None
+        result = Result(
             self._settings,
             source,
             self._reference.provenance,
@@ -215,7 +217,11 @@ class Examination:
             self._python_run,
             self._drift,
             self._sensitivity,
+            None if error is None else Failure.of_error(error.cause.rstrip("."), error.line).problem,
         )
+        if result.passed and error and not needs_its_authors_machine(error):
+            raise ValueError(f"{str(error).rstrip('.')}. Its functions agree with R, so correct or remove that line.")
+        return result
 
     def _whole_run(self) -> tuple[Answer, Answer]:
         if not self._translation and self._settings in self._port_runs:

@@ -1,9 +1,12 @@
-"""Take from a notebook only what its network needs, since its other cells read data, train and plot."""
+"""Get the course's functions out of a Python file or a notebook, whose other code reads data, trains and plots."""
 
 import ast
 import symtable
+from types import ModuleType
 
 from port.parity.course.signatures import FUNCTIONS
+from port.parity.python_module import UserCodeError, load_module
+from port.parity.sources import Source
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _CHANGING_METHODS = {
@@ -21,7 +24,31 @@ _CHANGING_METHODS = {
 }
 
 
-def needed_statements(statements: list[ast.stmt]) -> list[ast.stmt]:
+def load_definitions(source: Source) -> tuple[ModuleType, UserCodeError | None]:
+    """A module with the file's functions, and the error that stopped the rest of the file, if one did.
+
+    A script is run whole. Of a notebook, and of a script that stops with an error, only what the functions need is run.
+    """
+    if source.notebook_lines:
+        return load_module(source, _needed_statements), None
+    try:
+        return load_module(source), None
+    except UserCodeError as error:
+        module = load_module(source, _needed_statements)
+        if vars(module).keys().isdisjoint(FUNCTIONS):
+            raise
+        return module, error
+
+
+def needs_its_authors_machine(error: UserCodeError) -> bool:
+    """Whether a script stopped for want of a data file, a package or Jupyter, which is no fault in its code."""
+    cause = error.__cause__
+    if isinstance(cause, NameError):
+        return cause.name in ("get_ipython", "display")  # as in a notebook that was exported as a script
+    return isinstance(cause, OSError | ImportError)
+
+
+def _needed_statements(statements: list[ast.stmt]) -> list[ast.stmt]:
     """The statements that define the course's functions, or that set or change a name which those use."""
     tables = [symtable.symtable(ast.unparse(statement), "notebook", "exec") for statement in statements]
     changes = [
