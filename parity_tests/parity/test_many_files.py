@@ -39,7 +39,8 @@ def test_a_folder_gives_json_a_table_and_a_page_whatever_one_file_does(no_r, nnp
     rows = list(csv.DictReader((tmp_path / "marks.csv").read_text().splitlines()))
     assert [row["backward_prop"] for row in rows] == ["differs", "not checked", "agrees", "not checked"]
     assert rows[0]["file"] == "'=a.py" and "SyntaxError" in rows[3]["message"]
-    assert "dw2 = (dz2 @ a1.T)" in (tmp_path / "marks.html").read_text()
+    page = (tmp_path / "marks.html").read_text()
+    assert "dw2 = (dz2 @ a1.T)" in page and '>FAILED</td><td class="label">backward_prop</td>' in page
 
 
 def test_r_runs_once_for_each_seed(live_r, tmp_path, monkeypatch):

@@ -117,6 +117,19 @@ def test_a_training_that_stops_early_fails_though_the_asked_run_never_stops(no_r
     assert differing(checked(tmp_path, PLAIN, ("append(cost)", stop), **BUNDLED)) == ["train_nn"]
 
 
+def test_a_variable_with_another_name_than_rs_is_blamed_on_its_line(no_r, tmp_path):
+    text = edited(PLAIN, ("dz2 = a2 - y", "dz2 = y - a2")).replace("dz2", "error")
+    [divergence] = checked(tmp_path, text, **BUNDLED).runs[0].divergences
+    assert (divergence.variable, divergence.py_line) == ("error", line_of(text, "error = y"))
+    assert "wrong sign" in divergence.hint and "dz2 <-" in divergence.expected.line.text
+
+
+def test_a_size_from_the_top_of_the_file_is_pointed_out(no_r, tmp_path):  # P1
+    text = "m = 1000\n" + edited(PLAIN, ("m = x.shape[1]\n    a2", "a2"))
+    [divergence] = checked(tmp_path, text, **BUNDLED).runs[0].divergences
+    assert f"uses m on line {line_of(text, 'cost = -np.sum')}, but does not set it" in divergence.problem
+
+
 def test_the_expected_line_is_that_of_the_users_r_file(live_r, original, tmp_path):
     report = checked(tmp_path, PLAIN, ("(1 - a1**2)", "(1 - a1)"), iters=5, r_file=original)
     [divergence] = report.runs[0].divergences

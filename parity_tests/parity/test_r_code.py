@@ -72,8 +72,35 @@ def test_another_generator_is_refused_with_its_line(live_r, tmp_path, choice):  
         check(iters=2, r_file=write(tmp_path / "a.R", f"# Homework\n{choice}\n{FUNCTIONS}"))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        edited(FUNCTIONS, ("  params <- random", '  RNGkind("Knuth-TAOCP")\n  params <- random')),
+        'start <- function(seed) {\n  set.seed(seed)\n  RNGkind("Knuth-TAOCP")\n}\nstart(1)\n' + FUNCTIONS,
+    ],
+    ids=["train_nn", "a helper"],
+)
+def test_another_generator_chosen_inside_a_function_is_refused_with_its_line(live_r, tmp_path, text):  # P7
+    with pytest.raises(ValueError, match=rf"line {line_of(text, 'RNGkind')}: .*another random number generator"):
+        check(iters=2, r_file=write(tmp_path / "a.R", text))
+
+
+def test_normal_starting_weights_are_explained_in_the_first_line(live_r, tmp_path):  # P15
+    report = check(iters=2, r_file=write(tmp_path / "a.R", edited(FUNCTIONS, ("runif(", "rnorm("))))
+    assert "rnorm" in str(report).split("\n")[0]
+    assert report.runs[0].divergences[0].expected.line.file == "port/course.py"
+
+
+def test_an_empty_function_is_not_checked_and_a_top_level_size_is_pointed_out(live_r, tmp_path):
+    text = "m <- 1000\n" + FUNCTIONS.replace("m <- ncol(x)", "") + "predict_nn <- function(x, model) {\n# TODO\n}"
+    [run] = check(iters=2, r_file=write(tmp_path / "a.R", text)).runs
+    assert (run.functions["predict_nn"], run.functions["get_cost"]) == ("not checked", "differs")
+    assert f"uses m on line {line_of(text, 'logprobs / m')}, but does not set it" in run.divergences[0].problem
+
+
 def test_a_choice_of_generator_that_leaves_runif_alone_passes(live_r, tmp_path):
     choices = 'RNGkind("Knuth-TAOCP"); RNGversion("3.5.0"); RNGkind(sample.kind = "Rounding"); set.seed(3)\n'
+    choices += 'never_called <- function() RNGkind("Knuth-TAOCP")\n'
     assert_parity(iters=2, r_file=write(tmp_path / "a.R", f'{choices}{FUNCTIONS}{SCRIPT}RNGkind("Knuth-TAOCP")'))
 
 

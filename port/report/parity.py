@@ -12,7 +12,7 @@ from port.parity.course.calls import Run
 from port.parity.course.mismatches import aligned
 from port.parity.course.reports import CheckedFile, FilesReport, Report
 from port.parity.course.results import Result
-from port.parity.course.signatures import FUNCTIONS
+from port.parity.divergence import DIFFERS, NOT_CHECKED
 from port.report.divergences import divergence_sections
 from port.report.document import Block, Document, Grid, Plot, Section
 from port.report.figures import BLUE, GREY, ORANGE, peaks, thinned
@@ -72,15 +72,25 @@ def _one_file(report: Report) -> tuple[list[str], list[Section]]:
 
 
 def _several_files(report: FilesReport) -> tuple[list[str], list[Section]]:
-    rows = [(each.file, "passed" if each.passed else "FAILED", *each.functions.values()) for each in report.files]
-    headings = ("file", "verdict", *FUNCTIONS)
-    sections = [Section("The files", [Grid(headings, rows, labels=len(headings))])]
+    headings = ("file", "verdict", DIFFERS, NOT_CHECKED)
+    sections = [Section("The files", [Grid(headings, list(map(_file_row, report.files)), labels=len(headings))])]
     for each in report.files:
         divergences = next((run.divergences for run in each.runs if not run.passed), ())
         blocks = [block for section in divergence_sections(divergences) for block in section.blocks]
         if each.message:
             sections.append(Section(each.file, [each.message, *blocks]))
     return [report.verdict], sections
+
+
+def _file_row(checked: CheckedFile) -> tuple[str, ...]:
+    """The functions that do not agree. A column for each function would be wider than the page."""
+    if checked.error:
+        return checked.file, "FAILED", "", "all: the file could not be run"
+    functions = (
+        ", ".join(function for function, verdict in checked.functions.items() if verdict == listed)
+        for listed in (DIFFERS, NOT_CHECKED)
+    )
+    return checked.file, "passed" if checked.passed else "FAILED", *functions
 
 
 def _run_section(run: Result) -> Section:

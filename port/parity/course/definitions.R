@@ -3,6 +3,8 @@
 # Calls that evaluate their arguments where they stand, so that an assignment inside one counts.
 BLOCKS <- c("{", "(", "if", "for", "while", "repeat", "try", "tryCatch", "invisible", "suppressMessages", "suppressWarnings")
 
+GENERATOR_SETTERS <- c("RNGkind", "RNGversion", "set.seed")
+
 is_call_to <- function(expression, names) {
   is.call(expression) && is.name(expression[[1]]) && as.character(expression[[1]]) %in% names
 }
@@ -102,9 +104,9 @@ imports <- function(statements, calls) {
   imported
 }
 
-# The calls in a statement that can choose a random number generator, apart from those in the functions that it defines.
+# The calls in a statement that can choose a random number generator, those in the functions that it defines too.
 generator_calls <- function(node) {
-  if (!is.call(node) || is_call_to(node, "function")) return(list())
+  if (!is.call(node)) return(list())
   if (is_call_to(node[[1]], "::")) node[[1]] <- node[[1]][[3]]
   if (is_call_to(node, "set.seed")) {
     kind <- match.call(set.seed, node)$kind
@@ -114,19 +116,28 @@ generator_calls <- function(node) {
 }
 
 # The line at which a script leaves R's default generator before it trains, if it does. A choice that depends on the
-# script's variables counts as leaving it.
-other_generator_line <- function(statements) {
+# script's variables counts as leaving it. A choice inside a function counts if that function is among the `called`.
+other_generator_line <- function(statements, called) {
   on.exit(RNGkind("default", "default", "default"))
   trains <- which(vapply(statements, function(s) "train_nn" %in% called_at_once(s), TRUE))
   line <- NULL
-  for (at in seq_len(if (length(trains)) max(trains) else length(statements))) {
+  before <- seq_len(if (length(trains)) max(trains) else length(statements))
+  called <- c(called, unlist(lapply(statements[before], called_at_once)))
+  is_direct <- vapply(statements[before], function(s) any(GENERATOR_SETTERS %in% called_at_once(s)), TRUE)
+  is_called <- vapply(statements[before], function(s) any(assigned_names(s) %in% called), TRUE)
+  for (at in c(which(is_direct), which(is_called & !is_direct))) {
+    source <- attr(statements, "srcref")[[at]]
+    offset <- c(grep("RNG|kind", as.character(source), useBytes = TRUE), 1)[1] - 1
     for (choice in generator_calls(statements[[at]])) {
       tryCatch(eval(choice, baseenv()), error = function(e) RNGkind("L'Ecuyer-CMRG"))
-      if (RNGkind()[1] == "Mersenne-Twister") line <- NULL else if (is.null(line)) line <- attr(statements, "srcref")[[at]][1]
+      if (RNGkind()[1] == "Mersenne-Twister") line <- NULL else if (is.null(line)) line <- source[1] + offset
     }
   }
   line
 }
+
+# A function with an empty body is not written yet.
+is_empty <- function(f) is_call_to(body(f), "{") && length(body(f)) == 1
 
 # `fresh()` makes a new environment with the script's definitions in it.
 read_definitions <- function(text, wanted) {
@@ -143,6 +154,8 @@ read_definitions <- function(text, wanted) {
     code
   }
   functions <- Filter(is.function, mget(wanted, fresh(), ifnotfound = list(NULL)))
+  # An empty sigmoid_activation counts as wrong, since a check can pass with that function not checked.
+  functions <- functions[!vapply(functions, is_empty, TRUE) | names(functions) == "sigmoid_activation"]
   list(fresh = fresh, parameters = lapply(functions, function(f) as.character(names(formals(args(f))))),
-       sets_seed = "set.seed" %in% plan$calls, other_generator_line = other_generator_line(script))
+       sets_seed = "set.seed" %in% plan$calls, other_generator_line = other_generator_line(script, c(wanted, plan$calls)))
 }

@@ -7,6 +7,7 @@ from port.parity.course import tolerances
 from port.parity.course.calls import Answer, Call, Failure, Mismatch
 from port.parity.course.python_code import Port, Translation
 from port.parity.course.small_inputs import Probe
+from port.parity.course.variable_names import with_unset_variable, with_your_name
 from port.parity.divergence import RESULT, Divergence, Side, find_divergence
 from port.parity.hints import find_hint
 from port.parity.sources import Line
@@ -17,7 +18,18 @@ from port.parity.values import Items, comparable
 def explain_on_probe(mismatch: Mismatch, probe: Probe, python: Port | Translation, answer: Answer) -> Divergence:
     """Trace both sides on a small input that shows the mismatch. `answer` is Python's."""
     assert probe.trace is not None
-    r_trace, python_trace = probe.trace, python.trace(probe.call)
+    python_trace = python.trace(probe.call)
+    divergence = _explain(mismatch, probe, python, python_trace, answer)
+    if isinstance(python, Translation):
+        return with_unset_variable(divergence, probe.trace, python_trace)
+    return with_unset_variable(divergence, python_trace, replace(probe.trace, arguments=probe.call.arguments))
+
+
+def _explain(
+    mismatch: Mismatch, probe: Probe, python: Port | Translation, python_trace: Trace, answer: Answer
+) -> Divergence:
+    assert probe.trace is not None
+    r_trace = probe.trace
     at_output = _at_output(mismatch, python, *(_line_of(mismatch, trace) for trace in (r_trace, python_trace)))
     if r_trace.error or python_trace.error:
         traced = _first_variable_that_parts(probe, python, python_trace)
@@ -92,6 +104,8 @@ def _first_variable_that_parts(probe: Probe, python: Port | Translation, python_
     rtol = 0 if python.settings.exact else tolerances.SHORT_RUN
     atol = rtol / 100
     if isinstance(python, Translation):
+        if call.function not in ("random_params", "train_nn"):  # whose results depend on what they draw
+            r_trace = with_your_name(r_trace, python_trace, probe, python)
         return python.blame(call, _with_arguments(r_trace, call), rtol=rtol, atol=atol)
     # R cannot be run again with a variable put right, so a variable that parts before an error is taken as its cause.
     expected = _with_arguments(python_trace, call)

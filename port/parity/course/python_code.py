@@ -2,9 +2,11 @@
 
 import contextlib
 import dis
+import functools
 import inspect
 import traceback
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,11 @@ import numpy as np
 from port import course
 from port.errors import holding_notices
 from port.parity.blame import blame_python
-from port.parity.course.calls import Call, Failure
+from port.parity.course.calls import Answer, Call, Failure
 from port.parity.course.definitions import load_definitions
 from port.parity.course.settings import Settings
-from port.parity.course.side import Side
 from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, SIGMOID, Matrices
+from port.parity.course.side import Side, answer_of
 from port.parity.divergence import Divergence
 from port.parity.python_module import UserCodeError, running
 from port.parity.sources import Line, Source
@@ -47,7 +49,9 @@ class Port(Side):
         """The variables that the function sets, when it is called in isolation."""
         arguments = self._prepared(call, call.arguments, isolated=call.function in CALLEES)
         with holding_notices():
-            return trace_python(None, getattr(course, call.function), *arguments)
+            trace = trace_python(None, getattr(course, call.function), *arguments)
+        steps = [replace(step, line=_in_the_port(step.line)) for step in trace.assignments]
+        return replace(trace, assignments=steps, last_line=_in_the_port(trace.last_line))
 
     def _prepared(self, call: Call, arguments: dict[str, Any], isolated: bool) -> tuple[list[Any], Any]:
         offered = {"seed": self.settings.seed, "verbose": False, **({} if isolated else self.settings.corrections)}
@@ -102,6 +106,23 @@ class Translation(Side):
         function, arguments = getattr(self._module, call.function), self._prepared(call, self._given(call))
         with self._callees_replaced(call, isolated=True), running(self._source):
             return blame_python(call.function, expected, self._source, function, arguments, rtol=rtol, atol=atol)
+
+    def answer_with(self, call: Call, assignment: Assignment, numbers: np.ndarray) -> Answer:
+        """The answer in isolation, had that assignment given these numbers."""
+        function, results = getattr(self._module, call.function), [None]
+
+        @functools.wraps(function)
+        def keep_result(*args: Any, **kwargs: Any) -> None:
+            results.append(function(*args, **kwargs))
+
+        def change(step: Assignment) -> Any:
+            if step.name != assignment.name:
+                return step.value
+            return int(numbers) if isinstance(step.value, int) else numbers.reshape(np.shape(step.value)).copy()
+
+        with self._callees_replaced(call, isolated=True), running(self._source):
+            PythonTracer(self._source, keep_result).trace(*self._prepared(call, self._given(call)), change)
+        return answer_of(call.function, results[-1])
 
     def line_that_changes_arguments(self, call: Call) -> Line | None:
         arguments, given, lines = self._given(call), self._given(call), []
@@ -179,6 +200,11 @@ class Translation(Side):
             return drawn
 
         return draw_as_r
+
+
+def _in_the_port(line: Line | None) -> Line | None:
+    """The line without the folder in which nnport is installed."""
+    return None if line is None else replace(line, file="port/course.py")
 
 
 def _is_stub(function: str, error: BaseException | None) -> bool:

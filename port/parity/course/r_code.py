@@ -1,5 +1,6 @@
 """The R side of a check, in a worker: a file's course functions, loaded without running the rest of it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -140,7 +141,7 @@ class RCode(Side):
         try:
             return self.helper("read_definitions", source.code, np.array(FUNCTIONS))
         except RError as error:
-            cause = _first_line(str(error)).replace("<text>:", "syntax error at line ")
+            cause = re.sub(r"<text>:(\d+):\d+", r"syntax error at line \1", _first_line(str(error)))
             raise ValueError(f"R cannot run {source.name}: {cause}.") from error
 
 

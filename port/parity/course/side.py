@@ -13,6 +13,14 @@ from port.parity.course.signatures import FUNCTIONS, MADE_BY, SIGMOID, WEIGHTS_O
 _TRAINING_SIZES = ("iters", "hidden_neurons", "learning_rate")
 
 
+def answer_of(function: str, result: Any) -> Answer:
+    """The outputs in what a function returned, or why there are none."""
+    try:
+        return result if isinstance(result, Failure) else outputs_of(function, result)
+    except MalformedResult as error:
+        return Failure(str(error))
+
+
 class Side(ABC):
     """One file's functions.
 
@@ -37,10 +45,7 @@ class Side(ABC):
         if call.function not in self.defined:
             return Failure("is not defined")
         result = self._run(call, self._arguments(call.arguments), isolated)
-        try:
-            answer = result if isinstance(result, Failure) else outputs_of(call.function, result)
-        except MalformedResult as error:
-            answer = Failure(str(error))
+        answer = answer_of(call.function, result)
         if not isolated:
             self._remember(call.function, None if isinstance(answer, Failure) else result)
         return answer

@@ -1,6 +1,7 @@
 """Judge a translation's random_params, whose own generator cannot repeat R's numbers."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,6 +25,13 @@ def drawn_mismatch(call: Call, r: Answer, python: Answer) -> Mismatch | None:
     comparable = [key for key in PARAMS if key not in _WEIGHTS or _is_misplaced(r[key], python[key])]
     mismatch = cell_mismatch(call, {key: r[key] for key in comparable}, python, tolerances.rounding_bounds(call), 1)
     return mismatch or distribution_mismatch(call, judge_draws(r), judge_draws(python))
+
+
+def with_r_distribution(mismatch: Mismatch, r_draws: Answer) -> Mismatch:
+    """Add the cause to a mismatch of random_params, if R does not draw as the course does."""
+    if mismatch.failed or not isinstance(r_draws, Failure):
+        return mismatch
+    return replace(mismatch, remark=f"R's random_params {r_draws.problem}.")
 
 
 def distribution_mismatch(call: Call, r: Answer, python: Answer) -> Mismatch | None:

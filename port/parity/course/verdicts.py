@@ -13,7 +13,7 @@ from port.parity.course.results import Verdicts
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import CALLEES, FUNCTIONS, SIGMOID
 from port.parity.course.small_inputs import Probe
-from port.parity.course.starting_weights import drawn_mismatch
+from port.parity.course.starting_weights import drawn_mismatch, with_r_distribution
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
 
 
@@ -70,12 +70,15 @@ class Judge:
     def _mismatch(self, call: Call, r: Answer, python: Answer) -> Mismatch | None:
         if call.function == "random_params" and isinstance(self._python, Translation):
             return drawn_mismatch(call, r, python)
-        return find_mismatch(call, r, python, exact=self._reference.settings.exact)
+        mismatch = find_mismatch(call, r, python, exact=self._reference.settings.exact)
+        if mismatch and call.function == "random_params":
+            return with_r_distribution(mismatch, self._reference.many_draws)
+        return mismatch
 
     def _why_not_checked(self, function: str, earlier: dict[str, str]) -> str | None:
         for language, defined in (("R", self._reference.defined), ("Python", self._python.defined)):
             if function not in defined:
-                return f"it is not defined in {language}"
+                return f"it is not written in {language}"
         if function == SIGMOID and not self._reference.probes:
             return "the recording has no calls of it"
         if function in self._python.stubs:
