@@ -117,6 +117,18 @@ def test_a_training_that_stops_early_fails_though_the_asked_run_never_stops(no_r
     assert differing(checked(tmp_path, PLAIN, ("append(cost)", stop), **BUNDLED)) == ["train_nn"]
 
 
+@pytest.mark.parametrize(
+    ("function", "old", "new"),
+    [
+        ("backward_prop", "w2.T @ dz2", "w2.squeeze()[:, None] * dz2"),
+        ("train_nn", "append(cost)", "append(cost)\n        learning_rate /= 1 + (cost > 1.5 * cost_history[0])"),
+    ],
+    ids=["one hidden neuron", "a cost that rises"],
+)
+def test_a_fault_that_the_courses_run_never_meets_is_found(no_r, tmp_path, function, old, new):
+    assert differing(checked(tmp_path, PLAIN, (old, new), **BUNDLED)) == [function]
+
+
 def test_a_variable_with_another_name_than_rs_is_blamed_on_its_line(no_r, tmp_path):
     text = edited(PLAIN, ("dz2 = a2 - y", "dz2 = y - a2")).replace("dz2", "error")
     [divergence] = checked(tmp_path, text, **BUNDLED).runs[0].divergences

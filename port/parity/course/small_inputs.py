@@ -40,6 +40,8 @@ _DESIGNS = (
     _Design(examples=5, features=2, hidden=6, outputs=1, rate=0.01, iters=3, spread=40, output_bias=-19),
     # So do outputs near 1. A cost that hardly moves shows a training that stops early.
     _Design(examples=4, features=6, hidden=5, outputs=1, rate=1e-13, iters=6, output_bias=19),
+    # Sizes of 1 show code that drops a dimension. A cost that rises shows a training that keeps its best weights.
+    _Design(examples=9, features=1, hidden=1, outputs=1, rate=12, iters=4),
     _Design(examples=6, features=4, hidden=2, outputs=3, rate=0.6, iters=4),
 )
 
