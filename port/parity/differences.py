@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from port.errors import counted
-from port.parity.values import Cells, Items, Names, Opaque, Value, comparable, label_text, leaves
+from port.parity.values import Cells, Items, Names, Opaque, Value, clock_times, comparable, label_text, leaves
 
 # Far above what rounding does to a well-conditioned sum, and far below what a slip in a formula does.
 RTOL = 1e-9
@@ -139,6 +139,8 @@ class _Comparison:
             if difference:
                 return difference
         yours = in_terms_of(expected, replace(yours, values=yours.values.reshape(shape)))
+        if expected.zone and not yours.zone:
+            expected = clock_times(expected)
         differing = self._differing(expected, yours)
         if differing.any():
             index = np.unravel_index(np.argmax(differing.ravel(order="F")), shape, order="F")
@@ -221,7 +223,7 @@ def _stacked_rows(items: Items) -> Value:
         return items
     if len(rows) < len(stacked) or len({(row.values.shape, _sort(row)) for row in rows}) > 1:
         return Opaque(describe(items))
-    return Cells(np.stack([row.values for row in rows]), rows[0].kind)
+    return Cells(np.stack([row.values for row in rows]), rows[0].kind, zone=rows[0].zone)
 
 
 def _names_difference(

@@ -61,7 +61,8 @@ def _loaded(content: Any) -> Value:
         return Items(list(map(_loaded, content["items"])), names, content["is_table"], row_names)
     flat = np.array(content["values"], object) if content["kind"] == "text" else content["values"].view(content["type"])
     axes = {axis: Names(**names) for axis, names in content["names"]}
-    return Cells(flat.reshape(content["shape"]), content["kind"], axes, content["levels"], content["unit"])
+    values = flat.reshape(content["shape"])
+    return Cells(values, content["kind"], axes, content["levels"], content["unit"], content.get("zone"))
 
 
 def _stored_record(record: Any) -> Content | None:

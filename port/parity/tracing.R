@@ -2,9 +2,17 @@
 
 is_call_to <- function(node, names) is.call(node) && is.name(node[[1]]) && as.character(node[[1]]) %in% names
 
+# A time without a zone is in the session's, which Python may not share.
+with_zone <- function(time) {
+  if (!any(nzchar(attr(time, "tzone")[1]))) attr(time, "tzone") <- suppressWarnings(Sys.timezone())
+  time
+}
+
 # A value as bytes for Python. Environments are left out: they have no form there, and may hold anything.
 pack <- function(value) {
   if (inherits(value, "POSIXlt")) value <- as.POSIXct(value)
+  if (inherits(value, "POSIXct")) value <- with_zone(value)
+  if (typeof(value) == "list") value <- rapply(value, with_zone, "POSIXct", how = "replace")
   serialize(value, NULL, xdr = FALSE, refhook = function(reference) "")
 }
 

@@ -42,6 +42,7 @@ class Cells:
     names: dict[int, Names] = field(default_factory=dict)  # by axis
     levels: list[str] | None = None  # of a factor
     unit: float | None = None  # of a duration, in seconds
+    zone: str | None = None  # of times that have one
 
     @property
     def missing(self) -> np.ndarray:
@@ -114,6 +115,15 @@ def cell_count(value: Value) -> int:
     return sum(leaf.values.size for leaf in leaves(value) if isinstance(leaf, Cells))
 
 
+def clock_times(times: Cells) -> Cells:
+    """Times that have a zone, as a clock in that zone shows them."""
+    import pandas as pd
+
+    instants = pd.DatetimeIndex(np.round(times.values.ravel() * 1e6).astype("M8[us]"), tz="UTC")
+    shown = _times(np.asarray(instants.tz_convert(times.zone).tz_localize(None)), None)
+    return replace(times, values=shown.values.reshape(times.values.shape), zone=None)
+
+
 def label_text(label: Any) -> str:
     """A name or a level, as R would write it."""
     if isinstance(label, str):
@@ -167,7 +177,7 @@ def _from_array(array: np.ndarray, depth: int) -> Value:
     if kind in "UT":
         return Cells(array.astype(object), "text")
     if kind == "M":
-        return Cells(np.asarray((array.astype("M8[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")), "time")
+        return _times(array, None)
     if kind == "m":
         return Cells(np.asarray(array / np.timedelta64(1, "s")), "number", unit=1)
     if kind != "O":
@@ -210,8 +220,14 @@ def _from_objects(array: np.ndarray) -> Value:
     if all(issubclass(sort, str) for sort in types):
         return Cells(filled(present, None), "text")
     if all(issubclass(sort, datetime.date | np.datetime64) for sort in types):
-        return _from_array(filled([_in_utc(time) for time in present], np.datetime64("NaT", "us")), 0)
+        zone = next((str(time.tzinfo) for time in present if getattr(time, "tzinfo", None)), None)
+        return _times(filled([_in_utc(time) for time in present], np.datetime64("NaT", "us")), zone)
     return None
+
+
+def _times(times: np.ndarray, zone: str | None) -> Cells:
+    seconds = (times.astype("M8[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return Cells(np.asarray(seconds), "time", zone=zone)
 
 
 def _as_double(number: Any) -> Any:
@@ -258,7 +274,7 @@ def _from_pandas(value: Any, depth: int) -> Value:
         levels = list(map(label_text, factor.categories))
         return Cells(np.array([*levels, None], object)[factor.codes], "text", levels=levels)
     if isinstance(value.dtype, pd.DatetimeTZDtype):
-        value = pd.DatetimeIndex(value).tz_convert(None)
+        return _times(np.asarray(pd.DatetimeIndex(value).tz_convert(None)), str(value.dtype.tz))
     if isinstance(value.dtype, pd.StringDtype):
         return Cells(value.to_numpy(object, na_value=None, copy=True), "text")
     return _from_array(np.asarray(value), depth)
