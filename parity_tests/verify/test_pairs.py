@@ -150,6 +150,30 @@ def test_the_fixture_records_and_replays_and_fails_on_anything_unrecorded(tmp_pa
     assert "3 passed" in run_pytest(tmp_path).stdout
 
 
+PROPERTY_TEST = """
+from hypothesis import given, settings, strategies as st
+from translation import doubled
+
+@settings(derandomize=True, database=None, deadline=1000, max_examples=150)
+@given(st.integers(-10**6, 10**6))
+def test_doubled(r_pair, n):
+    r_pair("doubled", doubled, r_file="main.R").assert_same(n)
+"""
+
+
+def test_stored_answers_outlive_edits_to_the_python_but_not_to_a_sourced_file(tmp_path):
+    write(tmp_path / "test_it.py", PROPERTY_TEST)
+    write(tmp_path / "translation.py", "def doubled(n): return 2 * n")
+    write(tmp_path / "main.R", "source(paste0('helpers', '.R'))")
+    write(tmp_path / "helpers.R", "doubled <- function(n) 2 * n")
+    assert "1 passed" in run_pytest(tmp_path, "--record-r").stdout
+
+    write(tmp_path / "translation.py", "LIMITS = 1234, 56789\ndef doubled(n): return n + n")
+    assert "1 passed" in run_pytest(tmp_path, has_r=False).stdout
+    write(tmp_path / "helpers.R", "doubled <- function(n) 3 * n")
+    assert "has none for this R code" in run_pytest(tmp_path, has_r=False).stdout
+
+
 def test_the_plugin_imports_nothing_until_it_is_used(tmp_path):
     write(tmp_path / "test_it.py", "import sys\ndef test_it(): assert 'numpy' not in sys.modules")
     assert "1 passed" in run_pytest(tmp_path).stdout

@@ -1,10 +1,12 @@
 """The R code in an R Markdown or Quarto document."""
 
+import json
 import re
 
 _FENCE = re.compile(r"\s*(`{3,})(.*)")
 _R_CHUNK = re.compile(r"\s*\{[rR]([\s,].*)?\}\s*")
 _NOT_EVALUATED = re.compile(r"\beval\s*=\s*F(ALSE)?\b|^\s*#\|\s*eval:\s*(false|FALSE|no)\b")
+_HEADER = re.compile(r"\s*(---\s*\n.*?\n(---|\.\.\.))\s*\n", re.DOTALL)
 
 
 def r_chunks(document: str, *, unevaluated: bool = False) -> str:
@@ -27,3 +29,12 @@ def r_chunks(document: str, *, unevaluated: bool = False) -> str:
                 code[start:number] = lines[start:number]
             opening = None
     return "\n".join(code)
+
+
+def with_parameters(code: str, document: str) -> str:
+    """A document's R code, with a first line that sets `params` if its header declares them and the code uses them."""
+    header = _HEADER.match(document)
+    if not (header and "\nparams:" in header[1] and re.search(r"\bparams\b", code)):
+        return code
+    lines = ", ".join(json.dumps(line, ensure_ascii=False) for line in header[1].split("\n"))
+    return f"params <- lapply(knitr::knit_params(c({lines})), function(parameter) parameter$value)" + code

@@ -17,12 +17,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--stored-r", action="store_true", help="use the stored answers even where R is installed")
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_runtest_call(item: pytest.Item) -> None:
-    """hypothesis has a deadline for each example, so R must not start inside the first."""
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
+    """A property-based test that uses `r_pair` needs some preparation."""
     fixtures = getattr(item, "funcargs", None) or {}
     if "r_pair" in fixtures and getattr(getattr(item, "function", None), "is_hypothesis_test", False):
-        fixtures["r_oracles"].warm_up()
+        with fixtures["r_oracles"].under_hypothesis():
+            yield
+    else:
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -7,11 +7,31 @@ is_plain_quit <- function(node) {
   is.null(status) || identical(as.numeric(status), 0)
 }
 
+sourced <- new.env()
+
+note_sourced <- function(file) if (is.character(file) && file.exists(file)) sourced[[normalizePath(file)]] <- TRUE
+
+sourced_files <- function() as.character(sort(names(sourced)))
+
+# R looks in .AutoloadEnv just before base, so this sees each source() without adding to the search path.
+note_sourced_files <- function() {
+  assign("source", envir = .AutoloadEnv, function(file, ...) {
+    call <- match.call()
+    call[[1]] <- quote(base::source)
+    if (!missing(file)) {
+      note_sourced(file)
+      call$file <- file  # so that it is worked out only once
+    }
+    eval(call, parent.frame())
+  })
+}
+
 # `run_plain` is given each statement, and a function that evaluates it. Braces, an `if` and a plain source() are
 # opened up, so that a function which they define is seen before it is called.
 run_file <- function(text, name, run_plain = function(node, evaluate) evaluate()) {
   options(keep.source = TRUE)
   set.seed(1)  # so that a script with no seed of its own runs the same way each time
+  note_sourced_files()
   current <- NULL
 
   run <- function(node, source, prints) {
@@ -23,6 +43,7 @@ run_file <- function(text, name, run_plain = function(node, evaluate) evaluate()
       condition <- eval(call("if", node[[2]], TRUE, FALSE), list(sys.nframe = function() 0L), globalenv())
       if (condition) run(node[[3]], source, prints) else if (length(node) == 4) run(node[[4]], source, prints)
     } else if (is_call_to(node, "source") && length(node) == 2 && is.character(node[[2]]) && file.exists(node[[2]])) {
+      note_sourced(node[[2]])
       run_all(parse(node[[2]], keep.source = TRUE), prints = FALSE)
     } else {
       run_plain(node, function() {

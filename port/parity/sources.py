@@ -4,14 +4,15 @@ import ast
 import hashlib
 import io
 import json
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from port.files import StrPath, expanded, read_bytes
-from port.parity.markdown import r_chunks
+from port.parity.markdown import r_chunks, with_parameters
 
 _R_DOCUMENTS = (".rmd", ".qmd")
 _SOURCED_FILE = re.compile(r"""\bsource\(\s*(?:file\s*=\s*)?["']([^"'\n]{1,250})["']""")
@@ -62,6 +63,23 @@ class Source:
                     codes.append(sourced)
         return hashlib.sha256("\0".join(codes).encode()).hexdigest()
 
+    def hashes_of(self, sourced_files: Iterable[str], working_folder: Path) -> dict[str, str]:
+        """A hash of each file that R was seen to source, by its path from this file's folder.
+
+        This covers computed paths, which `fingerprint` cannot see. Files outside the project are left out, since
+        another machine will not have them there.
+        """
+        return {
+            Path(os.path.relpath(path, self.folder)).as_posix(): _hash_of_code(path)
+            for path in map(Path, sourced_files)
+            if path.is_file() and (path.is_relative_to(self.folder) or path.is_relative_to(working_folder))
+        }
+
+    def still_has(self, hashes: Mapping[str, str]) -> bool:
+        """Whether the files in a result of `hashes_of` are as they were."""
+        paths = {self.folder / name: sha256 for name, sha256 in hashes.items()}
+        return all(path.is_file() and _hash_of_code(path) == sha256 for path, sha256 in paths.items())
+
     def line(self, number: int | None) -> Line | None:
         """The line of the user's file that is line `number` of `code`."""
         if number is None or not 1 <= number <= len(self.lines):
@@ -79,7 +97,7 @@ def read_r(path: StrPath, *, unevaluated: bool = False) -> Source:
     """Read an R script, document or notebook. With `unevaluated`, chunks marked `eval = FALSE` count too."""
     source = _read(path, "an R script", list)
     if Path(path).suffix.lower() in _R_DOCUMENTS:
-        return replace(source, code=r_chunks(source.code, unevaluated=unevaluated))
+        return replace(source, code=with_parameters(r_chunks(source.code, unevaluated=unevaluated), source.code))
     return source
 
 
@@ -95,6 +113,10 @@ def notebook_language(path: StrPath) -> str:
         return (metadata.get("kernelspec", {}).get("language") or metadata["language_info"]["name"]).lower()
     except (ValueError, LookupError, TypeError, AttributeError):
         return "python"
+
+
+def _hash_of_code(path: Path) -> str:
+    return hashlib.sha256(read_r(path).code.encode()).hexdigest()
 
 
 def _read(path: StrPath, wanted: str, plain_code: _CellCleaner) -> Source:

@@ -19,7 +19,7 @@ call_through <- function(how, name, arguments, seed, file, ...) {
   }
   names(arguments) <- vapply(names(arguments), r_name, "")
   set.seed(seed)
-  c(how(f, arguments, ...), list(parameters = parameters_of(f)))
+  c(how(f, arguments, ...), list(parameters = parameters_of(f), sourced = sourced_files()))
 }
 
 answer_call <- function(...) call_through(answer_of, ...)

@@ -1,7 +1,11 @@
 """Chooses between live R and its stored answers for a run of pytest."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
+from unittest import mock
 
 from port.errors import MissingPrerequisite
 from port.parity.pairs.live import LIVE_R
@@ -30,9 +34,12 @@ class Oracles:
         """The stored answers, or live R that adds to them."""
         return RecordingR(answers) if self._record else StoredR(answers)
 
-    def warm_up(self) -> None:
-        if self._record or (not self._stored and self._has_r):
+    def under_hypothesis(self) -> AbstractContextManager[None]:
+        """The context for one property-based test. R starts now, since each example has a deadline."""
+        is_live = not self._stored and self._has_r
+        if is_live:
             LIVE_R.keep_a_spare()
+        return nullcontext() if is_live and not self._record else _repeatable_examples()
 
     def save(self) -> None:
         for file in self._files.values():
@@ -45,3 +52,22 @@ class Oracles:
                 return worker.call(bool, 1)
         except MissingPrerequisite:
             return False
+
+
+@contextmanager
+def _repeatable_examples() -> Iterator[None]:
+    """Keep hypothesis from drawing on the constants that it finds in the project's imported modules.
+
+    It does so even with `derandomize=True`, and has no public setting for it. Editing the translation, or running
+    other tests as well, would then ask for examples whose answers were never stored.
+    """
+    providers = sys.modules.get("hypothesis.internal.conjecture.providers")
+    needed = "_get_local_constants", "Constants", "CONSTANTS_CACHE"
+    if providers is None or not all(hasattr(providers, name) for name in needed):
+        yield
+        return
+    with (
+        mock.patch.object(providers, "_get_local_constants", providers.Constants),
+        mock.patch.object(providers, "CONSTANTS_CACHE", {}),
+    ):
+        yield

@@ -4,7 +4,7 @@ import atexit
 import os
 import re
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +35,7 @@ class Question:
 class Reply:
     answer: Answer
     with_default: list[str]  # the R function's parameters that have a default other than NULL
+    sourced_files: dict[str, str] = field(default_factory=dict)  # as `Source.hashes_of` gives them
 
 
 class LiveR:
@@ -117,7 +118,7 @@ class _RFile:
 
     def run(self, source: Source | None, folder: Path) -> None:
         os.chdir(folder)
-        self._source = source
+        self._source, self._working_folder = source, folder
         words = sorted(set(re.findall(r"\w+_\w+", source.code))) if source else []
         self._keywords = self._r("function(words) list2env(list(words = unlist(words)))", words)
         failure = self._r(self._helpers["run_file"], source.code, source.name) if source else None
@@ -126,7 +127,8 @@ class _RFile:
 
     def reply(self, function: str, arguments: bytes, seed: int) -> Reply:
         outcome = self._call("answer_call", function, arguments, seed)
-        return Reply(Answer.from_r(outcome), outcome["parameters"]["with_default"])
+        sourced_files = self._source.hashes_of(outcome["sourced"], self._working_folder) if self._source else {}
+        return Reply(Answer.from_r(outcome), outcome["parameters"]["with_default"], sourced_files)
 
     def trace(self, function: str, arguments: bytes, seed: int) -> Trace:
         return read_r_trace(self._call("trace_named_call", function, arguments, seed, *R_TRACE_LIMITS), self._source)

@@ -43,19 +43,21 @@ class AnswerFile:
 
     def add(self, question: Question, reply: Reply, trace: Trace | None = None) -> None:
         entry = reply.answer.store() | {"with_default": reply.with_default}
+        if reply.sourced_files:
+            entry["sourced"] = reply.sourced_files
         if trace:
             entry["trace"] = store_trace(replace(trace, result=None))
         self._stored[_key(question)] = self.of_running_test().setdefault(_key(question), entry)
 
     def find(self, question: Question) -> storage.Content:
-        key = _key(question)
-        if key not in self._stored:
+        entry = self._stored.get(_key(question))
+        if entry is None or (question.source and not question.source.still_has(entry.get("sourced", {}))):
             state = "has none for this R code, these arguments and this seed" if self._stored else "is missing or empty"
             raise NotRecorded(
                 f"There is no recorded answer of R's for {short(question.function)}: {self.path} {state}. "
                 f"Where R is installed, run: pytest --record-r {self.test_file}"
             )
-        return self._stored[key]
+        return entry
 
     def save(self) -> None:
         if self._new:

@@ -53,7 +53,7 @@ class RScript:
     """Lives in an R worker."""
 
     def __init__(self, source: Source) -> None:
-        self._source, self._r = source, R()
+        self._source, self._r, self._working_folder = source, R(), Path.cwd()
         self._helpers = self._r.load(*R_RUNNER, Path(__file__).with_name("capture.R"))
 
     def run(self) -> list[RFunction]:
@@ -70,6 +70,9 @@ class RScript:
         """Make the kept call at `position` again, and follow it."""
         return read_r_trace(self._r(self._helpers["trace_again"], name, position + 1, *R_TRACE_LIMITS), self._source)
 
+    def sourced_files(self) -> dict[str, str]:
+        return self._source.hashes_of(self._r(self._helpers["sourced_files"]), self._working_folder)
+
     def first_traces(self) -> list[list[Trace]]:
         return list(map(self._first_traces, self._functions))
 
@@ -85,7 +88,7 @@ class RScript:
         return traces
 
 
-def write_recording(path: StrPath, source: Source, functions: list[RFunction]) -> None:
+def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str], functions: list[RFunction]) -> None:
     def stored(call: Call) -> storage.Content:
         return vars(call) | {"variables": packed(call.variables), "answer": call.answer.store()}
 
@@ -98,7 +101,7 @@ def write_recording(path: StrPath, source: Source, functions: list[RFunction]) -
         }
         for function in functions
     ]
-    storage.write(path, KIND, {"script": source.fingerprint(), "functions": content})
+    storage.write(path, KIND, {"script": source.fingerprint(), "sourced": sourced_files, "functions": content})
 
 
 def read_recording(path: StrPath, source: Source) -> list[RFunction]:
@@ -109,8 +112,11 @@ def read_recording(path: StrPath, source: Source) -> list[RFunction]:
         parts = {"calls": list(map(call, stored["calls"])), "traces": list(map(load_trace, stored["traces"]))}
         return RFunction(**stored | parts | {"values": list(map(unpacked, stored["values"]))})
 
-    script, functions = storage.read(path, {KIND: lambda it: (it["script"], list(map(function, it["functions"])))})
-    if script != source.fingerprint():
+    def recording(stored: storage.Content) -> tuple[str, dict[str, str], list[RFunction]]:
+        return stored["script"], dict(stored["sourced"]), list(map(function, stored["functions"]))
+
+    script, sourced_files, functions = storage.read(path, {KIND: recording})
+    if script != source.fingerprint() or not source.still_has(sourced_files):
         raise ValueError(
             f"{path} was recorded from other R code than {source.name} and the files that it sources now hold. "
             f"Where R is installed, record it again with --record {path}."

@@ -90,7 +90,8 @@ def verify(
             raise ValueError(f"{r_file} defines no function {listing(sorted(unknown))}. Correct the name in --map.")
         if record is not None:
             traced = zip(functions, script.first_traces(), strict=True)
-            write_recording(record, r_source, [replace(function, traces=traces) for function, traces in traced])
+            recorded = [replace(function, traces=traces) for function, traces in traced]
+            write_recording(record, r_source, script.sourced_files(), recorded)
 
         # The translation runs only now, since the two files may write to the same places.
         translation = python.create(Translation, py_source, names, rtol, atol)
