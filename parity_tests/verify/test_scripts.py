@@ -8,6 +8,7 @@ import pytest
 
 from parity_tests.support import DEFAULT_CSV, write
 from port.parity import verify
+from port.parity.sources import read_r
 
 pytestmark = pytest.mark.live_r
 
@@ -56,6 +57,53 @@ HABITS = {
         "def fact(n): return 1 if n < 2 else n * fact(n - 1)",
         {"fact": "agrees"},
     ),
+    "a vector that is sometimes of length one": (
+        """
+        quick <- function(x) if (length(x) < 2) x else c(quick(x[x < x[1]]), x[1], quick(x[x > x[1]]))
+        quick(c(3, 1, 4, 5, 2))
+        centred <- function(x) x - mean(x); centred(5); centred(c(1, 2))
+        ranged <- function(x) max(x) - min(x); ranged(c(1, 2)); ranged(5)
+        never.long <- function(x) sum(x); never.long(5)
+        """,
+        "def quick(x): return x if len(x) < 2 else np.r_[quick(x[x < x[0]]), x[0], quick(x[x > x[0]])]\n"
+        "def centred(x): return x - x.mean()\ndef ranged(x): return 1 if len(x) == 1 else np.ptp(x)\n"
+        "def never_long(x): return x.sum()",
+        {"quick": "agrees", "centred": "agrees", "ranged": "differs", "never.long": "differs"},
+    ),
+    "a wrong base case": (
+        "depth <- function(n) {\n  if (n == 0) return(1)\n  rest <- depth(n - 1)\n  rest + 1\n}\ndepth(4)",
+        "def depth(n):\n    if n == 0:\n        return 0\n    rest = depth(n - 1)\n    return rest + 1",
+        {"depth": "differs"},
+    ),
+    "a return inside a with": (
+        "ratio <- function(a, b) a / b; ratio(1, 2)",
+        "def ratio(a, b):\n    with np.errstate(all='ignore'):\n        return b / a",
+        {"ratio": "differs"},
+    ),
+    "local time": (
+        """
+        Sys.setenv(TZ = "America/New_York")
+        parsed <- function(text) as.POSIXct(text); parsed("2024-07-01 10:00")
+        as.utc <- function(text) as.POSIXct(text); as.utc("2024-07-01 10:00")
+        hours <- function(d) as.integer(format(d$at, "%H"))
+        hours(data.frame(at = as.POSIXct(c("2024-01-01 22:00", "2024-07-01 22:00"))))
+        later <- function(at) at + 60; later(as.POSIXct(c("2024-07-01 10:00", NA)))
+        """,
+        "def parsed(text): return pd.Timestamp(text)\ndef as_utc(text): return pd.Timestamp(text, tz='UTC')\n"
+        "def hours(d): return d['at'].dt.hour\ndef later(at): return at + pd.Timedelta(minutes=1)",
+        {"parsed": "agrees", "as.utc": "differs", "hours": "agrees", "later": "agrees"},
+    ),
+    "nothing but NULL": (
+        "logs <- function(x) { message(x); NULL }; logs(1)\n"
+        "finds <- function(x) { if (x > 1) return(x); NULL }; finds(1)",
+        "def logs(x): pass\ndef finds(x): return x",
+        {"logs": "not checked: returns nothing", "finds": "differs"},
+    ),
+    "an argument that fails": (
+        "safely <- function(code) tryCatch(code, error = function(e) 0); safely(stop('no data'))",
+        "def safely(code): return code",
+        {"safely": "not checked: `code` stops with an error: no data"},
+    ),
     "a slip late in a long loop": (
         "capped <- function(i) min(i, 50000); for (i in 1:100000) capped(i)",
         "def capped(i): return i",
@@ -97,7 +145,7 @@ HABITS = {
         "doubled <- function(x) { y <- x * 2 }; doubled(2)\nrefuse <- function(x) stop('no'); try(refuse(1))\n"
         "strict <- function(x) stop('no'); try(strict(1))",
         "def doubled(x): pass\ndef refuse(x): raise NotImplementedError\ndef strict(x): raise ValueError('no')",
-        {"doubled": "differs", "refuse": "differs", "strict": "agrees"},
+        {"doubled": "differs", "refuse": "differs", "strict": "agrees: 1 call ended in an error on both sides"},
     ),
     "a warning that the script catches": (
         "logged <- function(x) log(x); tryCatch(logged(-1), warning = function(w) 0)",
@@ -193,6 +241,14 @@ def test_a_habit_gets_the_right_verdict(habits, habit):
         assert result.verdict == verdict and remark in result.cells[-1], (result, str(habits))
 
 
+def test_the_blame_goes_to_the_line_at_fault(habits):
+    divergences = {divergence.function: divergence for divergence in habits.divergences}
+    assert divergences["depth"].yours.line.text == "return 0"
+    assert divergences["ratio"].yours.line.text == "return b / a"
+    assert "annotate it as np.ndarray" in divergences["never.long"].hint
+    assert divergences["ranged"].yours.value == "1"
+
+
 @pytest.fixture
 def files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -223,12 +279,21 @@ def test_a_document_is_blamed_at_its_own_lines_innermost_first(files, nnport):
     assert status == 1 and "2 differing, 1 not checked" in out and "a.Rmd, line 6: s <- sd(x)" in out
 
 
-def test_a_recording_needs_no_r_and_is_refused_for_other_code(files, tmp_path, request):
-    pair = files("source('b.R')\nf(1)\n", "def f(x): return x")
+def test_a_documents_params_are_set_without_moving_its_lines(tmp_path):
+    document = "---\ntitle: 'A \"B\"'\nparams:\n  k: 2\n---\n```{r}\nprint(params$k)\n```\n"
+    source = read_r(write(tmp_path / "a.Rmd", document))
+    assert source.lines[0].startswith("params <- ") and source.lines[6] == "print(params$k)"
+    unused = read_r(write(tmp_path / "a.Rmd", document.replace("params$k", "2")))
+    assert unused.code.split() == ["print(2)"]
+
+
+@pytest.mark.parametrize("sourcing", ["source('b.R')", "lapply(file.path('.', 'b.R'), source, echo = FALSE)"])
+def test_a_recording_needs_no_r_and_is_refused_for_other_code(files, tmp_path, request, sourcing):
+    pair = files(f"{sourcing}\nf(1)\n", "def f(x): return x")
     write(tmp_path / "b.R", "f <- function(x) x")
     assert verify(*pair, record="calls.nnport").passed
     request.getfixturevalue("no_r")
-    write(tmp_path / "a.R", "source('b.R')\r\nf(1)\r\n")
+    write(tmp_path / "a.R", f"{sourcing}\r\nf(1)\r\n")
     assert verify(*pair, against="calls.nnport").passed
     write(tmp_path / "b.R", "f <- function(x) x + 1")
     with pytest.raises(ValueError, match="other R code.*--record"):

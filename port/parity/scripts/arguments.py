@@ -23,10 +23,14 @@ _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 
 
 class Binder:
-    """Pairs an R function's parameters with a Python function's: by name, and those that are left over by position."""
+    """Pairs an R function's parameters with a Python function's: by name, and those that are left over by position.
 
-    def __init__(self, r_function: RFunction, function: Callable[..., Any]) -> None:
+    With `keep_vectors`, a parameter that is a longer vector in some call is a vector at length one too.
+    """
+
+    def __init__(self, r_function: RFunction, function: Callable[..., Any], *, keep_vectors: bool = False) -> None:
         self._function, self._values = function, r_function.values
+        self._containers = _vector_containers(r_function) if keep_vectors else {}
         self._converted: dict[tuple[str, int], Any] = {}
         self._parameters = parameters_of(function)
         self._named = [
@@ -76,7 +80,10 @@ class Binder:
         try:
             if (twin, position) not in self._converted:
                 value = unserialize(self._values[position])
-                self._converted[twin, position] = _as_annotated(value, self._annotation(twin))
+                annotation = self._annotation(twin)
+                if annotation in (Any, Parameter.empty) and value.is_atomic and len(value) == 1:
+                    annotation = self._containers.get(r_name, annotation)
+                self._converted[twin, position] = _as_annotated(value, annotation)
         except NoPythonForm as error:
             cause = str(error).replace("The value", "it").removesuffix(", which has no form in Python")
             raise NoPythonForm(f"the argument {r_name} has no Python form: {cause}") from error
@@ -100,6 +107,18 @@ class Binder:
             return loose_name(name) if loosely else name.removesuffix("_")
 
         return next((name for name in names if spelling(name) == spelling(python_name(r_name))), None)
+
+
+def _vector_containers(r_function: RFunction) -> dict[str, type]:
+    """The Python type of each parameter that some call gives a vector of several values."""
+    containers = {}
+    for name, position in dict.fromkeys(argument for call in r_function.calls for argument in call.named):
+        if name not in containers:
+            with contextlib.suppress(NoPythonForm):
+                value = unserialize(r_function.values[position])
+                if value.is_atomic and len(value) > 1:
+                    containers[name] = type(to_python(value))
+    return containers
 
 
 def _as_annotated(value: RObject, annotation: Any) -> Any:

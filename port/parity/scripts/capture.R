@@ -62,7 +62,8 @@ given_arguments <- function(watcher, frame) {
   for (name in setdiff(names(defaults), "...")) {
     if (!eval(call("missing", as.name(name)), frame)) {
       if (name %in% watcher$quoted) stop("`", name, "` is read as code, not as a value")
-      named[name] <- list(get(name, frame))
+      failed <- function(error) stop("`", name, "` stops with an error: ", conditionMessage(error))
+      named[name] <- list(tryCatch(get(name, frame), error = failed))
       next
     }
     # An argument also counts as missing when the caller passes on a default of its own.
@@ -114,6 +115,7 @@ enter <- function(watcher, frame) {
 }
 
 leave <- function(watcher, call, result) {
+  call$end <- watcher$ended_calls <- watcher$ended_calls + 1
   if (identical(result, call) || !is.null(call$result)) return()  # it did not return, or has been seen to
   call$result <- pack(result)
   call$drew <- !identical(call$state, random_state())
@@ -141,7 +143,7 @@ watched <- function(watcher) {
 new_watcher <- function(f) {
   watcher <- list2env(list(original = f, calls = list(), values = list(), previous = list()))
   watcher$due <- 1  # the number of the next call to keep
-  watcher$bytes <- watcher$earlier_calls <- 0
+  watcher$bytes <- watcher$earlier_calls <- watcher$ended_calls <- 0
   watcher$uses <- outside_names(f)
   watcher$quoted <- quoted_parameters(f)
   watcher$hooks <- list2env(parent = environment(f), list(
@@ -198,6 +200,8 @@ last_statement <- function(node) {
 
 findings <- function(name, final_variables) {
   watcher <- watchers[[name]]
+  # In the order in which they ended, so that a recursive function is blamed on its innermost call that differs.
+  watcher$calls <- watcher$calls[order(vapply(watcher$calls, function(call) min(call$end, Inf), 0))]
   seen <- c(lapply(watcher$calls, function(call) call$variables), list(final_variables))
   changes <- function(variable) !all(vapply(seen, function(at) identical(at[[variable]], seen[[1]][[variable]]), TRUE))
   changing <- Filter(changes, unique(unlist(lapply(seen, names))))

@@ -34,6 +34,8 @@ class _Replay:
     reasons: list[str]  # for each call that could not be compared
     failing: int | None  # its position among the kept calls
     changes_arguments: bool
+    errors: int  # among the agreeing calls
+    has_raised: bool = False  # on the failing call
 
 
 class Translation:
@@ -44,7 +46,7 @@ class Translation:
         if source.is_document:
             os.chdir(source.folder)
         self._variables = vars(load_module(source))
-        self._failures: dict[str, tuple[RFunction, Call]] = {}
+        self._failures: dict[str, tuple[RFunction, Call, Binder]] = {}
         absent = [name for name in names.values() if not callable(self._variables.get(name))]
         if absent:
             raise ValueError(f"{source.name} has no function {listing(absent)}. Correct the name in --map.")
@@ -59,25 +61,25 @@ class Translation:
             redefined = " after its last definition" if r_function.earlier_calls else ""
             return replace(result, reason=f"never called{redefined}"), None
         function = self._variables[twin]
-        replay = self._replay(r_function, function)
+        binder, replay = self._furthest_replay(r_function, function)
         result = replace(result, compared=replay.agreeing, notes=tuple(_notes(r_function, replay)))
         if replay.failing is None:
             if replay.agreeing:
                 return replace(result, verdict=AGREES), None
             return replace(result, reason=replay.reasons[0], notes=()), None
-        shared = self._variables_that_explain(r_function, function)
+        shared = self._variables_that_explain(r_function, function, binder)
         if shared:
             reason = f"it reads the script's {listing(shared)}, which changes between calls: pass that as an argument"
             return replace(result, compared=0, reason=reason), None
-        self._failures[r_function.name] = r_function, r_function.calls[replay.failing]
+        self._failures[r_function.name] = r_function, r_function.calls[replay.failing], binder
         return replace(result, verdict=DIFFERS, compared=replay.agreeing + 1), replay.failing
 
     def explain(self, name: str, r_trace: Trace | None) -> Divergence:
         """Where the call that `check` found to differ parts from R's trace of it."""
-        r_function, call = self._failures[name]
+        r_function, call, binder = self._failures[name]
         function = self._variables[self._twin(name) or name]
         with running(self._source):
-            arguments = Binder(r_function, function).arguments(call)
+            arguments = binder.arguments(call)
             expected = call.answer.completing(r_trace)
             divergence = blame_python(
                 name, expected, self._source, function, arguments, rtol=self._rtol, atol=self._atol
@@ -96,14 +98,26 @@ class Translation:
         alike = next((name for name in functions if loose_name(name) == loose_name(r_name)), None)
         return "no twin in Python" + (f": try --map {r_name}={alike}" if alike else "")
 
-    def _replay(
-        self, r_function: RFunction, function: Callable[..., Any], before: Callable[[Call], object] | None = None
-    ) -> _Replay:
+    def _furthest_replay(self, r_function: RFunction, function: Callable[..., Any]) -> tuple[Binder, _Replay]:
+        """R has no scalars, so a function that fails on one is tried again with vectors of length one."""
         binder = Binder(r_function, function)
-        has_value = r_function.returns_null or any(
-            call.answer.error is not None or call.answer.value is not None for call in r_function.calls
-        )
-        agreeing, reasons, changes_arguments = 0, [], False
+        replay = self._replay(r_function, function, binder)
+        if replay.has_raised:
+            vector_binder = Binder(r_function, function, keep_vectors=True)
+            second = self._replay(r_function, function, vector_binder)
+            if not second.has_raised or second.agreeing > replay.agreeing:
+                return vector_binder, second
+        return binder, replay
+
+    def _replay(
+        self,
+        r_function: RFunction,
+        function: Callable[..., Any],
+        binder: Binder,
+        before: Callable[[Call], object] | None = None,
+    ) -> _Replay:
+        has_value = any(call.answer.error is not None or call.answer.value is not None for call in r_function.calls)
+        agreeing, errors, reasons, changes_arguments = 0, 0, [], False
         with running(self._source):
             for position, call in enumerate(r_function.calls):
                 try:
@@ -119,17 +133,22 @@ class Translation:
                     changes_arguments = first_difference(as_given, arguments[0]) is not None
                 opaque = opaque_part(call.answer.value)
                 has_returned = not outcome.has_failed and call.answer.error is None
-                if has_returned and (not has_value or (r_function.ends_in_effect and outcome.result is None)):
+                if outcome.result is None:
+                    is_for_effect = not has_value or r_function.ends_in_effect
+                else:  # a value is a difference from a NULL that R returns on purpose
+                    is_for_effect = not has_value and not r_function.returns_null
+                if has_returned and is_for_effect:
                     reasons.append("it returns nothing, and what it prints, draws or writes is not compared")
                 elif not outcome.agrees:
-                    return _Replay(agreeing, reasons, position, changes_arguments)
+                    return _Replay(agreeing, reasons, position, changes_arguments, errors, outcome.has_failed)
                 elif opaque:
                     reasons.append(f"its result has no Python form: it holds {opaque.description}")
                 else:
                     agreeing += 1
-        return _Replay(agreeing, reasons, None, changes_arguments)
+                    errors += outcome.has_failed
+        return _Replay(agreeing, reasons, None, changes_arguments, errors)
 
-    def _variables_that_explain(self, r_function: RFunction, function: Callable[..., Any]) -> list[str]:
+    def _variables_that_explain(self, r_function: RFunction, function: Callable[..., Any], binder: Binder) -> list[str]:
         """The script's changing variables, if the function agrees once Python's globals have R's values."""
         shared: dict[str, None] = {}
 
@@ -144,7 +163,7 @@ class Translation:
         if not any(call.variables for call in r_function.calls):
             return []
         saved = dict(self._variables)
-        replay = self._replay(r_function, function, share)
+        replay = self._replay(r_function, function, binder, share)
         for name in map(python_name, shared):
             self._variables.pop(name, None)
         self._variables.update(saved)
@@ -154,6 +173,8 @@ class Translation:
 def _notes(r_function: RFunction, replay: _Replay) -> Iterable[str]:
     if replay.reasons:
         yield f"{counted(len(replay.reasons), 'call')} could not be compared: {replay.reasons[0]}"
+    if replay.errors:
+        yield f"{counted(replay.errors, 'call')} ended in an error on both sides"
     if r_function.earlier_calls:
         yield f"{counted(r_function.earlier_calls, 'call')} to an earlier definition could not be compared"
     if replay.changes_arguments:
