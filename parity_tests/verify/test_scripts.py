@@ -64,10 +64,11 @@ HABITS = {
         centred <- function(x) x - mean(x); centred(5); centred(c(1, 2))
         ranged <- function(x) max(x) - min(x); ranged(c(1, 2)); ranged(5)
         never.long <- function(x) sum(x); never.long(5)
+        misspelt <- function(x) abs(x); misspelt(5)
         """,
         "def quick(x): return x if len(x) < 2 else np.r_[quick(x[x < x[0]]), x[0], quick(x[x > x[0]])]\n"
         "def centred(x): return x - x.mean()\ndef ranged(x): return 1 if len(x) == 1 else np.ptp(x)\n"
-        "def never_long(x): return x.sum()",
+        "def never_long(x): return x.sum()\ndef misspelt(x): return x.absolut()",
         {"quick": "agrees", "centred": "agrees", "ranged": "differs", "never.long": "differs"},
     ),
     "a wrong base case": (
@@ -246,6 +247,7 @@ def test_the_blame_goes_to_the_line_at_fault(habits):
     assert divergences["depth"].yours.line.text == "return 0"
     assert divergences["ratio"].yours.line.text == "return b / a"
     assert "annotate it as np.ndarray" in divergences["never.long"].hint
+    assert divergences["misspelt"].hint is None
     assert divergences["ranged"].yours.value == "1"
 
 

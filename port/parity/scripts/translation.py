@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from port.errors import counted, listing
 from port.parity.blame import blame_python
 from port.parity.differences import first_difference, opaque_part
@@ -21,7 +23,8 @@ from port.parity.values import comparable
 from port.r.rds import NoPythonForm, to_python, unserialize
 
 _SCALAR_AS_VECTOR = re.compile(
-    r"^\w+Error: .*'(int|float|bool)' (object (has no attr|is not (subscr|iter))|has no len)"
+    r"^\w+Error: .*'(int|float|bool)' (object has no attribute '(?P<attribute>\w+)'"
+    r"|object is not (subscr|iter)|has no len)"
 )
 _ANNOTATE = "R's vector of length one arrives as a scalar. If an argument is a vector, annotate it as np.ndarray."
 
@@ -84,7 +87,7 @@ class Translation:
             divergence = blame_python(
                 name, expected, self._source, function, arguments, rtol=self._rtol, atol=self._atol
             )
-        if divergence.hint is None and _SCALAR_AS_VECTOR.search(divergence.yours.value):
+        if divergence.hint is None and _wanted_an_array(divergence.yours.value):
             divergence = replace(divergence, hint=_ANNOTATE)
         return replace(divergence, call=f"call {call.number:,} of {r_function.call_count:,}")
 
@@ -168,6 +171,12 @@ class Translation:
             self._variables.pop(name, None)
         self._variables.update(saved)
         return list(shared) if replay.failing is None else []
+
+
+def _wanted_an_array(error: str) -> bool:
+    """Whether an error says that a scalar lacks something that an array has."""
+    match = _SCALAR_AS_VECTOR.search(error)
+    return match is not None and (match["attribute"] is None or hasattr(np.ndarray, match["attribute"]))
 
 
 def _notes(r_function: RFunction, replay: _Replay) -> Iterable[str]:
