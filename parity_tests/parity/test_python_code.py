@@ -136,6 +136,17 @@ def test_a_variable_with_another_name_than_rs_is_blamed_on_its_line(no_r, tmp_pa
     assert "wrong sign" in divergence.hint and "dz2 <-" in divergence.expected.line.text
 
 
+def test_a_training_that_returns_other_weights_than_its_last_is_blamed_on_its_result(no_r, tmp_path):
+    text = edited(PLAIN, ('"updated_params": params', '"updated_params": random_params(x, layer_size)'))
+    [divergence] = checked(tmp_path, text, **BUNDLED).runs[0].divergences
+    assert divergence.py_line == line_of(text, '"updated_params": random_params')
+
+
+def test_a_line_that_fails_while_it_sets_a_size_is_not_said_to_leave_it_unset(no_r, tmp_path):
+    report = checked(tmp_path, PLAIN, ("m = x.shape[1]\n    a2", "m, n = x.size\n    a2"), **BUNDLED)
+    assert "TypeError" in str(report) and "does not set" not in str(report)
+
+
 def test_a_size_from_the_top_of_the_file_is_pointed_out(no_r, tmp_path):  # P1
     text = "m = 1000\n" + edited(PLAIN, ("m = x.shape[1]\n    a2", "a2"))
     [divergence] = checked(tmp_path, text, **BUNDLED).runs[0].divergences

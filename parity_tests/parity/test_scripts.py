@@ -27,6 +27,10 @@ def test_a_script_that_needs_its_authors_machine_passes_with_a_notice(no_r, tmp_
         assert checked(tmp_path, f"{statement}\n{PLAIN}{TRAINING}").passed
 
 
+def test_a_script_exported_from_colab_passes(no_r, tmp_path):
+    assert checked(tmp_path, "!pip install seaborn\n" + PLAIN).passed
+
+
 def test_a_script_whose_training_fails_gets_a_verdict_for_each_function(no_r, tmp_path):
     with pytest.warns(port.Notice, match="stops with an error on line .*ValueError"):
         [run] = checked(tmp_path, edited(PLAIN, ("(dz2 @ a1.T)", "(dz2 @ a1)")) + TRAINING).runs

@@ -1,7 +1,9 @@
 """Get the course's functions out of a Python file or a notebook, whose other code reads data, trains and plots."""
 
 import ast
+import re
 import symtable
+from dataclasses import replace
 from types import ModuleType
 
 from port.parity.course.signatures import FUNCTIONS
@@ -22,6 +24,11 @@ _CHANGING_METHODS = {
     "sort",
     "update",
 }
+
+
+def without_shell_commands(source: Source) -> Source:
+    """Colab leaves lines such as `!pip install x` in a notebook that it exports as a script."""
+    return replace(source, code=re.sub(r"(?m)^!\w.*", "", source.code))
 
 
 def load_definitions(source: Source) -> tuple[ModuleType, UserCodeError | None]:

@@ -8,6 +8,7 @@ from port.parity.course.calls import Answer, Call, Failure, Mismatch
 from port.parity.course.python_code import Port, Translation
 from port.parity.course.small_inputs import Probe
 from port.parity.course.variable_names import with_unset_variable, with_your_name
+from port.parity.differences import first_difference
 from port.parity.divergence import RESULT, Divergence, Side, find_divergence
 from port.parity.hints import find_hint
 from port.parity.sources import Line
@@ -90,11 +91,13 @@ def _is_about_the_loop(mismatch: Mismatch) -> bool:
 
 
 def _line_of(mismatch: Mismatch, trace: Trace) -> Line | None:
-    """The line that last sets a variable of the output's name, or else a list with such an entry, or else returns."""
+    """The line that last sets a variable of the output's name, or else a list that holds it, or else returns."""
     last_first = list(reversed(trace.assignments))
     candidates = [step for step in last_first if step.is_counter and _is_about_the_loop(mismatch)]
     candidates += [step for step in last_first if step.name.lower() == mismatch.quantity]
-    candidates += [step for step in last_first if mismatch.quantity in _entries(step.value)]
+    holders = [step for step in last_first if mismatch.quantity in _entries(step.value)]
+    if holders and _is_returned(_entries(holders[0].value)[mismatch.quantity], trace.result):
+        candidates.append(holders[0])
     return candidates[0].line if candidates else trace.last_line
 
 
@@ -121,6 +124,11 @@ def _with_arguments(expected: Trace, call: Call) -> Trace:
     assigned = {step.name for step in expected.assignments}
     unassigned = [Assignment(name, None, comparable(value)) for name, value in given.items() if name not in assigned]
     return replace(expected, assignments=[*unassigned, *expected.assignments])
+
+
+def _is_returned(value: Any, result: Any) -> bool:
+    """Whether `result` is this value, or has it among its entries."""
+    return not first_difference(result, value) or any(_is_returned(value, entry) for entry in _entries(result).values())
 
 
 def _entries(value: Any) -> dict[str, Any]:

@@ -15,10 +15,10 @@ from port import course
 from port.errors import holding_notices
 from port.parity.blame import blame_python
 from port.parity.course.calls import Answer, Call, Failure
-from port.parity.course.definitions import load_definitions
+from port.parity.course.definitions import load_definitions, without_shell_commands
 from port.parity.course.settings import Settings
-from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, SIGMOID, Matrices
 from port.parity.course.side import Side, answer_of
+from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, SIGMOID, Matrices
 from port.parity.divergence import Divergence
 from port.parity.python_module import UserCodeError, running
 from port.parity.sources import Line, Source
@@ -65,7 +65,7 @@ class Translation(Side):
 
     def __init__(self, source: Source, settings: Settings) -> None:
         super().__init__(settings)
-        self._source = source
+        self._source = without_shell_commands(source)
         self.restart()
         self.defined = _parameters(self._module)
         self._require_functions(source.name, self.defined)

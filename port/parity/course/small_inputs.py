@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from port import course
+from port.errors import counted
 from port.parity.course.calls import Answer, Call, Failure, training_values
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import CALLEES, SIGMOID, Matrices, outputs_of
@@ -114,9 +115,12 @@ def _usable_cache(forward: Probe) -> Matrices:
 
 
 def _describe(design: _Design) -> str:
-    outputs = "1 output" if design.outputs == 1 else f"{design.outputs} outputs"
-    unscaled = "" if design.spread == 1 else "unscaled "
-    return (
-        f"a small input ({design.examples} examples, {design.features} {unscaled}features, "
-        f"{design.hidden} hidden neurons, {outputs}, rate {design.rate}, {design.iters} iterations)"
+    parts = (
+        counted(design.examples, "example"),
+        counted(design.features, "feature" if design.spread == 1 else "unscaled feature"),
+        counted(design.hidden, "hidden neuron"),
+        counted(design.outputs, "output"),
+        f"rate {design.rate}",
+        counted(design.iters, "iteration"),
     )
+    return f"a small input ({', '.join(parts)})"

@@ -8,6 +8,7 @@ import numpy as np
 
 from port.parity.course.mismatches import find_mismatch
 from port.parity.course.python_code import Translation
+from port.parity.course.signatures import SIZES
 from port.parity.course.small_inputs import Probe
 from port.parity.divergence import Divergence, loose_name
 from port.parity.tracing import Assignment, Trace
@@ -28,12 +29,14 @@ def with_your_name(expected: Trace, yours: Trace, probe: Probe, python: Translat
 
 
 def with_unset_variable(divergence: Divergence, expected: Trace, yours: Trace) -> Divergence:
-    """Point out a variable, such as m, that your function takes from its file where the expected one works it out."""
+    """Point out a size, such as m, that your function takes from its file where the expected one works it out."""
+    sizes = [step for step in _unmatched(expected, yours) if step.name in ("m", *SIZES)]
     lines = [line for line in (*(step.line for step in yours.assignments), yours.last_line) if line]
-    for step, line in product(_unmatched(expected, yours), lines):
+    for step, line in product(sizes, lines):
         # Not a key, an attribute, a keyword or a function of that name.
-        use = rf"""(?<![\w.$"']){re.escape(step.name)}(?![\w."'(]|\s*=[^=])"""
-        is_set = step.name in yours.arguments or re.search(rf"\b(for|lambda|function)\b.*{use}", line.text)
+        use = rf"""(?<![\w.$"']){step.name}(?![\w."'(]|\s*=[^=])"""
+        # A line that stops with an error has set nothing, though it may be the one that would.
+        is_set = step.name in yours.arguments or re.match(rf"[\w, ]*\b{step.name}\b[\w, ]*(=|<-)", line.text)
         if not is_set and re.search(use, line.text.partition("#")[0]):
             remark = f"Your function uses {step.name} on {line.place}, but does not set it from its arguments."
             return replace(divergence, problem=f"{divergence.problem} {remark}")
