@@ -162,6 +162,13 @@ def test_a_definition_inside_an_if_is_the_one_checked(live_r, tmp_path):
     )
 
 
+def test_a_sourced_definition_is_the_one_checked(live_r, tmp_path):
+    helpers = write(tmp_path / "helpers.R", 'source("a.R")\nget_cost <- function(x, y, cache) {\n  cost <- 0\n}')
+    r_file = write(tmp_path / "a.R", FUNCTIONS + 'source("absent.R")\nsource("helpers.R", echo = TRUE)')
+    [divergence] = check(iters=2, r_file=r_file).runs[0].divergences
+    assert (divergence.function, divergence.yours.line.file, divergence.r_line) == ("get_cost", str(helpers), 3)
+
+
 def test_a_seed_set_inside_the_functions_is_pointed_out(live_r, tmp_path):
     r_file = write(tmp_path / "a.R", edited(FUNCTIONS, ("  params <- random", "  set.seed(123)\n  params <- random")))
     assert "calls set.seed" in str(check(iters=5, r_file=r_file)) and check(iters=5, r_file=r_file, seed=123).passed

@@ -53,8 +53,21 @@ outside_names <- function(expression) {
   outside
 }
 
-top_level <- function(statements) {
-  do.call(c, lapply(statements, function(s) if (is_call_to(s, "{")) top_level(as.list(s)[-1]) else list(s)))
+# The file that `source("name.R")` runs, if it is in the working folder or in the script's.
+sourced_file <- function(statement, folder) {
+  if (!is_call_to(statement, "source")) return(NULL)
+  name <- match.call(source, statement)$file
+  if (is.character(name)) Find(function(path) utils::file_test("-f", path), c(name, file.path(folder, name)))
+}
+
+# The statements, with those inside braces and those of sourced files in their places.
+top_level <- function(statements, folder, open_files = character()) {
+  do.call(c, lapply(statements, function(statement) {
+    if (is_call_to(statement, "{")) return(top_level(as.list(statement)[-1], folder, open_files))
+    path <- sourced_file(statement, folder)
+    if (is.null(path) || path %in% open_files) return(list(statement))
+    top_level(as.list(parse(path, keep.source = TRUE)), folder, c(open_files, path))
+  }))
 }
 
 # The statements to evaluate, in order, so that the functions named in `wanted` work as they did in training.
@@ -140,9 +153,9 @@ other_generator_line <- function(statements, called) {
 is_empty <- function(f) is_call_to(body(f), "{") && length(body(f)) == 1
 
 # `fresh()` makes a new environment with the script's definitions in it.
-read_definitions <- function(text, wanted) {
+read_definitions <- function(text, folder, wanted) {
   script <- parse(text = text, keep.source = TRUE, encoding = "UTF-8")
-  statements <- top_level(as.list(script))
+  statements <- top_level(as.list(script), folder)
   plan <- needed_statements(statements, wanted)
   imported <- imports(statements, setdiff(plan$calls, plan$defined))
   fresh <- function() {

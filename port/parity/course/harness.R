@@ -11,11 +11,17 @@ next_uniform <- function() runif(1)
 
 function_of <- function(code, name) code[[name]]
 
+# Nothing for a call in a file that the script sources.
+line_in_script <- function(call) {
+  place <- attr(call, "srcref")
+  if (identical(attr(place, "srcfile")$filename, "<text>")) place[1]
+}
+
 # One call. It gives the value, or the error with the script's line at which it arose.
 run_call <- function(code, name, positional, named, seed) {
   set_seed(seed)
   lines <- NULL
-  note_lines <- function(error) lines <<- unlist(lapply(sys.calls(), function(call) attr(call, "srcref")[1]))
+  note_lines <- function(error) lines <<- unlist(lapply(sys.calls(), line_in_script))
   tryCatch(
     list(value = as_dollar_reads(withCallingHandlers(do.call(code[[name]], c(positional, named)), error = note_lines))),
     error = function(error) list(error = conditionMessage(error), line = lines[length(lines)])

@@ -139,7 +139,7 @@ class RCode(Side):
 
     def _definitions(self, source: Source) -> dict[str, Any]:
         try:
-            return self.helper("read_definitions", source.code, np.array(FUNCTIONS))
+            return self.helper("read_definitions", source.code, str(source.folder), np.array(FUNCTIONS))
         except RError as error:
             cause = re.sub(r"<text>:(\d+):\d+", r"syntax error at line \1", _first_line(str(error)))
             raise ValueError(f"R cannot run {source.name}: {cause}.") from error
