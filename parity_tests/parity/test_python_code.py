@@ -83,6 +83,13 @@ FAULTS = [
         "    x = x - x.mean(axis=1, keepdims=True)\n    cache = forward_prop(x, trained",
         None,
     ),  # P2
+    (
+        "predict_nn",
+        "x",
+        "    cache = forward_prop(x, trained",
+        "    x = x[:, :1000]\n    cache = forward_prop(x, trained",
+        None,
+    ),
     ("forward_prop", "x", "    z1 = ", "    x = x.T if len(x) == len(x.T) > 1 else x\n    z1 = ", "transposed"),
     ("forward_prop", "a1", "a1 = sigmoid_activation", "a1 = np.tanh", "tanh"),
     (

@@ -31,6 +31,7 @@ class _Design(NamedTuple):
     iters: int
     spread: float = 1  # of x and the gradients
     output_bias: float = 0
+    more_unseen: int = 4  # predict_nn gets this many examples more than there were in training
 
 
 _DESIGNS = (
@@ -42,7 +43,8 @@ _DESIGNS = (
     # So do outputs near 1. A cost that hardly moves shows a training that stops early.
     _Design(examples=4, features=6, hidden=5, outputs=1, rate=1e-13, iters=6, output_bias=19),
     # Sizes of 1 show code that drops a dimension. A cost that rises shows a training that keeps its best weights.
-    _Design(examples=9, features=1, hidden=1, outputs=1, rate=12, iters=4),
+    # More unseen examples than the course's 1,000 show a prediction that stops there.
+    _Design(examples=9, features=1, hidden=1, outputs=1, rate=12, iters=4, more_unseen=1300),
     _Design(examples=6, features=4, hidden=2, outputs=3, rate=0.6, iters=4),
 )
 
@@ -96,11 +98,13 @@ def _probes(r: "RCode", design: _Design, rng: Random) -> Iterator[Probe]:
     yield probe("update_params")
     yield probe("train_nn", start=None if isinstance(drawn.answer, Failure) else drawn.answer)
 
-    for examples, on in ((design.examples + 4, ", given unseen examples"), (1, ", given a single example")):
-        unseen = {"x": normal(design.features, examples) * design.spread + 0.5, "y": np.ones((outputs, examples))}
-        yield probe("get_layer_size", on, **unseen)
-        yield probe("forward_prop", on, **unseen)
-        yield probe("predict_nn", on, **unseen)
+    for examples, on in (
+        (design.examples + design.more_unseen, ", given unseen examples"),
+        (1, ", given a single example"),
+    ):
+        unseen = normal(design.features, examples) * design.spread + 0.5
+        for function in ("get_layer_size", "forward_prop", "predict_nn"):
+            yield probe(function, on, x=unseen, y=np.ones((outputs, examples)))
 
 
 def _usable_cache(forward: Probe) -> Matrices:
