@@ -105,7 +105,8 @@ def _settle_unit(cells: list[object], values: np.ndarray, cell_units: np.ndarray
     commonest_first = np.argsort(-np.bincount(key_of_cell, rows[telling]), kind="stable")
     usual = keys[commonest_first[0]]
     fits = np.array([key == usual or (units.is_optional(key) and units.is_optional(usual)) for key in keys])
-    values[telling[~fits[key_of_cell]]] = _STRAY
+    misfits = ~fits[key_of_cell]
+    values[telling[misfits]] = _STRAY
     if usual == CLOCK:
         colons = np.array([str(cell).count(":") for cell in cells])
         if (colons == 2).any():  # beside 1:02:10, a time such as 59:30 may be minutes and seconds

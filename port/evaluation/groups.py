@@ -92,7 +92,8 @@ def compare_groups(truth: Any, predicted: Any, group: Any, *, positive: Any = No
             measures = error_estimates(predicted[rows] - truth[rows])
         else:
             measures = _rates(truth[rows], predicted[rows], positive)
-        groups.append(Group(names[codes[rows[0]]], len(rows), len(rows) < SMALL_BELOW, measures))
+        code = codes[rows[0]]
+        groups.append(Group(names[code], len(rows), len(rows) < SMALL_BELOW, measures))
     large = [member for member in groups if not member.small]
     gaps = [_gap(measure, large if len(large) > 1 else groups) for measure in groups[0].measures]
     return Groups(group.name, groups, [gap for gap in gaps if gap])

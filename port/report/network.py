@@ -11,8 +11,8 @@ from port.nn.layers import Dense, Skip
 from port.nn.model import Sequential
 from port.report.document import Plot
 from port.report.figures import BLUE, GREY, ORANGE, save
-from port.report.scores import short
 from port.tabular.model import TableModel
+from port.text_table import short
 
 MAX_WEIGHTS = 10_000
 MAX_LABELLED_WEIGHTS = 200  # more labels would hide each other

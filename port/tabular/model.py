@@ -213,13 +213,13 @@ class TableModel:
     @classmethod
     def from_content(cls, content: storage.Content) -> "TableModel":
         """The model that `save` wrote, once it is known to be sound."""
-        parts = {
+        parts: storage.Content = {
             "target": restored(content["target"], Target),
             "encoder": restored(content["encoder"], Encoder),  # type: ignore[type-abstract]
             "predictor": restored(content["predictor"], Predictor),  # type: ignore[type-abstract]
         }
-        training = None if content["training"] is None else Training.from_content(content["training"])
-        model = cls(**content | parts | {"training": training})
+        parts["training"] = None if content["training"] is None else Training.from_content(content["training"])
+        model = cls(**content | parts)
         check_fields(model)
         # One trial row shows now, and not at some later prediction, whether the parts fit each other.
         width = len(model.encoder.headings)

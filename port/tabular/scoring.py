@@ -116,7 +116,7 @@ def rate_estimate(above: np.ndarray, below: np.ndarray, groups: np.ndarray | Non
     if spread:
         rows = min(rate * (1 - rate) * total**2 / spread, int(counted.sum()))
     else:
-        rows = counted.sum() if groups is None else len(np.unique(groups[counted]))
+        rows = int(counted.sum()) if groups is None else len(np.unique(groups[counted]))
     return share_estimate(rate, rows)
 
 

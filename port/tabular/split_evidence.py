@@ -81,7 +81,8 @@ def copied_rows(columns: list[TypedColumn], truth: np.ndarray) -> np.ndarray | N
     if copies is None:
         return None
     first, second = neighbours(copies, equal=True)
-    disputed = np.isin(copies[first], copies[first[truth[first] != truth[second]]])
+    sets, disagree = copies[first], truth[first] != truth[second]
+    disputed = np.isin(sets, sets[disagree])
     return copies if np.mean(~disputed) >= _SAME_TARGET else None
 
 
@@ -202,7 +203,7 @@ def _log_chance(inputs: list[TypedColumn], rows: np.ndarray) -> np.ndarray:
 
 class Grouping(NamedTuple):
     column: TypedColumn
-    count: int  # of the groups
+    group_count: int
     constant: list[str]  # the inputs that are constant within them
 
 
@@ -220,14 +221,15 @@ def grouping_column(columns: list[TypedColumn], truth: np.ndarray, classes: bool
             continue
         # A few pairs rule out most inputs, which keeps a wide table quick.
         few = slice(None, None, len(first) // 50 + 1)
-        differing = (np.abs(sampled[first[few]] - sampled[second[few]]) > 0).mean(axis=0)
+        gaps = sampled.take(first[few], axis=0) - sampled.take(second[few], axis=0)
+        differing = (np.abs(gaps) > 0).mean(axis=0)
         hopeful = [inputs[at] for at in np.flatnonzero(differing < 3 * _CONSTANT) if inputs[at].name != column.name]
         if _constant_within(hopeful, sample[first], sample[second]):
             groupings.append(_grouping(column, hopeful, truth, classes, rows))
     # A weight that is constant for each customer marks nearly the same groups as the customer's own code.
     return max(
         filter(None, groupings),
-        key=lambda grouping: (not _is_quantity(grouping.column), len(grouping.constant), grouping.count),
+        key=lambda grouping: (not _is_quantity(grouping.column), len(grouping.constant), grouping.group_count),
         default=None,
     )
 

@@ -45,7 +45,8 @@ class Training:
     @classmethod
     def from_content(cls, content: Content) -> "Training":
         importance = [Importance(**entry) for entry in content.get("importance", [])]
-        return cls(**content | {"fingerprints": RowFingerprints(**content["fingerprints"]), "importance": importance})
+        parts: Content = {"fingerprints": RowFingerprints(**content["fingerprints"]), "importance": importance}
+        return cls(**content | parts)
 
 
 def deciding_sentence(columns: list[str], target: str) -> str:

@@ -114,11 +114,13 @@ def _rows_going_right(nodes: Nodes, tested: np.ndarray, block: Block) -> np.ndar
         else:
             bits[:] = np.packbits(column > nodes.threshold[node, None], axis=1)
         if nodes.level_set is not None and nodes.level_sets is not None:
-            on_levels = np.flatnonzero(nodes.level_set[node] >= 0)
-            level_sets = nodes.level_sets[nodes.level_set[node[on_levels]]]
+            level_set = nodes.level_set[node]
+            on_levels = np.flatnonzero(level_set >= 0)
+            level_sets = nodes.level_sets.take(level_set[on_levels], axis=0)
             bits[on_levels] = 0
             for level in np.flatnonzero(level_sets.any(axis=0)).tolist():
-                bits[on_levels[level_sets[:, level]]] |= np.packbits(column == level)
+                with_level = on_levels[level_sets[:, level]]
+                bits[with_level] |= np.packbits(column == level)
         if block.has_gaps:
             bits[nodes.missing_right[node]] |= np.packbits(np.isnan(column))
     return words

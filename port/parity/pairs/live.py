@@ -61,7 +61,8 @@ class LiveR:
         """Have an R ready for whichever file is asked for next."""
         with self._lock:
             key = os.getpid(), _SPARE
-            self._open[key] = self._open.pop(key, None) or _started("R")
+            if key not in self._open:
+                self._open[key] = _started("R")
 
     def close(self) -> None:
         for key in [key for key in self._open if key[0] == os.getpid()]:
@@ -84,7 +85,8 @@ class LiveR:
 
     def _start(self, key: tuple[int, str], question: Question) -> None:
         label = question.source.name if question.source else question.function
-        worker, r_file = self._open.pop((os.getpid(), _SPARE), None) or _started(label)
+        spare = os.getpid(), _SPARE
+        worker, r_file = self._open.pop(spare) if spare in self._open else _started(label)
         worker.label = label
         worker.reset_timeout(question.timeout)
         try:

@@ -106,11 +106,16 @@ def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str]
 
 def read_recording(path: StrPath, source: Source) -> list[RFunction]:
     def call(stored: storage.Content) -> Call:
-        return Call(**stored | {"variables": unpacked(stored["variables"]), "answer": Answer.load(stored["answer"])})
+        parts: storage.Content = {"variables": unpacked(stored["variables"]), "answer": Answer.load(stored["answer"])}
+        return Call(**stored | parts)
 
     def function(stored: storage.Content) -> RFunction:
-        parts = {"calls": list(map(call, stored["calls"])), "traces": list(map(load_trace, stored["traces"]))}
-        return RFunction(**stored | parts | {"values": list(map(unpacked, stored["values"]))})
+        parts: storage.Content = {
+            "calls": list(map(call, stored["calls"])),
+            "traces": list(map(load_trace, stored["traces"])),
+            "values": list(map(unpacked, stored["values"])),
+        }
+        return RFunction(**stored | parts)
 
     def recording(stored: storage.Content) -> tuple[str, dict[str, str], list[RFunction]]:
         return stored["script"], dict(stored["sourced"]), list(map(function, stored["functions"]))

@@ -54,7 +54,7 @@ class BinaryStream:
             if not np.array_equal(ends[:-1], headers[1:]) or not headers[-1] < ends[-1] <= available:
                 return None
             if len(headers) == count:
-                return lengths, np.delete(self.array("f8", ends[-1]), headers)
+                return lengths, np.delete(self.array("f8", int(ends[-1])), headers)
         return None
 
     def characters(self, count: int) -> bytes:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -115,7 +115,8 @@ def _batches(experiment: Experiment, resamples: list[Resample]) -> list[Batch]:
 @one_blas_thread()
 def run_batch(experiment: Experiment, batch: Batch) -> Outcomes:
     outcomes: Outcomes = {}
-    fits_by_architecture = defaultdict(list)  # preprocessing may leave resamples with different columns
+    # Preprocessing may leave resamples with different columns.
+    fits_by_architecture: dict[Any, list[Any]] = defaultdict(list)
     for resample in batch.resamples:
         try:
             fits = _fits_of(experiment, resample, batch.grid_rows)

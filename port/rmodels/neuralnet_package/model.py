@@ -134,4 +134,5 @@ class Neuralnet(Predictor):
 
     @classmethod
     def from_content(cls, content: Content) -> Self:
-        return cls(**content | {"repetitions": [Repetition(**run) for run in content["repetitions"]]})
+        parts: Content = {"repetitions": [Repetition(**run) for run in content["repetitions"]]}
+        return cls(**content | parts)

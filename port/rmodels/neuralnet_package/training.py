@@ -233,7 +233,7 @@ def _pair(option: str, given: Any, keys: tuple[str, str]) -> tuple[float, float]
     values = [given.get(key) for key in keys] if isinstance(given, Mapping) else np.ravel(given).tolist()
     if len(values) != 2 or not number(option, values[0]) <= number(option, values[1]):
         raise ValueError(f"{option} is {given!r}. Pass two numbers, ({keys[0]}, {keys[1]}), the smaller one first.")
-    return float(values[0]), float(values[1])
+    return number(option, values[0]), number(option, values[1])
 
 
 def _starts(startweights: Any, count: int, rep: int, rng: Random) -> Iterator[np.ndarray]:

@@ -115,7 +115,8 @@ class Nnet(Predictor):
 
     @classmethod
     def from_content(cls, content: Content) -> Self:
-        return cls(**content | {"architecture": Architecture(**content["architecture"])})
+        parts: Content = {"architecture": Architecture(**content["architecture"])}
+        return cls(**content | parts)
 
 
 @dataclass(frozen=True, eq=False)
