@@ -94,4 +94,4 @@ def test_the_reference_has_every_public_name_and_option(capsys):
 def test_links_lead_somewhere():
     for name, text in PAGES.items():
         folder = ROOT if name == "README.md" else ROOT / "docs"
-        assert [link for link in re.findall(r"\]\((?!http)([^)]+)\)", text) if not (folder / link).exists()] == []
+        assert [link for link in re.findall(r"\]\((?!http)([^)#]+)[^)]*\)", text) if not (folder / link).exists()] == []

@@ -3,11 +3,10 @@
 import io
 import zlib
 from importlib import import_module
-from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from port.errors import listing
-from port.files import StrPath, open_input, write_whole
+from port.files import StrPath, expanded, open_input, write_whole
 from port.r.rds.objects import RObject
 from port.r.rds.python_values import to_python
 from port.r.rds.reading import unserialize
@@ -30,7 +29,7 @@ _START_BYTES = 32
 
 def is_r_file(path: StrPath) -> bool:
     """Whether `path` is a regular file that starts as R's do. One in zstd counts if its name says so."""
-    file_path = Path(path).expanduser()
+    file_path = expanded(path)
     if not file_path.is_file():
         return False
     with open_input(path) as file:
