@@ -47,7 +47,9 @@ def read_as_utf8(path: StrPath, encoding: str, most_bytes: int) -> bytes:
         raise _not_text(path, encoding) from error
     if "\0" in text:
         raise _not_text(path, encoding)
-    return text.removeprefix("\ufeff").encode().rstrip(b"\n") + b"\n"
+    if not text.endswith("\n") or text.endswith("\n\n"):  # otherwise it is right already, which saves two copies
+        text = text.rstrip("\n") + "\n"
+    return text.removeprefix("\ufeff").encode()
 
 
 def _unpacked(path: StrPath, most_bytes: int) -> bytes:
@@ -66,11 +68,11 @@ def _unpacked(path: StrPath, most_bytes: int) -> bytes:
 
 
 def _read_all(path: StrPath, file: BinaryIO, most_bytes: int) -> bytes:
-    content = io.BytesIO()
+    chunks = []
     while chunk := file.read(_CHUNK):
-        content.write(chunk)
-        _check_size(path, content.tell(), most_bytes)
-    return content.getvalue()
+        chunks.append(chunk)
+        _check_size(path, sum(map(len, chunks)), most_bytes)
+    return b"".join(chunks)
 
 
 def _check_size(path: StrPath, size: int, most_bytes: int) -> None:

@@ -62,5 +62,6 @@ def _with_point(digits: np.ndarray, exponent: int) -> np.ndarray:
     characters = groups.view(np.uint8)
     first = characters.shape[1] - _DIGITS
     point = first + exponent + 1
-    pointed = np.insert(characters, point, ord("."), axis=1)[:, min(first, point - 1) :].copy()
+    points = np.full((len(characters), 1), ord("."), np.uint8)
+    pointed = np.hstack([characters[:, min(first, point - 1) : point], points, characters[:, point:]])
     return np.strings.rstrip(pointed.view(f"S{pointed.shape[1]}").ravel(), b"0")
