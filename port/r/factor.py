@@ -18,6 +18,8 @@ def as_vector(name: str, values: Any) -> Any:
     """A 1-D NumPy or pandas array. A matrix of one row or one column will do, as the course's labels are one."""
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         values = values.iloc[:, 0]
+    if type(values) is pd.arrays.NumpyExtensionArray:  # a mere wrapper, which pandas 2 does not factorize
+        return values.to_numpy()
     if isinstance(values, pd.Series | pd.Index):
         return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
     if isinstance(values, pd.api.extensions.ExtensionArray):
