@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -77,6 +78,12 @@ def pytest_unconfigure(config):
     if not hasattr(config, "workeroutput"):
         for need, count in sorted(config.stash.get(LEFT_OUT, {}).items(), key=lambda pair: pair[0] == "live_r"):
             print(f"{count} tests were left out: they {REMEDIES[need]}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts a background job with Ctrl-C ignored, and the tests that send it would then wait for ever."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
