@@ -6,6 +6,8 @@ import io
 import json
 import os
 import re
+import tokenize
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,6 +23,10 @@ _DEFINITION = re.compile(r"\s*(def|class)\s")
 _TIMING_MAGIC = re.compile(r"^(\s*)%time\s+")
 _OTHER_MAGIC = re.compile(r"^(\s*)(?:[%!?].*|[\w.]+\?\??|\w+\s*=\s*[%!].*)$")
 _CELL_MAGICS_AROUND_PYTHON = ("%%time", "%%capture", "%%prun")
+
+# A comment, or a text, in which a # starts no comment. This serves for both languages.
+_COMMENT_OR_TEXT = re.compile(r"""(?P<comment>#[^\n]*)|(?P<quote>\"\"\"|'''|["'`])(?:\\.|.)*?(?P=quote)""", re.DOTALL)
+_UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 
 _CellCleaner = Callable[[list[str]], list[str]]
 
@@ -58,7 +64,7 @@ class Source:
         for code in codes:  # which grows
             for name in _SOURCED_FILE.findall(code):
                 path = next((path for path in (Path(name), self.folder / name) if path.is_file()), None)
-                sourced = read_r(path).code if path else ""
+                sourced = _hashed_code(path) if path else ""
                 if sourced not in codes:
                     codes.append(sourced)
         return hashlib.sha256("\0".join(codes).encode()).hexdigest()
@@ -93,17 +99,30 @@ class Source:
         return self.code.split("\n")
 
 
-def read_r(path: StrPath, *, unevaluated: bool = False) -> Source:
+def read_r(path: StrPath, *, unevaluated: bool = False, encoding: str | None = None) -> Source:
     """Read an R script, document or notebook. With `unevaluated`, chunks marked `eval = FALSE` count too."""
-    source = _read(path, "an R script", list)
+    check_encoding(encoding)
+    source = _read(path, "an R script", list, lambda _: encoding or "utf-8-sig")
     if Path(path).suffix.lower() in _R_DOCUMENTS:
-        return replace(source, code=with_parameters(r_chunks(source.code, unevaluated=unevaluated), source.code))
-    return source
+        source = replace(source, code=with_parameters(r_chunks(source.code, unevaluated=unevaluated), source.code))
+    remedy = "Name the file's encoding, as in --encoding cp1252, or save it as UTF-8."
+    return _fully_decoded(source, encoding or "UTF-8", remedy)
 
 
 def read_python(path: StrPath) -> Source:
-    """Read a Python file, or the code cells of a Jupyter notebook."""
-    return _read(path, "a Python file or a notebook", _without_magics)
+    """Read a Python file in the encoding of its coding line, or the code cells of a Jupyter notebook."""
+    source = _read(path, "a Python file or a notebook", _plain_cell, _declared_encoding)
+    if not source.notebook_lines:  # Colab leaves lines such as `!pip install x` in a script that it exports
+        source = replace(source, code="\n".join(_without_magics(source.lines)))
+    remedy = "Save it as UTF-8, or start it with a line such as `# coding: cp1252`. --encoding applies only to R."
+    return _fully_decoded(source, "UTF-8", remedy)
+
+
+def check_encoding(encoding: str | None) -> None:
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}. Pass one such as cp1252 or latin-1.") from None
 
 
 def notebook_language(path: StrPath) -> str:
@@ -116,15 +135,24 @@ def notebook_language(path: StrPath) -> str:
 
 
 def _hash_of_code(path: Path) -> str:
-    return hashlib.sha256(read_r(path).code.encode()).hexdigest()
+    return hashlib.sha256(_hashed_code(path).encode()).hexdigest()
 
 
-def _read(path: StrPath, wanted: str, plain_code: _CellCleaner) -> Source:
+def _hashed_code(path: Path) -> str:
+    return _with_stand_ins(_read(path, "an R script", list, lambda _: "utf-8-sig").code)
+
+
+def _read(path: StrPath, wanted: str, plain_code: _CellCleaner, encoding_of: Callable[[bytes], str]) -> Source:
+    """Bytes that the encoding does not have are kept as lone surrogates, for `_fully_decoded` to judge."""
     content = read_bytes(path)
-    text, sha256 = _text(path, content, wanted), hashlib.sha256(content).hexdigest()
-    folder = expanded(path).resolve().parent
-    if Path(path).suffix.lower() != ".ipynb":
-        return Source(str(path), text, sha256, folder=folder)
+    is_notebook = Path(path).suffix.lower() == ".ipynb"
+    encoding = "utf-8-sig" if is_notebook else encoding_of(content)
+    text = io.TextIOWrapper(io.BytesIO(content), encoding, errors="surrogateescape").read()
+    if "\0" in text:
+        raise ValueError(f"{path} is not a text file. Pass {wanted}, saved as UTF-8.")
+    sha256, folder = hashlib.sha256(content).hexdigest(), expanded(path).resolve().parent
+    if not is_notebook:
+        return Source(str(path), text.removeprefix("\ufeff"), sha256, folder=folder)
     try:
         code, lines = _notebook_code(str(path), text, plain_code)
     except (ValueError, LookupError, TypeError) as error:
@@ -132,12 +160,30 @@ def _read(path: StrPath, wanted: str, plain_code: _CellCleaner) -> Source:
     return Source(str(path), "\n".join(code), sha256, tuple(lines), folder)
 
 
-def _text(path: StrPath, content: bytes, wanted: str) -> str:
-    # Bytes that are not UTF-8 can stand only in comments and text.
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace").read()
-    if "\0" in text:
-        raise ValueError(f"{path} is not a text file. Pass {wanted}, saved as UTF-8.")
-    return text
+def _declared_encoding(content: bytes) -> str:
+    """Python's own rule. Other bytes than ASCII are left out of it, since they may stand in a comment."""
+    ascii_only = content.decode("ascii", "ignore").encode()
+    try:
+        return tokenize.detect_encoding(io.BytesIO(ascii_only).readline)[0]
+    except SyntaxError as error:
+        raise ValueError(f"A Python file's coding line has an {error}. Correct it, or remove it.") from None
+
+
+def _fully_decoded(source: Source, encoding: str, remedy: str) -> Source:
+    """Bytes that could not be decoded are harmless in a comment. Anywhere else they would change a result."""
+    if not _UNDECODED_BYTE.search(source.code):
+        return source
+    code = _COMMENT_OR_TEXT.sub(lambda found: "" if found["comment"] else found[0], source.code)
+    if byte := _UNDECODED_BYTE.search(code):
+        line = source.line(code.count("\n", 0, byte.start()) + 1)
+        raise ValueError(f"{source.name} has text on {line and line.place} that is not {encoding}. {remedy}")
+    lines = tuple(replace(line, text=_with_stand_ins(line.text)) for line in source.notebook_lines)
+    return replace(source, code=_with_stand_ins(source.code), notebook_lines=lines)
+
+
+def _with_stand_ins(text: str) -> str:
+    """U+FFFD in the place of bytes that could not be decoded."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _notebook_code(name: str, text: str, plain_code: _CellCleaner) -> tuple[list[str], list[Line]]:
@@ -160,19 +206,32 @@ def _notebook_code(name: str, text: str, plain_code: _CellCleaner) -> tuple[list
     return code, lines
 
 
-def _without_magics(lines: list[str]) -> list[str]:
-    """A cell as plain Python, with as many lines."""
+def _plain_cell(lines: list[str]) -> list[str]:
+    """A notebook's cell as plain Python, with as many lines."""
     first = next((line.strip() for line in lines if line.strip()), "")
     if first.startswith("%%") and not first.startswith(_CELL_MAGICS_AROUND_PYTHON):
         return [""] * len(lines)
-    lines = list(lines)
-    # Only a line that Python refuses is a magic: a line of a formula may also start with %.
-    for _ in range(len(lines) + 1):
-        try:
-            ast.parse("\n".join(lines))
-            return lines
-        except SyntaxError as error:
-            at = min(error.lineno or 1, len(lines)) - 1
-            lines[at] = _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub(r"\1", lines[at]))
+    lines = _without_magics(lines)
     # Jupyter runs none of a cell that is not Python, such as `pip install x`. A broken definition is still reported.
-    return lines if any(map(_DEFINITION.match, lines)) else [""] * len(lines)
+    return lines if _refused_line(lines) is None or any(map(_DEFINITION.match, lines)) else [""] * len(lines)
+
+
+def _without_magics(lines: list[str]) -> list[str]:
+    """Only a line that Python refuses is a magic: a line of a formula may also start with %."""
+    lines = list(lines)
+    while (at := _refused_line(lines)) is not None:
+        plain = _OTHER_MAGIC.sub(r"\1pass", _TIMING_MAGIC.sub(r"\1", lines[at]))
+        if plain == lines[at]:
+            break
+        lines[at] = plain
+    return lines
+
+
+def _refused_line(lines: list[str]) -> int | None:
+    """The position of the first line that is not Python."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(_with_stand_ins("\n".join(lines)))
+    except SyntaxError as error:
+        return min(error.lineno or 1, len(lines)) - 1
+    return None
