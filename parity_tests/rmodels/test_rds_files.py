@@ -1,6 +1,7 @@
 """R's files are read in all their forms, and values cross between R and Python as docs/r-models.md says."""
 
 import gzip
+import pickle
 import struct
 import sys
 
@@ -49,6 +50,7 @@ BOTH_WAYS = {
     'as.Date("1969-12-31")': pd.Timestamp("1969-12-31"),
     'as.Date(c("2020-02-29", NA))': pd.DatetimeIndex(["2020-02-29", None]),
     'as.POSIXct("2020-07-01 10:00", "Europe/Paris") + 0.5': pd.Timestamp("2020-07-01 10:00:00.5", tz="Europe/Paris"),
+    'as.difftime(90.5, units = "secs")': pd.Timedelta(seconds=90.5),
     'list(a = 1, b = list("x", NULL))': {"a": 1.0, "b": ["x", None]},
     "list()": [],
     "lapply(0:19, function(n) seq_len(n %% 3 * 2) + 0.5)": [np.arange(n % 3 * 2) + 1.5 for n in range(20)],
@@ -67,6 +69,14 @@ FROM_R = BOTH_WAYS | {
     "as.numeric(2:4)": np.array([2.0, 3, 4]),
     "sort(c(3, 1, 2))": np.array([1.0, 2, 3]),
     "as.character(c(1e5, 0.1 + 0.2, NA))": objects("1e+05", "0.3", None),
+    "as.character(c(NaN, NA, -Inf))": objects("NaN", None, "-Inf"),
+    "under(list(scipen = 999), as.character(c(1e5, 3e6, 1e-7)))": objects("100000", "3000000", "0.0000001"),
+    "under(list(scipen = 2), as.character(c(1e6, 1e7)))": objects("1000000", "1e+07"),
+    "under(list(scipen = -4, OutDec = ','), as.character(c(2.5, 1500)))": objects("2,5", "1,5e+03"),
+    'as.difftime(c(2, NA), units = "hours")': pd.TimedeltaIndex(["2h", None]),
+    'as.difftime(2L, units = "weeks")': pd.Timedelta(days=14),
+    'lubridate::hm(c("1:30", "2:45")) + lubridate::days(1)': pd.TimedeltaIndex(["25.5h", "26.75h"]),
+    "lubridate::dhours(2)": pd.Timedelta(hours=2),
     "as.character(100000:100001)": objects("100000", "100001"),
     'iconv("caf\u00e9", "UTF-8", "latin1")': "café",
     'table(c("a", "b", "a"))': pd.Series({"a": 2, "b": 1}),
@@ -100,6 +110,15 @@ OPAQUE = {
     "externalptr": "methods::new('externalptr')",
     "S4": "methods::setClass('Box', list(inner = 'numeric', dim = 'list'))(inner = 1)",
 }
+NO_FORM = {
+    "months(1:2)": "is a Period with months",
+    "interval('2020-01-01', '2020-02-01')": "is an R object of class Interval",
+    "as.Date(c(0, Inf))": "holds an infinite",
+    ".POSIXct(-Inf)": "holds an infinite",
+    "as.difftime(Inf, units = 'days')": "holds an infinite",
+}
+ZONES = ["UTC+3", "GMT-5:30", "<+03>-3", "CET-1CEST,M3.5.0,M10.5.0/3", "AAA3BBB", "EST5EDT", "Etc/GMT+3", "Nowhere"]
+UNMARKED = {"format 2": "version = 2", "format 3": "version = 3", "text form": "ascii = TRUE"}
 FITS = Fits(
     "rds_files",
     {
@@ -108,11 +127,25 @@ FITS = Fits(
             kind: f"extra <- bytes_of(saveRDS(list({code}, asNamespace('stats'), after = quote(inner)), path))"
             for kind, code in OPAQUE.items()
         },
+        **{
+            code: f"library(lubridate); extra <- bytes_of(saveRDS(data.frame(stay = {code}), path))" for code in NO_FORM
+        },
+        **{
+            zone: f"""times <- .POSIXct(1609459200 + 0:364 * 86400, "{zone}")
+                extra <- list(times = times, shown = format(times, "%F %R"))"""
+            for zone in ZONES
+        },
+        **{
+            name: rf"""words <- c("sch\xf6n", "sch\xe4n"); values <- list(few = words, many = rep(words, 50), n = 1)
+                extra <- bytes_of(saveRDS(values, path, {option}))"""
+            for name, option in UNMARKED.items()
+        },
         "long formula": "extra <- bytes_of(saveRDS(reformulate(paste0('x', 1:3000), 'y'), path))",
         "huge sequence": "extra <- bytes_of(saveRDS(1:2e9, path))",
         "iris": "extra <- bytes_of(saveRDS(iris, path))",
     },
     f"""fit <- NULL; path <- tempfile(); bytes_of <- function(saving) {{ saving; readBin(path, "raw", 1e7) }}
+    under <- function(settings, value) {{ before <- options(settings); on.exit(options(before)); value }}
     values <- list({", ".join(FROM_R)})""",
 )
 
@@ -128,9 +161,9 @@ def assert_same(actual, expected):
         pd.testing.assert_frame_equal(actual, expected)
     elif isinstance(expected, pd.Series | pd.Categorical):
         pd.testing.assert_series_equal(pd.Series(actual), pd.Series(expected))
-    elif isinstance(expected, pd.Timestamp):
+    elif isinstance(expected, pd.Timestamp | pd.Timedelta):
         assert actual.isoformat() == expected.isoformat()
-    elif isinstance(expected, pd.DatetimeIndex):
+    elif isinstance(expected, pd.DatetimeIndex | pd.TimedeltaIndex):
         assert actual.equals(expected)
     else:
         np.testing.assert_array_equal(actual, expected, strict=True)
@@ -145,6 +178,29 @@ def file_of(saved_by_r, tmp_path):
 def test_every_form_of_file_gives_the_same_values(file_of, saving):
     assert rds.is_r_file(file_of(saving))
     assert_same(port.read_rds(file_of(saving)), list(FROM_R.values()))
+
+
+@pytest.mark.parametrize(("code", "message"), NO_FORM.items())
+def test_a_time_that_python_cannot_hold_is_refused_by_its_column(file_of, code, message):
+    with pytest.raises(ValueError, match=rf"column \$stay {message}"):
+        port.read_rds(file_of(code))
+
+
+@pytest.mark.parametrize("zone", ZONES)
+def test_a_time_shows_the_clock_that_r_shows(saved_by_r, zone):
+    extra = pickle.loads(pickle.dumps(saved_by_r(FITS, zone).extra))
+    assert extra["times"].strftime("%Y-%m-%d %H:%M").tolist() == extra["shown"].tolist()
+    assert rds.from_python(extra["times"]).attr("tzone").item() == zone.replace("Nowhere", "UTC")
+
+
+@pytest.mark.parametrize("saving", UNMARKED)
+def test_unmarked_text_needs_its_encoding_only_where_it_is_used(file_of, saving):
+    content, decoded = (rds.read_objects(file_of(saving), encoding)[""] for encoding in (None, "cp1252"))
+    assert content["n"].item() == 1
+    for name, repeats in (("few", 1), ("many", 50)):
+        with pytest.raises(rds.UndecodableText, match=r"sch\\xf6n.*encoding= or --encoding"):
+            content[name].strings()
+        assert decoded[name].strings() == ["schön", "schän"] * repeats
 
 
 def test_arithmetic_on_a_missing_number_gives_no_warning():
@@ -218,6 +274,11 @@ UNREADABLE = {
     "cut content": (HEADER + struct.pack(">ii", 14, 2**31 - 1), "cut short"),
     "too large": (gzip.compress(HEADER + bytes(2**21)), "limit of 1,000,000 bytes"),
     "too many": (HEADER + struct.pack(">ii", 19, 10**5) + struct.pack(">i", 254) * 10**5, "limit of 90,000 objects"),
+    "too many by its header": (HEADER + struct.pack(">ii", 19, 10**5), "limit of 90,000 objects"),
+    "too many short vectors": (
+        HEADER + struct.pack(">ii", 19, 100) + (struct.pack(">ii", 19, 1000) + struct.pack(">ii", 14, 0) * 1000) * 100,
+        "limit of 90,000 objects",
+    ),
     "too deep to read": (nested(reading.MAX_DEPTH + 1), "limit of 50,000 levels"),
     "too deep to convert": (nested(5000), "limit of 100 levels"),
     "zstd": (b"\x28\xb5\x2f\xfd" + bytes(20), "zstd" if sys.version_info < (3, 14) else "damaged"),

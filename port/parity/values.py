@@ -14,10 +14,10 @@ from typing import Any, Literal
 import numpy as np
 
 from port.r.rds import NoPythonForm, RObject, to_python
+from port.r.rds.python_values import SECONDS_IN
 
 MAX_DEPTH = 100
 
-_SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
 _SCALARS = (str, Number, np.generic, datetime.date, datetime.timedelta, type(None))
 
 
@@ -119,8 +119,10 @@ def clock_times(times: Cells) -> Cells:
     """Times that have a zone, as a clock in that zone shows them."""
     import pandas as pd
 
+    from port.r.time_zones import time_zone
+
     instants = pd.DatetimeIndex(np.round(times.values.ravel() * 1e6).astype("M8[us]"), tz="UTC")
-    shown = _times(np.asarray(instants.tz_convert(times.zone).tz_localize(None)), None)
+    shown = _times(np.asarray(instants.tz_convert(time_zone(times.zone or "UTC")).tz_localize(None)), None)
     return replace(times, values=shown.values.reshape(times.values.shape), zone=None)
 
 
@@ -146,21 +148,27 @@ def _from_r(value: RObject, depth: int) -> Value:
     if value.kind in ("list", "pairlist") and not value.inherits("data.frame"):
         names = Names(value.names) if value.names else None
         return Items([comparable(item, depth + 1) for item in value], names)
+    # A difftime keeps the numbers that R shows, so that it agrees with those numbers as well as with a timedelta.
+    is_difftime = value.inherits("difftime")
     try:
-        converted = comparable(to_python(value), depth)
+        converted = comparable(value.numbers() if is_difftime else to_python(value), depth)
     except NoPythonForm:
         return Opaque(value.description)
+    if isinstance(converted, Items) and converted.names:
+        durations = {name: _from_r(column, depth + 1) for name, column in value.items() if column.inherits("difftime")}
+        columns = zip(converted.names.labels, converted.values, strict=True)
+        converted = replace(converted, values=[durations.get(name, column) for name, column in columns])
     if isinstance(converted, Items) and value.attr("row.names").kind != "character":
         return replace(converted, row_names=None)  # row numbers, even those that are left after filtering
     if not isinstance(converted, Cells):
         return converted
-    # The conversion leaves out a matrix's names and a single value's, and a duration's unit.
+    # The conversion leaves out a matrix's names and a single value's.
     axes = value.dimnames if value.dim else [value.names]
     return replace(
         converted,
         values=converted.values.reshape(value.dim or -1, order="F"),
         names={axis: Names(labels) for axis, labels in enumerate(axes) if labels},
-        unit=_SECONDS_IN.get(value.attr("units").item()) if value.inherits("difftime") else None,
+        unit=SECONDS_IN.get(value.attr("units").item()) if is_difftime else converted.unit,
     )
 
 

@@ -9,23 +9,28 @@ from port.text_table import pad, text_width
 LINE_WIDTH = 80
 
 
-def format_number(value: float, digits: int = 7) -> str:
+def format_number(value: float, digits: int = 7, scipen: int = 0) -> str:
     """One number as R's `cat` prints it. With 15 digits, as `as.character` does."""
-    return format_numbers([value], digits)[0]
+    return format_numbers([value], digits, scipen)[0]
 
 
-def format_numbers(values: Sequence[float | None], digits: int = 7) -> list[str]:
-    """R's `format`: one width and notation for all, with enough decimals to show each to `digits`. None is NA."""
+def format_numbers(values: Sequence[float | None], digits: int = 7, scipen: int = 0) -> list[str]:
+    """R's `format`: one width and notation for all, with enough decimals to show each to `digits`. None is NA.
+
+    Fixed notation is used unless it is more than `scipen` characters wider than scientific notation.
+    """
     finite = [value for value in values if value is not None and math.isfinite(value)]
     needed, decimals = 1, 0
     for value in finite:
         mantissa, _, exponent = f"{abs(value):.{digits - 1}e}".partition("e")
         significant = max(len(mantissa.replace(".", "").rstrip("0")), 1)
         needed, decimals = max(needed, significant), max(decimals, significant - int(exponent) - 1)
-    notation = min(
-        (f"z.{decimals}f", f"z.{needed - 1}e"),
-        key=lambda spec: max((len(format(value, spec)) for value in finite), default=0),
-    )
+    fixed, scientific = f"z.{decimals}f", f"z.{needed - 1}e"
+
+    def width_in(notation: str) -> int:
+        return max((len(format(value, notation)) for value in finite), default=0)
+
+    notation = fixed if width_in(fixed) <= width_in(scientific) + scipen else scientific
     special = {"nan": "NaN", "inf": "Inf", "-inf": "-Inf"}
     texts = ["NA" if value is None else special.get(str(value)) or format(value, notation) for value in values]
     width = max(map(len, texts), default=0)

@@ -5,6 +5,7 @@ from port.r.rds.objects import NA_INTEGER, NULL, RObject
 from port.r.rds.python_values import NoPythonForm, to_python
 from port.r.rds.r_values import NoRForm, from_python
 from port.r.rds.reading import unserialize
+from port.r.rds.streams import UndecodableText
 from port.r.rds.writing import serialize
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "NoPythonForm",
     "NoRForm",
     "RObject",
+    "UndecodableText",
     "describe",
     "from_python",
     "is_r_file",

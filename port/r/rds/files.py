@@ -39,20 +39,20 @@ def is_r_file(path: StrPath) -> bool:
             return file_path.suffix.lower() in (".rds", ".rdata", ".rda")
 
 
-def read_objects(path: StrPath) -> dict[str, RObject]:
+def read_objects(path: StrPath, encoding: str | None = None) -> dict[str, RObject]:
     """The objects in a file, by name. The one object of an .rds file has the name ""."""
     content = _unpacked(path)
     if not content.startswith(_WORKSPACE_STARTS):
-        return {"": unserialize(content, source=str(path))}
-    workspace = unserialize(content, content.find(b"\n") + 1, str(path))
+        return {"": unserialize(content, source=str(path), encoding=encoding)}
+    workspace = unserialize(content, content.find(b"\n") + 1, str(path), encoding)
     if workspace.kind not in ("pairlist", "NULL"):
         raise ValueError(f"{path} is damaged (it holds no list of variables). Save it again in R.")
     return dict(workspace.items())
 
 
-def read_data_frame(path: StrPath) -> "pd.DataFrame":
+def read_data_frame(path: StrPath, encoding: str | None = None) -> "pd.DataFrame":
     """The one data frame in a file."""
-    objects = read_objects(path)
+    objects = read_objects(path, encoding)
     frames = {name: value for name, value in objects.items() if value.inherits("data.frame")}
     if len(frames) > 1:
         raise ValueError(

@@ -10,6 +10,7 @@ from port.errors import listing
 from port.r.formatting import format_number
 
 NA_INTEGER = -(2**31)
+NA_DOUBLE = np.array(0x7FF00000000007A2, np.uint64).view(np.float64)  # one particular NaN
 
 _ATOMIC_KINDS = frozenset({"logical", "integer", "double", "complex", "raw", "character"})
 _LIST_KINDS = frozenset({"list", "expression", "pairlist", "language"})
@@ -131,14 +132,19 @@ class RObject:
             raise self._mismatch("whole numbers")
         return self.shaped(values.astype(np.int64))
 
-    def strings(self) -> list[Any]:
-        """The values as R's `as.character` writes them, with None for NA. A factor gives its labels."""
+    def strings(self, scipen: int = 0, decimal_mark: str = ".") -> list[Any]:
+        """The values as R's `as.character` writes them under those options, with None for NA. A factor gives labels."""
         if self.kind == "character":
             return self.value
         if self.kind == "symbol":
             return [self.value]
         if self.kind == "double":
-            return [None if number != number else format_number(number, 15) for number in self.value.tolist()]
+            # R tells NA from other NaNs by the low half of its bits.
+            is_na = np.isnan(self.value) & (self.value.view(np.uint64).astype(np.uint32) == 1954)
+            return [
+                None if missing else format_number(number, 15, scipen).replace(".", decimal_mark)
+                for number, missing in zip(self.value.tolist(), is_na.tolist(), strict=True)
+            ]
         codes = self._codes().tolist()
         if self.kind == "logical":
             labels: dict[int, str] = {0: "FALSE", 1: "TRUE"}
@@ -205,6 +211,9 @@ class ListOfDoubles(Deferred):
 
         super().__init__("list", elements, {})
         self._concatenated = lengths, numbers
+
+    def __len__(self) -> int:
+        return len(self._concatenated[0])
 
     def concatenated(self) -> tuple[np.ndarray, np.ndarray]:
         return self._concatenated

@@ -5,14 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from port.r.rds.objects import NA_INTEGER, RObject
+from port.r.rds import reading
+from port.r.rds.objects import NA_INTEGER, ListOfDoubles, RObject
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MAX_LIST_DEPTH = 100
 
-_SECONDS_IN_A_DAY = 86_400
+SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}  # the units of a difftime
+
+_PERIOD_SLOTS = {"minute": "mins", "hour": "hours", "day": "days"}
+_PLAIN_ATTRIBUTES = frozenset({"class", "names", "dim", "dimnames", "levels", "tzone", ".S3Class"})
 _LATEST_SECOND = 2**62 / 1e6  # that microseconds in 64 bits can count
 
 
@@ -22,7 +26,20 @@ class NoPythonForm(ValueError):
 
 def to_python(value: RObject, argument: bool = False) -> Any:
     """Python's form of an R value. As an `argument`, a single whole number becomes an int, so that it can count."""
+    if _element_count(value) > reading.MAX_OBJECTS:
+        raise NoPythonForm(f"The lists hold more than the limit of {reading.MAX_OBJECTS:,} objects")
     return _converted(value, argument, "", 0)
+
+
+def _element_count(value: RObject) -> int:
+    """The elements of lists at any depth, counted without unpacking those that the reader left end to end."""
+    count, waiting = 0, [value]
+    while waiting:
+        item = waiting.pop()
+        if item.kind == "list":
+            count += len(item)
+            waiting.extend(() if isinstance(item, ListOfDoubles) else item)
+    return count
 
 
 def _converted(value: RObject, argument: bool, place: str, depth: int) -> Any:
@@ -31,7 +48,7 @@ def _converted(value: RObject, argument: bool, place: str, depth: int) -> Any:
     if value.is_null:
         return None
     if value.is_atomic:
-        return _from_vector(value, argument)
+        return _from_vector(value, argument, place or "The value")
     if value.kind not in ("list", "pairlist"):
         raise NoPythonForm(f"{place or 'The value'} is {value.description}, which has no form in Python")
     if value.inherits("data.frame"):
@@ -44,8 +61,8 @@ def _converted(value: RObject, argument: bool, place: str, depth: int) -> Any:
     ]
 
 
-def _from_vector(vector: RObject, argument: bool) -> Any:
-    values = _values(vector)
+def _from_vector(vector: RObject, argument: bool, place: str) -> Any:
+    values = _values(vector, place)
     if vector.inherits("factor"):
         return values
     if len(vector.dim) > 1:
@@ -69,12 +86,17 @@ def _scalar(value: Any, argument: bool) -> Any:
     return scalar
 
 
-def _values(vector: RObject) -> Any:
-    """A vector's values in one dimension: an array, a Categorical or a DatetimeIndex."""
+def _values(vector: RObject, place: str) -> Any:
+    """A vector's values in one dimension: an array, a Categorical, a DatetimeIndex or a TimedeltaIndex."""
     if vector.inherits("factor"):
         return _categorical(vector)
     if vector.inherits("Date") or vector.inherits("POSIXct"):
-        return _datetimes(vector)
+        return _datetimes(vector, place)
+    if any(map(vector.inherits, ("difftime", "Duration", "Period", "ITime"))):
+        return _durations(vector, place)
+    if "package" in vector.attr("class").attributes and vector.attributes.keys() - _PLAIN_ATTRIBUTES:
+        # An S4 vector's slots hold a part of its value, as they hold the start of lubridate's Interval.
+        raise NoPythonForm(f"{place} is {vector.description}, which has no form in Python")
     if vector.kind == "character":
         return np.array(vector.value, dtype=object)
     if vector.kind == "double" and vector.inherits("integer64"):  # bit64 keeps 64-bit integers in the bits of doubles
@@ -104,24 +126,36 @@ def _categorical(factor: RObject) -> "pd.Categorical":
     return pd.Categorical.from_codes(codes, levels.tolist(), ordered=factor.inherits("ordered"))
 
 
-def _datetimes(vector: RObject) -> "pd.DatetimeIndex":
-    """Dates have no time zone. Times are in their own zone, or in UTC if they name none that Python knows."""
+def _datetimes(vector: RObject, place: str) -> "pd.DatetimeIndex":
+    """Dates have no time zone. Times are in their own zone, or else in UTC."""
     import pandas as pd
 
-    seconds = vector.numbers().ravel(order="F")
+    from port.r.time_zones import time_zone
+
     is_date = vector.inherits("Date")
-    unit = _SECONDS_IN_A_DAY if is_date else 1
-    with np.errstate(invalid="ignore"):
-        known = np.abs(seconds) < _LATEST_SECOND / unit
-    microseconds = np.round(np.where(known, seconds, 0) * unit * 1e6).astype(np.int64).view("datetime64[us]")
-    times = pd.DatetimeIndex(np.where(known, microseconds, np.datetime64("NaT", "us")))
+    since_1970 = _microseconds(vector.numbers() * (SECONDS_IN["days"] if is_date else 1), place)
+    times = pd.DatetimeIndex(since_1970.view("datetime64[us]"))
     if is_date:
         return times
-    zone = next(iter(vector.attr("tzone").strings()), None) or "UTC"
-    try:
-        return times.tz_localize("UTC").tz_convert(zone)
-    except (LookupError, ValueError, OSError):
-        return times.tz_localize("UTC")
+    return times.tz_localize("UTC").tz_convert(time_zone(next(iter(vector.attr("tzone").strings()), None) or "UTC"))
+
+
+def _durations(vector: RObject, place: str) -> "pd.TimedeltaIndex":
+    """A difftime counts in its units. The others count seconds, to which a Period adds its slots."""
+    import pandas as pd
+
+    seconds = vector.numbers() * SECONDS_IN[vector.attr("units").item() or "secs"]
+    if vector.inherits("Period"):
+        if any(np.nan_to_num(vector.attr(slot).numbers()).any() for slot in ("month", "year")):
+            raise NoPythonForm(f"{place} is a Period with months or years, which have no fixed length")
+        seconds += sum(vector.attr(slot).numbers() * SECONDS_IN[unit] for slot, unit in _PERIOD_SLOTS.items())
+    return pd.TimedeltaIndex(_microseconds(seconds, place))
+
+
+def _microseconds(seconds: np.ndarray, place: str) -> np.ndarray:
+    if (np.abs(seconds) >= _LATEST_SECOND).any():
+        raise NoPythonForm(f"{place} holds an infinite or vast time, which has no form in Python")
+    return np.round(seconds.ravel(order="F") * 1e6).astype("timedelta64[us]")
 
 
 def _data_frame(frame: RObject, place: str, depth: int) -> "pd.DataFrame":
@@ -142,13 +176,13 @@ def _columns(name: str, values: RObject, place: str, depth: int) -> list[tuple[s
     import pandas as pd
 
     if len(values.dim) == 2 and values.is_atomic:
-        matrix = _from_vector(values, argument=False)
+        matrix = _from_vector(values, False, f"The column {place}")
         if matrix.shape[1] == 1:
             return [(name, matrix[:, 0])]
         labels = values.dimnames[1] or range(1, matrix.shape[1] + 1)
         return [(f"{name}.{label}", column) for label, column in zip(labels, matrix.T, strict=True)]
     if values.is_atomic:
-        column = _values(values)
+        column = _values(values, f"The column {place}")
         has_gaps = column.dtype == object and values.kind != "character"
         return [(name, pd.array(column, "boolean" if values.kind == "logical" else "Int64") if has_gaps else column)]
     inner = _converted(values, False, place, depth)

@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 
 from port.r.formatting import format_number
-from port.r.rds.objects import NA_INTEGER, NULL, RObject, character
+from port.r.rds.objects import NA_DOUBLE, NA_INTEGER, NULL, RObject, character
 from port.r.rds.python_values import MAX_LIST_DEPTH
 
-# R's NA is one particular NaN.
-_NA_DOUBLE = np.array(0x7FF00000000007A2, np.uint64).view(np.float64)
-_SCALARS = (str, Number, np.generic, datetime.date)
+_SCALARS = (str, Number, np.generic, datetime.date, datetime.timedelta)
 
 
 class NoRForm(ValueError):
@@ -101,12 +99,14 @@ def _vector_of_objects(values: np.ndarray) -> RObject | None:
     if content in ("date", "datetime", "datetime64"):
         zones = {getattr(value, "tzinfo", None) for value in values[~missing]}
         return _datetimes(pd.to_datetime(values, utc=len(zones) > 1))
+    if content in ("timedelta", "timedelta64"):
+        return _vector(pd.to_timedelta(values).to_numpy(), 0)
     return None
 
 
 def _doubles(values: np.ndarray, **attributes: RObject) -> RObject:
     numbers = values.astype(np.float64)
-    numbers[np.isnan(numbers)] = _NA_DOUBLE
+    numbers[np.isnan(numbers)] = NA_DOUBLE
     return RObject("double", numbers, attributes)
 
 
@@ -163,7 +163,7 @@ def _column(column: Any, depth: int) -> RObject:
     if column.dtype.kind not in "biuf":
         return _vector(column.to_numpy(object), depth)
     vector = _vector(column.to_numpy(column.dtype.type, na_value=0), depth)  # a type that has its own missing value
-    vector.value[column.isna().to_numpy()] = _NA_DOUBLE if vector.kind == "double" else NA_INTEGER
+    vector.value[column.isna().to_numpy()] = NA_DOUBLE if vector.kind == "double" else NA_INTEGER
     return vector
 
 

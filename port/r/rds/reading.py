@@ -1,15 +1,17 @@
 """R's `unserialize`. Functions, byte code and environments are stepped over, and nothing is executed."""
 
 import codecs
+import copy
 import struct
 from collections.abc import Callable, Generator
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
 
 import numpy as np
 
 from port.r.rds import codes
 from port.r.rds.objects import NULL, Deferred, ListOfDoubles, RObject, character
-from port.r.rds.streams import open_stream
+from port.r.rds.streams import UndecodableText, open_stream
 
 MAX_DEPTH = 50_000  # a formula nests once for each term, and R itself stops at about 17,000 terms
 MAX_OBJECTS = 10_000_000
@@ -19,6 +21,7 @@ MAX_SEQUENCE_VALUES = 200_000_000  # in all the sequences such as 1:n, which a f
 # another generator to run, and is sent the result. So deep nesting uses a list, and not Python's call stack.
 Reading = Generator[Any, Any, Any]
 
+_TAIL = "tail of the last cell"
 _LONG_LIST = 16  # from here on, reading all of a list's vectors in one step is quicker
 _CALL_CELLS = (codes.PAIRLIST, codes.LANGUAGE, codes.PAIRLIST_WITH_ATTRIBUTES, codes.LANGUAGE_WITH_ATTRIBUTES)
 _BYTE_CODE_CELLS = frozenset({*_CALL_CELLS, codes.SHARED_CELL_USE, codes.SHARED_CELL_DEFINITION})
@@ -41,10 +44,22 @@ class PastLimit(ValueError):
     """Data that may be intact, but that pass one of the reader's limits."""
 
 
-def unserialize(content: bytes, start: int = 0, source: str = "The value from R") -> RObject:
-    """The object in what R's `serialize` wrote, from position `start`. `source` names the bytes in a message."""
+def unserialize(
+    content: bytes, start: int = 0, source: str = "The value from R", encoding: str | None = None
+) -> RObject:
+    """The object in what R's `serialize` wrote, from position `start`. `source` names the bytes in a message.
+
+    Text that is not marked is in `encoding`: by default that of R's session if the bytes state it, and else UTF-8.
+    A character vector that cannot be decoded raises `UndecodableText` when its value is used.
+    """
     try:
-        return _Reader(content, start).read()
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f'There is no encoding called {encoding!r}. Give one such as "cp1252".') from None
+    try:
+        return _Reader(content, start, encoding).read()
+    except UndecodableText:
+        raise
     except PastLimit as error:
         raise ValueError(f"{source} {error}. Save the model or the table alone, with saveRDS.") from None
     except (ValueError, LookupError, OverflowError, struct.error) as error:
@@ -53,17 +68,17 @@ def unserialize(content: bytes, start: int = 0, source: str = "The value from R"
 
 
 class _Reader:
-    def __init__(self, content: bytes, start: int) -> None:
+    def __init__(self, content: bytes, start: int, encoding: str | None) -> None:
         self.stream = open_stream(content, start)
         self.integer = self.stream.integer
         self.references: list[RObject] = []
         self.sequence_values = 0
-        self.encoding = "utf-8"
+        self.list_elements = 0
         version, _written_by, _needs = self.integer(), self.integer(), self.integer()
         if version not in (2, 3):
             raise ValueError(f"its format has version {version}, and versions 2 and 3 are read")
-        if version == 3:
-            self.encoding = _text_encoding(self.stream.characters(self.integer()).decode("ascii"))
+        stated = self.stream.characters(self.integer()).decode("ascii") if version == 3 else "utf-8"
+        self.encoding = encoding or _text_encoding(stated)
         self.readers: dict[int, Callable[[int], RObject | Reading]] = {
             **dict.fromkeys(codes.DTYPES, self.atomic_vector),
             **dict.fromkeys(_LINKED_CELLS, self.linked_list),
@@ -100,7 +115,7 @@ class _Reader:
                     result = finished.value
             else:
                 return result
-        raise PastLimit(f"holds more than the limit of {MAX_OBJECTS:,} objects")
+        raise _too_many_objects()
 
     def item(self, flags: int) -> Any:
         """The object that starts with `flags`, or the generator that will read it."""
@@ -136,15 +151,21 @@ class _Reader:
         elif read_texts := self.stream.texts_for_later(length, self.encoding):
             vector = Deferred("character", read_texts, {})
         else:
-            vector = RObject("character", self.stream.texts(length, self.encoding))
+            try:
+                vector = RObject("character", self.stream.texts(length, self.encoding))
+            except UndecodableText as error:  # it may never be used, as a comment in a function is not
+                vector = Deferred("character", partial(_raise, error), {})
         return self.with_attributes(vector, flags) if flags & codes.HAS_ATTRIBUTES else vector
 
     def generic_vector(self, flags: int) -> Reading:
         length, elements = self.length(), []
+        if self.list_elements + length > MAX_OBJECTS:
+            raise _too_many_objects()
         if length >= _LONG_LIST and flags & 0xFF == codes.LIST:
             doubles = self.stream.plain_doubles(length)
             if doubles is not None:
                 return (yield from self.with_attributes(ListOfDoubles(*doubles), flags))
+        self.list_elements += length
         for _ in range(length):
             elements.append((yield))
         return (yield from self.with_attributes(RObject(codes.KINDS[flags & 0xFF], elements), flags))
@@ -168,7 +189,7 @@ class _Reader:
             if flags & codes.HAS_ATTRIBUTES:
                 yield
         if flags != codes.NULL:  # ALTREP keeps its state in a cell whose tail is not a list
-            yield self.item(flags)
+            linked.attributes[_TAIL] = yield self.item(flags)
         if any(names):
             linked.attributes["names"] = character(names)
         return linked
@@ -244,10 +265,11 @@ class _Reader:
         if form in ("compact_intseq", "compact_realseq"):
             return self.sequence(codes.INTEGER if form == "compact_intseq" else codes.DOUBLE, state, attributes)
         if form == "deferred_string" and state[0].kind in ("integer", "double"):
-            numbers = state[0]
-            return Deferred("character", lambda: RObject(numbers.kind, numbers.value).strings(), attributes)
+            return Deferred("character", partial(_deferred_strings, state[0], state.attr(_TAIL)), attributes)
         if str(form).startswith("wrap_") and (state[0].is_atomic or state[0].kind == "list"):
-            return RObject(state[0].kind, state[0].value, attributes)
+            wrapped = copy.copy(state[0])
+            wrapped.attributes = attributes
+            return wrapped
         return RObject(f"ALTREP {form}", None, attributes)  # a package's own form, which only that package can expand
 
     def sequence(self, code: int, state: RObject, attributes: dict[str, RObject]) -> RObject:
@@ -259,6 +281,19 @@ class _Reader:
             raise PastLimit(f"holds sequences of more than the limit of {MAX_SEQUENCE_VALUES:,} values")
         ends = int(first), int(first + step * length), int(step)
         return Deferred(codes.KINDS[code], lambda: np.arange(*ends).astype(codes.DTYPES[code]), attributes)
+
+
+def _too_many_objects() -> PastLimit:
+    return PastLimit(f"holds more than the limit of {MAX_OBJECTS:,} objects")
+
+
+def _raise(error: Exception) -> NoReturn:
+    raise error
+
+
+def _deferred_strings(numbers: RObject, scipen: RObject) -> list[str | None]:
+    """What `as.character` gave, under the options `scipen` and `OutDec` of the moment when it was called."""
+    return RObject(numbers.kind, numbers.value).strings(scipen.item() or 0, scipen.attr("OutDec").item() or ".")
 
 
 def _attributes(pairlist: RObject) -> dict[str, RObject]:

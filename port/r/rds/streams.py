@@ -3,12 +3,13 @@
 import re
 import struct
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from port.r.rds import codes
-from port.r.rds.objects import NA_INTEGER
+from port.r.rds.objects import NA_DOUBLE, NA_INTEGER
 
 _SHORT_VECTOR = 255
 _TEXTS_IN_A_RUN = 64
@@ -16,6 +17,18 @@ _TEXTS_IN_A_RUN = 64
 _RUN_OF_TEXTS = re.compile(rb"(?:\x00..\x09....[^\x00]*+){%d}+" % _TEXTS_IN_A_RUN, re.DOTALL)
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)", re.DOTALL)
 _ESCAPED_LETTERS = dict(zip(b"abtnvfr", b"\a\b\t\n\v\f\r", strict=True))
+
+
+class UndecodableText(ValueError):
+    """Text that is not in the encoding that it was taken to have. A stream raises it after passing all the texts."""
+
+
+def _undecodable(error: UnicodeDecodeError) -> UndecodableText:
+    shown = repr(error.object[max(error.start - 20, 0) : error.start + 20]).removeprefix("b")
+    return UndecodableText(
+        f'The text {shown} cannot be decoded. Name its encoding with encoding= or --encoding, such as "cp1252". '
+        "If R has marked it with a wrong encoding, mend it there with iconv."
+    )
 
 
 class BinaryStream:
@@ -68,6 +81,7 @@ class BinaryStream:
         content, position, read_header = self.content, self.position, self._two_integers
         texts: list[str | None] = []
         encodings: dict[int, str] = {}
+        failure = None
         for _ in range(count):
             flags, size = read_header(content, position)
             position += 8
@@ -75,28 +89,36 @@ class BinaryStream:
                 encodings[flags] = encoding_of(flags, native_encoding)
             if size < 0:
                 texts.append(None)
-            else:
-                texts.append(content[position : position + size].decode(encodings[flags], "replace"))
-                position += size
+                continue
+            try:
+                texts.append(content[position : position + size].decode(encodings[flags]))
+            except UnicodeDecodeError as error:
+                failure = failure or error
+            position += size
         self.characters(position - self.position)
+        if failure:
+            raise _undecodable(failure)
         return texts
 
     def texts_for_later(self, count: int, native_encoding: str) -> Callable[[], list[str | None]] | None:
         """Step over many texts, and return the function that reads them. A fit is full of row names that go unread."""
         if self.order != ">" or count <= _TEXTS_IN_A_RUN:
             return None
-        later = BinaryStream(self.content, self.position, self.order)
+        start = self.position
         runs, others = divmod(count - 1, _TEXTS_IN_A_RUN)
         for _ in range(runs):
             run = _RUN_OF_TEXTS.match(self.content, self.position)
             if run is None:
                 raise ValueError("a character vector is not whole")
             self.position = run.end()
-        self.texts(others + 1, native_encoding)
+        with suppress(UndecodableText):
+            self.texts(others + 1, native_encoding)
 
         def read() -> list[str | None]:
             try:
-                return later.texts(count, native_encoding)
+                return BinaryStream(self.content, start, self.order).texts(count, native_encoding)
+            except UndecodableText:
+                raise
             except (ValueError, struct.error) as error:
                 raise ValueError("A character vector is damaged. Save it again in R.") from error
 
@@ -122,7 +144,7 @@ class AsciiStream:
     def _double(self) -> float:
         word = self._word().decode()
         if word == "NA":
-            return np.nan
+            return float(NA_DOUBLE)
         return float.fromhex(word) if "x" in word else float(word)
 
     def array(self, dtype: str, count: int) -> np.ndarray:
@@ -141,11 +163,14 @@ class AsciiStream:
         return _ESCAPE.sub(_unescaped, self._word()) if count else b""
 
     def texts(self, count: int, native_encoding: str) -> list[str | None]:
-        texts: list[str | None] = []
+        encoded = []
         for _ in range(count):
             encoding, size = encoding_of(self.integer(), native_encoding), self.integer()
-            texts.append(None if size < 0 else self.characters(size).decode(encoding, "replace"))
-        return texts
+            encoded.append((None if size < 0 else self.characters(size), encoding))
+        try:
+            return [None if text is None else text.decode(encoding) for text, encoding in encoded]
+        except UnicodeDecodeError as error:
+            raise _undecodable(error) from None
 
 
 def open_stream(content: bytes, start: int) -> BinaryStream | AsciiStream:
