@@ -2,17 +2,46 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import wraps
 from importlib import import_module
 from numbers import Real
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
 class MissingPrerequisite(ImportError):
     """An extra, a working R or a feature of the platform is needed and absent."""
+
+
+class OutOfMemory(MemoryError, ValueError):
+    """A job is within nnport's limits, but too large for this machine."""
+
+    @classmethod
+    def of(cls, error: MemoryError) -> "OutOfMemory":
+        """The error with its remedy. NumPy's own words give the size that was asked for."""
+        if isinstance(error, cls):
+            return error
+        size = f" {str(error).rstrip('.')}." if str(error) else ""
+        return cls(f"There is not enough memory for this job.{size} Use fewer rows or a smaller model.")
+
+
+def explaining_memory(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
+    """Make a public function raise `OutOfMemory` in place of a bare `MemoryError`."""
+
+    @wraps(function)
+    def explained(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result:
+        try:
+            return function(*args, **kwargs)
+        except MemoryError as error:
+            raise OutOfMemory.of(error) from None
+
+    return explained
 
 
 class Notice(UserWarning):

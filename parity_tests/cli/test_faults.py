@@ -1,6 +1,7 @@
 """Whatever goes wrong, the user gets one message and loses nothing."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -96,6 +97,31 @@ def test_a_job_too_large_for_the_memory_gets_a_message():
         ["course", "--hidden-neurons", "190000"],
     )
     assert (done.returncode, len(messages(done.stderr))) == (2, 1) and "not enough memory" in done.stderr
+    assert "1.42 GiB" in done.stderr  # 190,000 neurons times 1,000 examples times 8 bytes
+
+
+@pytest.mark.parametrize(
+    ("call", "size"),
+    [
+        ("port.nn.Sequential([port.nn.Input((10_000,)), port.nn.Dense(20_000)])", r"\d [GM]iB"),
+        (
+            "port.fit(pd.DataFrame(np.random.rand(20_000, 61)).assign(y=np.arange(20_000) % 2), 'y', degree=2)",
+            "MiB.*20000, 1952",
+        ),
+        ("port.fit(sys.argv[1], 'y')", "of 1,000,000,000 bytes"),
+    ],
+    ids=["a layer", "a design matrix", "a file"],
+)
+def test_a_call_that_runs_out_of_memory_gives_the_size(tmp_path, call, size):
+    with (tmp_path / "t.csv").open("wb") as file:
+        file.truncate(10**9)
+    code = (
+        "import resource, sys, numpy as np, pandas as pd, port.tabular.fitting, port.nn.model\n"
+        "used = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (used + 140 * 2**20,) * 2)\n"
+        f"try: {call}\nexcept ValueError as error: print(error)"
+    )
+    assert re.search(f"not enough memory.*{size}.* Use ", python("-c", code, tmp_path / "t.csv").stdout)
 
 
 def test_ordinary_jobs_run_under_a_cap_on_memory(tmp_path):

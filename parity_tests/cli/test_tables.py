@@ -44,10 +44,14 @@ def test_every_real_table_trains_and_predicts_with_every_kind(real_tables, nnpor
     assert status == 0 and output.count("\n") == result["rows"] + 1
 
 
-def test_adults_test_labels_are_named_and_not_scored(real_tables, nnport, tmp_path):
+def test_adults_test_labels_are_scored_despite_their_full_stops(real_tables, nnport, tmp_path):
     nnport("train", real_tables / "adult.data", "--target", "V15", "--model", "tree", "--out", tmp_path / "m")
-    status, output, error = nnport("evaluate", tmp_path / "m", real_tables / "adult.test")
-    assert (status, output) == (2, "") and "'>50K.'" in error and "'>50K'" in error
+    plain = write(tmp_path / "plain.test", (real_tables / "adult.test").read_text().replace("K.", "K"))
+    stopped, expected = (
+        json.loads(nnport("evaluate", tmp_path / "m", table, "--json")[1])["scores"]
+        for table in (real_tables / "adult.test", plain)
+    )
+    assert stopped == expected and stopped["accuracy"] > 0.8
 
 
 TABLE = for_target("buys", 120)

@@ -164,6 +164,42 @@ def test_common_spellings_of_an_input_stay_apart(rng, saved, labels):
     assert_allclose(model.predict(pd.DataFrame({"gene": labels, "noise": 0})), [0, 1, 2], atol=0.05)
 
 
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("last", [2, 12])
+def test_codes_that_differ_in_a_trailing_zero_stay_apart_among_numbers(rng, tmp_path, last, mark):
+    labels = [f"1{mark}{item}" for item in sorted({*range(1, last + 1), 10})]
+    codes = np.sort(rng.integers(len(labels), size=ROWS))
+    table = with_noise({"section": np.array(labels)[codes]}, codes + rng.normal(0, 0.01, ROWS))
+    table.to_csv(path := tmp_path / "t.csv", index=False, sep=";", decimal=mark)
+    with pytest.warns(port.Notice, match=f"'1{mark}1', '1{mark}10'.*kept apart"):
+        model = linear(path)
+    assert_allclose(model.predict(path), codes, atol=0.1)
+    assert "numbers" in linear(path, merge_spellings=True).encoder.descriptions()["section"]
+
+
+@pytest.mark.parametrize(("steps", "padded"), [(10, 0.5), (10, 0.1), (1, 0.5)])
+def test_a_quantity_that_is_sometimes_padded_with_zeros_is_a_number(rng, saved, steps, padded):
+    values = rng.integers(4 * steps, size=ROWS) / steps
+    cells = [f"{value:.2f}" if rng.random() < padded else f"{value:g}" for value in values]
+    model = linear(saved(with_noise({"dose": cells}, values + rng.normal(0, 0.01, ROWS))))
+    assert_allclose(model.predict(pd.DataFrame({"dose": [1.25], "noise": 0})), 1.25, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("stray", "label"), [("gold.", "gold"), ("'Gold',", "gold"), ("gold?", "gold"), (">5K.", ">5K")]
+)
+def test_a_label_with_a_stray_mark_is_that_label(stray, label):
+    cells = [label] * 50 + [stray] + ["silver"] * 49
+    model = linear(with_noise({"tier": cells}, cells))
+    assert model.classes == model.encoder.features[0].levels == [label, "silver"]
+    assert model.predict(pd.DataFrame({"tier": [stray], "noise": 0})).tolist() == [label]
+
+
+def test_marks_that_have_a_meaning_make_a_label_of_their_own():
+    cells = ["A"] * 50 + ["AAA"] * 46 + ["A*", "A+", "AAA-", "A'"]
+    assert len(linear(with_noise({"grade": cells}, np.arange(100.0))).encoder.features[0].levels) == 6
+
+
 @pytest.mark.parametrize("third", ["V10", "250.2"])
 def test_common_spellings_of_a_target_need_the_users_word(rng, saved, third):
     codes = rng.integers(3, size=ROWS)

@@ -117,8 +117,8 @@ def test_training_rows_are_noticed_in_any_order_or_part(model):
 
 
 def test_a_label_never_seen_is_named_beside_the_known_ones(model):
-    with pytest.raises(ValueError, match=r"'no\.', 'yes\.'.*knows only the labels 'no', 'yes'"):
-        port.evaluate(model, for_target("buys").assign(buys=lambda t: t.buys + "."))
+    with pytest.raises(ValueError, match="'no2', 'yes2'.*knows only the labels 'no', 'yes'"):
+        port.evaluate(model, for_target("buys").assign(buys=lambda t: t.buys + "2"))
 
 
 def test_one_class_alone_can_be_evaluated(model):

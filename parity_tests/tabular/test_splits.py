@@ -68,6 +68,9 @@ GROUPS = {
         weight=lambda table: np.where(table.weight > 70, "heavy", "light"),
         last_digit=lambda table: "d" + table.who.str[-1],
     ),
+    "fifteen of twenty rows": customers(20, 15),
+    "five of uneven size": customers([10, 60, 25], 5),
+    "thirty of a hundred rows": customers(100, 30),
     "and copies": pd.concat([customers(), customers()[:300]]),
 }
 
@@ -137,6 +140,18 @@ def ordinary_tables():
     yield "grades that are mostly 1", pd.DataFrame(grades).add_prefix("g").assign(y=mood)
     towns = pd.DataFrame(rng.uniform(1, 30, (70, 3)).round(2)).add_prefix("rate").iloc[rng.integers(70, size=rows)]
     yield "measurements that towns share", towns.assign(x=x, y=towns.rate0 + 10 * x)
+    shop = rng.integers(6, size=rows)
+    shops = pd.DataFrame(
+        {"shop": np.array(list("ABCDEF"))[shop], "rent": np.array([9.5, 3.2, 7.7, 1.4, 8.1, 5.0])[shop]}
+    )
+    yield "a few shops with their rents", shops.assign(x=x, y=np.array([0, 7, 2, 5, 8, 1])[shop] + x)
+    dose = np.arange(40) % 5
+    yield (
+        "five doses and their powers",
+        pd.DataFrame({"dose": dose, "power": 10.0**dose, "x": x[:40], "y": dose + x[:40]}),
+    )
+    yield "years of birth", ages.drop(columns="age").assign(born=2024 - age)
+    yield "years in order without drift", ages.assign(year=1990 + np.arange(rows) // 20)
     yield "dates without drift", for_target("spend").rename(columns={"spend": "y"})
     yield "Default", port.load_default().rename(columns={"default": "y"})
 
@@ -176,6 +191,43 @@ def test_a_drift_is_found_however_the_dates_come(rewritten):
     table = drifting()
     table = table.assign(date=rewritten(table.date)).sample(frac=1, random_state=0)
     assert train(table, "y", kind="linear").split.time == "date"
+
+
+def yearly(years, rows_each):
+    """A level that wanders from year to year."""
+    rng, step = np.random.default_rng(0), np.repeat(np.arange(years), rows_each)
+    x = rng.normal(size=len(step))
+    return pd.DataFrame({"año": 1980 + step, "x": x, "y": rng.normal(0, 10, years).cumsum()[step] + x})
+
+
+YEARS = {
+    "thirty": yearly(30, 20),
+    "five": yearly(5, 40),
+    "the latest first": yearly(30, 20)[::-1],
+    "for each country": yearly(10, 20).pipe(lambda table: table.iloc[np.argsort(table.index % 20, kind="stable")][3:]),
+    "with a yearly rate": yearly(15, 20).assign(rate=lambda table: np.sin(table["año"] ** 2)),
+}
+
+
+@pytest.mark.parametrize("table", YEARS.values(), ids=YEARS)
+def test_rows_in_order_of_years_hold_out_the_latest(table):
+    found, asked = (train(table, "y", kind="tree", time=time) for time in (None, "año"))
+    assert found.split.time == "año" and found.scores == asked.scores and found.scores["r2"] < 0.5
+
+
+def test_a_drift_is_found_within_a_few_groups_that_last():
+    shop, table = np.arange(200) % 10, drifting(200)
+    table = table.assign(shop=[f"s{n}" for n in shop], floor=np.sin(shop) + 2, y=table.y + 30 * np.cos(shop))
+    plan = train(table, "y", kind="linear").split
+    assert (plan.time, plan.split_by) == ("date", None) and "same 'shop'" in plan.sentence
+
+
+def test_luck_with_a_few_customers_is_not_taken_for_skill():
+    table, rng = customers(20, 15), np.random.default_rng(1)
+    runs = [train(table.assign(y=tosses(rng, 15)[table.index // 20]), "y", kind="tree") for _ in range(20)]
+    accuracies = [run.scores["accuracy"] for run in runs]
+    assert np.mean(accuracies) < 0.7 and max(accuracies) == 1
+    assert all(run.against_guessing != "better" for run in runs)
 
 
 def test_a_drift_is_found_behind_a_stronger_input_and_in_classes():

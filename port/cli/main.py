@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
-from port.errors import MissingPrerequisite, Notice
+from port.errors import MissingPrerequisite, Notice, OutOfMemory
 
 COMMANDS = {
     "course": "run the chapter's example on the Default data",
@@ -40,8 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return CLOSED_PIPE
     except KeyboardInterrupt:
         return _stop("Interrupted.", [], INTERRUPTED)
-    except MemoryError:
-        return _stop("There is not enough memory for this job. Use fewer rows or a smaller model.", words)
+    except MemoryError as error:
+        return _stop(str(OutOfMemory.of(error)), words)
     except UnicodeEncodeError as error:
         remedy = "Set PYTHONUTF8=1, or write to a file."
         return _stop(f"The output has text that {error.encoding} cannot show. {remedy}", words)

@@ -1,12 +1,13 @@
-"""Whole numbers that are not quantities: codes, identifiers and row numbers."""
+"""Numbers that are not quantities: codes, identifiers and row numbers."""
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from port.columns import thresholds
-from port.columns.levels import MISSING, distinct_cells
+from port.columns.levels import MISSING, distinct_cells, levels_of
 from port.columns.names import fold, words_in
 from port.columns.table import Column
 
@@ -34,6 +35,27 @@ def holds_codes(column: Column) -> bool:
     trimmed = (str(cell).strip() for cell in cells)
     padded_widths = {len(text) for text in trimmed if text.startswith("0") and text[1:].isdecimal()}
     return sum(len(text) in padded_widths for text in digits) >= enough
+
+
+def holds_decimal_codes(column: Column, values: np.ndarray) -> bool:
+    """Whether a trailing zero tells two codes apart, as in 1.1 and 1.10. `values` are the cells as numbers.
+
+    Where zeros only pad a quantity, many of the values that could be padded come both ways.
+    """
+    if column.cells.dtype.kind != "O":
+        return False
+    codes = distinct_cells(column).codes
+    value_of_cell = values[np.unique(codes, return_index=True)[1]]
+    numbers, spellings = np.unique(value_of_cell[~np.isnan(value_of_cell)], return_counts=True)
+    doubled = numbers[spellings > 1]
+    if are_whole(doubled):
+        return False
+    decimals = next((places for places in range(15) if np.array_equal(doubled.round(places), doubled)), 15)
+    could_be_padded = np.sum(numbers.round(decimals) == numbers)
+    if len(numbers) > thresholds.CLASS_CODES and len(doubled) > thresholds.PADDED_SHARE * could_be_padded:
+        return False
+    fractions = replace(column, cells=column.cells[values % 1 > 0])
+    return levels_of(fractions).kept_apart
 
 
 def is_named_as_identifier(name: str) -> bool:

@@ -1,5 +1,5 @@
-"""A column as categories. Spellings that differ only in letter case or in how a number is written are one level,
-unless the column uses several of them often, as it would AA, Aa and aa."""
+"""A column as categories. Spellings that differ only in letter case, in punctuation at the ends or in how a number is
+written are one level, unless the column uses several of them often, as it would AA, Aa and aa."""
 
 import re
 from collections import Counter, defaultdict
@@ -16,6 +16,8 @@ from port.r.factor import Factor, as_vector, distinct
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "?", "nan", "null", "<na>"})
 GAP, UNSEEN = -1, -2  # the codes of a missing cell, and of one that is none of the known levels
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]{1,15}([.,][0-9]{1,20})?")
+_STOPS = " .,;:!。"  # mean nothing at the end of any label
+_WORD_MARKS = _STOPS + "?*_'\"`‘’“”"  # mean nothing around a word, though they may in a code such as A*
 
 
 class Levels(NamedTuple):
@@ -30,6 +32,9 @@ class Levels(NamedTuple):
 def level_key(value: Any) -> str:
     """What the spellings of one label have in common."""
     text = fold(value)
+    if text not in MISSING:
+        bare = text.strip(_WORD_MARKS)
+        text = bare if bare != text and _is_word(bare) else text.rstrip(_STOPS) or text
     if _PLAIN_NUMBER.fullmatch(text):
         return repr(float(text.replace(",", ".")) + 0.0).removesuffix(".0")  # adding zero turns -0.0 into 0.0
     return text
@@ -109,8 +114,11 @@ def _is_usual_style(spelling: str, key: str) -> bool:
     """Whether it is a word in small letters, in capitals or capitalised, or a whole number as programs write it."""
     if key.isdecimal():
         return spelling in (key, f"{key}.0")
-    is_word = sum(map(str.isalpha, key)) >= thresholds.SHORTEST_WORD
-    return is_word and spelling in (key, key.upper(), key.title(), key.capitalize())
+    return _is_word(key) and spelling in (key, key.upper(), key.title(), key.capitalize())
+
+
+def _is_word(text: str) -> bool:
+    return sum(map(str.isalpha, text)) >= thresholds.SHORTEST_WORD
 
 
 def positions_among(spellings: Sequence[Any], known: Sequence[Any], *, exactly: bool = False) -> list[int]:

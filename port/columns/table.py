@@ -15,8 +15,8 @@ from port.columns.names import NameIndex, fold
 from port.delimited import layout
 from port.delimited.cells import open_table
 from port.delimited.units_and_totals import without_units_and_totals
-from port.errors import counted, listing, notify
-from port.files import StrPath
+from port.errors import OutOfMemory, counted, listing, notify
+from port.files import StrPath, expanded
 from port.r.factor import as_vector, distinct
 from port.r.rds import is_r_file, read_data_frame
 
@@ -166,9 +166,13 @@ def as_table(
         return _of_frame(table, "the table", spelling)
     if not isinstance(table, str | os.PathLike):
         raise ValueError(f"The table is a {type(table).__name__}. Pass a pandas DataFrame, or the path of a CSV file.")
-    if is_r_file(table):
-        return _of_frame(read_data_frame(table), str(table), spelling)
-    return _read(table, spelling, list(as_text), expected or Expected([]))
+    try:
+        if is_r_file(table):
+            return _of_frame(read_data_frame(table), str(table), spelling)
+        return _read(table, spelling, list(as_text), expected or Expected([]))
+    except MemoryError:
+        size = f"{expanded(table).stat().st_size:,} bytes"
+        raise OutOfMemory(f"There is not enough memory to read {table}, of {size}. Use a part of the table.") from None
 
 
 def _of_frame(frame: pd.DataFrame, source: str, spelling: Spelling) -> Table:

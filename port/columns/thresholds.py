@@ -11,6 +11,7 @@ MIXED_UNITS = 3  # at most, as in mg, g and kg; numbers before more words than t
 # Codes
 LONG_CODE_DIGITS = 16  # nothing is measured to so many digits, and a float cannot hold them all
 CODE_SHARE = 0.9  # of the distinct cells must look like codes, which leaves room for a few of another form
+PADDED_SHARE = 0.25  # of the values come both as 1.5 and as 1.50; codes from 1.1 to 1.20 have fewer such pairs
 
 # Spellings of one label, such as Aa and AA
 COMMON_SPELLING_SHARE = 0.05  # of that label's rows; typing mistakes are rarer
@@ -43,6 +44,7 @@ COUNTING_WORDS = (*TIME_WORDS, "age", "dose", "rank")
 # Numbers that stand for dates, under a name with one of these words: their range, and how many make a day
 DATE_WORDS = ("date", "datetime", "timestamp")
 DATE_NUMBERS = {(1e4, 6e4): 1, (6e8, 4e9): 86_400, (6e11, 4e12): 86_400_000}  # spreadsheets' days; Unix s and ms
+BACKWARD_STEPS = 0.25  # of the changes from row to row, in a column that is in order; shuffled rows have a half
 
 # The target
 CLASS_CODES = 10  # distinct whole numbers may be classes, as in digits or ratings; more are a count

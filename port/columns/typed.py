@@ -8,7 +8,13 @@ import pandas as pd
 
 from port.columns import thresholds, units
 from port.columns.dates import dates_of, holds_dates
-from port.columns.identifiers import are_row_numbers, are_whole, holds_codes, is_named_as_identifier
+from port.columns.identifiers import (
+    are_row_numbers,
+    are_whole,
+    holds_codes,
+    holds_decimal_codes,
+    is_named_as_identifier,
+)
 from port.columns.levels import distinct_cells, levels_of
 from port.columns.names import words_in
 from port.columns.numbers import Numbers, is_numeric, may_hold_numbers, numbers_of, parse_numbers
@@ -56,6 +62,8 @@ def type_column(column: Column, kind: str | None = None, *, only_input: bool = F
             _notify_of_units(column, parsed, "so it is read as text")
         return _category(column)
     typed = _numbers(column, parsed)
+    if parsed.unit == units.BARE and holds_decimal_codes(column, typed.values):
+        return _category(column)
     if typed.left_out or parsed.unit != units.BARE or not are_whole(typed.values):
         return typed
     if is_named_as_identifier(column.name):
@@ -66,16 +74,26 @@ def type_column(column: Column, kind: str | None = None, *, only_input: bool = F
 
 
 def as_days(column: TypedColumn) -> np.ndarray | None:
-    """Dates as days, and so too the numbers that programs write for dates, where the name says that they are."""
+    """Dates as days. So too years that are in order, and a program's numbers for dates if the name says so."""
     if column.kind == DATE:
         return column.values
-    is_named = any(word in thresholds.DATE_WORDS for word in words_in(column.name))
-    if column.kind == CATEGORY or not is_named or np.isnan(column.values).all():
+    if column.kind == CATEGORY or np.isnan(column.values).all():
         return None
+    least, most = np.nanmin(column.values), np.nanmax(column.values)
+    first_year, last_year = thresholds.CALENDAR_YEARS
+    if first_year <= least and most <= last_year and is_in_order(column.values):
+        return (column.values - 1970) * 365.25
+    is_named = any(word in thresholds.DATE_WORDS for word in words_in(column.name))
     for (low, high), in_a_day in thresholds.DATE_NUMBERS.items():
-        if low <= np.nanmin(column.values) and np.nanmax(column.values) <= high:
+        if is_named and low <= least and most <= high:
             return column.values / in_a_day
     return None
+
+
+def is_in_order(values: np.ndarray) -> bool:
+    """Whether the values rise or fall from row to row, though they may start again, as for each country."""
+    steps = np.diff(values[~np.isnan(values)])
+    return bool(min(np.sum(steps < 0), np.sum(steps > 0)) < thresholds.BACKWARD_STEPS * np.count_nonzero(steps))
 
 
 def unparsed(column: Column, reason: str) -> TypedColumn:

@@ -5,7 +5,9 @@ import io
 import re
 import warnings
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,7 @@ MAX_FILE_BYTES = 4 * 2**30  # unpacked
 MAX_COLUMNS = 50_000
 MAX_CELLS = 500_000_000
 
+_CELLS_TO_GLANCE_AT = 50_000
 _CODE = re.compile(r"\s*(0\d+|-?\d{19,})\s*")  # leading zeros, or more digits than an int64 is sure to hold
 # Before 3.1, pandas' default parser can be wrong in the last digits.
 _EXACT_DECIMALS = {} if tuple(map(int, pd.__version__.split(".")[:2])) >= (3, 1) else {"float_precision": "round_trip"}
@@ -66,7 +69,13 @@ class TextTable:
         if frame is None:  # the survey has shown that any further cells are empty
             frame = self._parse(numeric, absent, range(len(self.names)))
         # Text can turn up below the first rows, and then the shortcut does not hold for that column.
-        retry = [at for at in numeric if frame[at].dtype.kind not in "if" or self._may_be_padded(at, frame[at])]
+        retry = [
+            at
+            for at in numeric
+            if frame[at].dtype.kind not in "if"
+            or self._may_be_padded(at, frame[at])
+            or self._may_be_codes(at, frame[at])
+        ]
         if retry:
             frame[retry] = self._parse([], absent, retry)
         if regular:
@@ -82,6 +91,24 @@ class TextTable:
         digits, edge = widths.pop() - 1, f'[{re.escape(self.sep)}\\n" ]'
         padded = rf"0(?<={edge}0)\d{{{digits}}}{edge}"  # it starts with the zero, which is quick to look for
         return bool((numbers < 10**digits).any() and re.search(padded.encode(), self.data))
+
+    def _may_be_codes(self, position: int, numbers: pd.Series) -> bool:
+        """Whether decimals have lost a trailing zero that may tell them apart, as it does the codes 1.1 and 1.10."""
+        if numbers.dtype.kind != "f":
+            return False
+        cells = {row.cells[position].strip() for row in self._spread_rows if position < len(row.cells)}
+        return any(self.dec in cell and f"{cell}0" in cells for cell in cells)
+
+    @cached_property
+    def _spread_rows(self) -> list[Record]:
+        """Rows from all over the file."""
+        places = range(0, len(self.data), len(self.data) * len(self.names) // _CELLS_TO_GLANCE_AT + 1)
+        starts = sorted({self.data.index(b"\n", place) + 1 for place in places})
+        lines = (self.data[start : self.data.find(b"\n", start) + 1] for start in starts)
+        whole_rows = b"".join(line for line in lines if line.count(b'"') % 2 == 0)
+        with suppress(csv.Error):
+            return list(layout.records(whole_rows, self.sep, skip_spaces=self.skip_spaces))
+        return []
 
     @property
     def _first_rows(self) -> list[Record]:

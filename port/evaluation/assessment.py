@@ -9,7 +9,7 @@ import pandas as pd
 
 from port import metrics
 from port.columns.table import Table, TableLike
-from port.errors import holding_notices, listing, notify
+from port.errors import explaining_memory, holding_notices, listing, notify
 from port.evaluation.bias import Diagnosis, check_baseline, diagnosis_of
 from port.evaluation.groups import Groups, compare_groups
 from port.evaluation.mistakes import ClassErrors, Slice, error_slices, errors_by_class, worst_rows
@@ -115,6 +115,7 @@ class Answered(NamedTuple):
     share_seen: float = 0.0  # in training
 
 
+@explaining_memory
 def evaluate(
     model: TableModel,
     table: TableLike,
@@ -178,6 +179,7 @@ def evaluate(
     return replace(evaluation, importance=_importance(model, rows))
 
 
+@explaining_memory
 def with_threshold(
     model: TableModel,
     table: TableLike,

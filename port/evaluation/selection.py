@@ -10,7 +10,7 @@ import numpy as np
 
 from port import metrics
 from port.columns.table import Table, TableLike
-from port.errors import counted, notify, whole_number
+from port.errors import counted, explaining_memory, notify, whole_number
 from port.evaluation.assessment import Answered, Evaluation, assess, tuned
 from port.evaluation.bias import Diagnosis, check_baseline, diagnosis_of
 from port.evaluation.curves import LearningCurve, borne_out, learning_curves
@@ -101,6 +101,7 @@ class Comparison:
         }
 
 
+@explaining_memory
 def compare(
     table: TableLike,
     target: str,

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from port.errors import explaining_memory
 from port.nn.activations import Function, linear, relu, softmax
 from port.nn.layers import Layer, Skip
 from port.nn.model import Sequential
@@ -30,6 +31,7 @@ class LayerUnits:
         )
 
 
+@explaining_memory
 def unit_report(model: Sequential, x: Any) -> list[LayerUnits]:
     """Count the units (or filters) that pass back next to no gradient, in each sigmoid, tanh or ReLU layer.
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import listing, whole_number
+from port.errors import explaining_memory, listing, whole_number
 from port.nn.arguments import finite_array, number
 from port.nn.losses import Crossentropy, Loss
 from port.nn.objective import Examples
@@ -25,6 +25,7 @@ def as_rows(name: str, x: Any) -> Any:
     return np.asarray(x)[:, None] if len(x.shape) == 1 else x
 
 
+@explaining_memory
 def to_categorical(x: Any, num_classes: int | None = None) -> Array:
     """Class numbers as one-hot rows, for `CategoricalCrossentropy`.
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from port import storage
-from port.errors import whole_number
+from port.errors import explaining_memory, whole_number
 from port.files import StrPath
 from port.nn import description
 from port.nn.arguments import finite_array, one_of
@@ -73,6 +73,7 @@ class Sequential:
         for layer in layers:
             self.add(layer)
 
+    @explaining_memory
     def add(self, layer: "Input | Layer | Sequential") -> None:
         """Put a layer, or another model's layers, at the end."""
         if isinstance(layer, Input):
@@ -134,6 +135,7 @@ class Sequential:
         """Print the layers, their output shapes and their numbers of weights."""
         print(self)
 
+    @explaining_memory
     def build(self, input_shape: Sequence[int | None]) -> None:
         """Make the weights. `input_shape` is `(None, features)` as in Keras, or just one example's shape."""
         if not self.layers:
@@ -175,6 +177,7 @@ class Sequential:
         names = [metrics] if isinstance(metrics, str) else metrics or ()
         self.metrics = [one_of("A metric", name, {known: known for known in METRICS}) for name in names]
 
+    @explaining_memory
     def fit(
         self,
         x: Any,
@@ -261,6 +264,7 @@ class Sequential:
         size = whole_number("batch_size", batch_size)
         return Trainer(objective, self.optimizer, self._state[1], self.rng, size, shuffle, augment)
 
+    @explaining_memory
     def predict(self, x: Any, batch_size: int | None = None, verbose: int = 0) -> Array:
         """The last layer's output for each example.
 
@@ -287,6 +291,7 @@ class Sequential:
         """The arg-max class of each row; with one output, 1 where that is more likely than not."""
         return (self.loss or Loss()).classes(self.predict(x))
 
+    @explaining_memory
     def evaluate(
         self, x: Any, y: Any, *, sample_weight: Any = None, batch_size: int | None = None, verbose: int = 0
     ) -> float | list[float]:

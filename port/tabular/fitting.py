@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from port.columns.table import TableLike
-from port.errors import counted
+from port.errors import counted, explaining_memory
 from port.r.random import Seed, seed_number
 from port.tabular import keywords
 from port.tabular.keywords import Names
@@ -20,6 +20,7 @@ _MOST_HELD_OUT = 3_000  # rows, which give an accuracy to within two points
 _REFIT_UP_TO = 15_000  # rows; on more, those held out would add little for twice the time
 
 
+@explaining_memory
 def fit(
     table: TableLike,
     target: str,
@@ -109,7 +110,7 @@ def fit(
     day_first : bool, optional
         Whether 01/02/2024 is 1 February, where the dates leave it in doubt.
     merge_spellings : bool, optional
-        Whether labels that differ only in letter case or trailing zeros are one level.
+        Whether labels that differ only in letter case, trailing zeros or a stray mark are one level.
 
     Returns
     -------
@@ -174,6 +175,7 @@ class Trained(Scored):
         }
 
 
+@explaining_memory
 def train(
     table: TableLike,
     target: str,

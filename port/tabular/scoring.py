@@ -11,6 +11,7 @@ from port.metrics import Answers, Counts, Scores
 from port.r.binomial import exact_interval
 
 _Z = 1.959963984540054  # for 95%
+_LEAST_OUTCOMES = 5  # fewer coin tosses are all guessed right more than one time in twenty
 
 
 class Estimate(NamedTuple):
@@ -63,15 +64,20 @@ def score(
     scores, guessing = metrics.scores(truth, answers, positive), metrics.scores(truth, guesses, positive)
     estimates = _estimates(truth, answers, positive, groups)
     # The model is credited for its probabilities or for its decisions, whichever are better.
-    losses = [[metrics.row_costs(truth, side.outputs) for side in (answers, guesses)]]
+    losses = [(metrics.row_costs(truth, answers.outputs), metrics.row_costs(truth, guesses.outputs))]
     if answers.outputs.ndim > 1:
-        losses.append([(side.chosen != truth).astype(float) for side in (answers, guesses)])
-    verdict = "better"
+        losses.append(((answers.chosen != truth).astype(float), (guesses.chosen != truth).astype(float)))
+    verdict, errors = "better", max(_student(len(truth), groups), 2)
     if all(ours.mean() >= theirs.mean() for ours, theirs in losses):
         verdict = "no better"
-    elif all(metrics.lead_is_noise(ours, theirs, groups=groups) for ours, theirs in losses):
+    elif _are_few_outcomes(truth, groups) or all(metrics.lead_is_noise(*pair, errors, groups) for pair in losses):
         verdict = "unclear"
     return Scored(scores, {name: estimates[name][1:] for name in scores}, guess, guessing, verdict)
+
+
+def _are_few_outcomes(truth: np.ndarray, groups: np.ndarray | None) -> bool:
+    """Whether the rows only repeat the outcomes of a few groups, which luck alone could get right."""
+    return groups is not None and len(np.unique(np.column_stack([groups, truth]), axis=0)) < _LEAST_OUTCOMES
 
 
 def best_guess(truth: np.ndarray, classes: int) -> list[float]:
@@ -156,7 +162,11 @@ def _times_or_over(value: float, log_reach: float) -> Estimate:
 
 
 def _reach(values: np.ndarray, groups: np.ndarray | None) -> float:
-    """Half the width of the interval of a mean, by the first terms of the series for Student's t."""
-    freedom = max(len(values) - 1 if groups is None else int(groups.max()), 1)
-    t = _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)
-    return t * metrics.standard_error(values, groups)
+    """Half the width of the interval of a mean."""
+    return _student(len(values), groups) * metrics.standard_error(values, groups)
+
+
+def _student(rows: int, groups: np.ndarray | None) -> float:
+    """Student's t for a 95% interval, by the first terms of its series."""
+    freedom = max(rows - 1 if groups is None else int(groups.max()), 1)
+    return _Z + (_Z**3 + _Z) / (4 * freedom) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * freedom**2)

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from port.columns.typed import CATEGORY, DATE, NUMBER, TypedColumn, as_days
+from port.columns.typed import CATEGORY, DATE, NUMBER, TypedColumn, as_days, is_in_order
 from port.tabular.row_fingerprints import row_hashes
 
 # The rules of thumb, each with its reason.
-_LEAST_GROUPS = 20  # fewer are the levels of a category, which new rows will share
+_LEAST_GROUPS = 5  # fewer are the levels of a category, which new rows will share
+_LEAST_ORIGINALS = 20  # distinct rows; with fewer, copies cannot be told from the cells of a design
 _MOST_CHANCE_TWINS = 0.5  # a row that expects more twins than this repeats by nature
 _TIMES_CHANCE = 3  # copies are at least this much commoner than chance would make them
 _CHANCE_MARGIN = 6  # times the root of that chance number, so that a twin or two do not pass by luck
@@ -20,7 +21,7 @@ _SAME_TARGET = 0.8  # of the repeated rows; people who merely gave the same answ
 _ROWS_IN_A_GROUP = 2  # on average; smaller groups, and those of a measurement, need a nearly constant target
 _LEAST_ROWS_IN_A_GROUP = 1.25  # on average
 _SMALL_GROUP = 10  # rows; larger groups within a mere hierarchy are places or products, which new rows will share
-_LARGEST_GROUP = 0.2  # of the rows
+_LARGEST_GROUP = 0.2  # of the rows; larger groups are the levels of a category, unless the target is constant too
 _LONG_CODE = 1_000  # smaller whole numbers are codes only if they leave few values out
 _CONSTANT = 0.05  # neighbours differ this little, beside random pairs of rows, in an input that is constant
 _NEARLY_CONSTANT = 0.2
@@ -32,7 +33,6 @@ _SHARED_TARGET = 0.35  # of what a straight line leaves unexplained is left amon
 _MOST_ANCHORS = 3  # columns, from which near copies are sought
 _PERIODS = 10
 _LEAST_DATES = 4  # distinct ones; fewer are the levels of a category
-_LEAST_DATED = 0.5  # of the rows
 _EVEN_STEPS = 1.2  # the longest step between the dates of a series, over the shortest; months differ by a tenth
 _DRIFT = 0.08  # of the target's variance lies between periods, beyond chance
 _BIRTH_DATES = 30 * 365  # days; unsorted dates that span more describe people, and not when a row was made
@@ -100,7 +100,7 @@ def near_copies(columns: list[TypedColumn], truth: np.ndarray, classes: bool) ->
     sample, anchors = _sample_with_pairs(np.arange(len(truth))), []
     for column in inputs[:_MOST_INPUTS]:
         first, second = (sample[side] for side in _group_mates(column, sample))
-        is_varied = len(sample) - len(first) >= _LEAST_GROUPS
+        is_varied = len(sample) - len(first) >= _LEAST_ORIGINALS
         if is_varied and unlikeness(truth, first, second, classes=classes) < _OFTEN_ALIKE:
             anchors.append((column, first, second))
     anchors.sort(key=lambda anchor: len(anchor[1]))  # the most varied first
@@ -154,8 +154,8 @@ def _repeated_beyond_chance(inputs: list[TypedColumn], codes: np.ndarray, whole_
     chance_twins = draws * np.exp(log_chance)
     unusual = chance_twins < _MOST_CHANCE_TWINS
     repeated, by_chance = unusual & (counts[codes] > 1), chance_twins[unusual].sum()
-    distinct = distinct[unusual[distinct]]
-    if len(distinct) < _LEAST_GROUPS or repeated.sum() <= _TIMES_CHANCE * by_chance + _CHANCE_MARGIN * by_chance**0.5:
+    distinct, most_by_chance = distinct[unusual[distinct]], _TIMES_CHANCE * by_chance + _CHANCE_MARGIN * by_chance**0.5
+    if len(distinct) < _LEAST_ORIGINALS or repeated.sum() <= most_by_chance:
         return none
     if whole_rows:
         expected = _twins_by_near_misses(inputs, distinct)
@@ -208,7 +208,7 @@ class Grouping(NamedTuple):
 
 
 def grouping_column(columns: list[TypedColumn], truth: np.ndarray, classes: bool, rows: np.ndarray) -> Grouping | None:
-    """The column that marks many small groups of `rows`, within which other inputs are constant too."""
+    """The column that marks groups of `rows`, within which other inputs are constant too."""
     inputs = [column for column in columns if not column.left_out]
     sample = _sample_with_pairs(rows)
     sampled = np.column_stack([column.values[sample] for column in inputs])
@@ -245,10 +245,10 @@ def _grouping(
     typical_size = np.square(sizes).sum() / sizes.sum()  # of the group that a row is in
     if count < _LEAST_GROUPS or mean_size < _LEAST_ROWS_IN_A_GROUP:
         return None
-    if typical_size > 2 * count or sizes.max() > _LARGEST_GROUP * len(rows):
-        return None
+    are_large = typical_size > 2 * count or sizes.max() > _LARGEST_GROUP * len(rows)
     doubtful = mean_size < _ROWS_IN_A_GROUP or not _may_be_codes(column, members)
-    if doubtful and unlikeness(truth, first, second, classes=classes) > _NEARLY_CONSTANT:
+    within = unlikeness(truth, first, second, classes=classes)
+    if (are_large and within > _CONSTANT) or (doubtful and within > _NEARLY_CONSTANT):
         return None
     constant = [other for other in _constant_within(inputs, first, second) if not _restates(other, column, members)]
     if not constant or (typical_size > _SMALL_GROUP and _is_hierarchy(constant, members)):
@@ -306,51 +306,46 @@ def _restates(other: TypedColumn, column: TypedColumn, members: np.ndarray) -> b
     first, second = neighbours(column.values[members], equal=False)
     if other.kind == CATEGORY or len(np.unique(values)) <= 2:  # one unbroken run for each level, or nearly so
         return bool(np.sum(values[first] != values[second]) <= len(np.unique(values)))
-    values = _tamed(values)
-    return bool(np.square(values[first] - values[second]).mean() <= _SMOOTH * 2 * values.var())
+    ranks = np.unique(values, return_inverse=True)[1]
+    return bool(np.square(ranks[first] - ranks[second]).mean() <= _SMOOTH * 2 * ranks.var())
 
 
 class Drift(NamedTuple):
     column: TypedColumn
-    share: float  # of the target's variance that lies between periods
+    share: float  # of the target's variance that lies between periods, beyond chance
 
 
-def drifting_column(columns: list[TypedColumn], truth: np.ndarray, classes: bool, independent: int) -> Drift | None:
-    """The column of dates that the target moves with most, by itself or once the other inputs are allowed for.
-
-    `independent` is the number of groups, or of rows if there are none.
-    """
+def drifting_column(columns: list[TypedColumn], truth: np.ndarray, classes: bool, groups: np.ndarray) -> Drift | None:
+    """The column of dates that the target moves with most: by itself, beside the other inputs, or within groups."""
     dates = [column for column in columns if _may_order_rows(column)]
     if not dates:
         return None
     sample = sample_of(np.arange(len(truth)), _SAMPLE)
     targets = _as_numbers(truth[sample], classes)
     others = [column for column in columns if not column.left_out and column.kind != DATE and column not in dates]
-    versions = targets, _unexplained(targets, others[: min(_MOST_INPUTS, len(sample) // 10)], sample)
-    # Chance alone gives (periods - 1) / rows on average, and seldom three times that.
-    by_chance = 3 * (_PERIODS - 1) / min(independent, len(sample))
-    drifts = [
-        Drift(column, _share_between_periods(version, column.values[sample]))
-        for column in dates
-        for version in versions
-    ]
-    strongest = max(drifts, key=lambda drift: drift.share)
-    return strongest if strongest.share > _DRIFT + by_chance else None
+    left = _unexplained(targets, others[: min(_MOST_INPUTS, len(sample) // 10)], sample)
+    within, drifts = left - _group_means(left, groups[sample]), []
+    for column in dates:
+        are_periods = is_in_order(column.values) and _constant_within([column], *neighbours(groups, equal=True))
+        units = len(sample) if are_periods else min(groups.max() + 1, len(sample))
+        for version, independent in ((targets, units), (left, units), (within, len(sample))):
+            by_chance = 3 * (_PERIODS - 1) / independent  # chance gives a third of this on average, and seldom more
+            drifts.append(Drift(column, _share_between_periods(version, column.values[sample]) - by_chance))
+    return max((drift for drift in drifts if drift.share > _DRIFT), key=lambda drift: drift.share, default=None)
 
 
 def _may_order_rows(column: TypedColumn) -> bool:
-    """Whether it holds dates that can say when each row was made, as dates of birth do not."""
+    """Whether most rows have dates that can say when they were made, as dates of birth do not."""
     days = as_days(column)
     if days is None:
         return False
     present = days[~np.isnan(days)]
     distinct, rows = np.unique(present, return_counts=True)
-    if len(present) < _LEAST_DATED * len(days) or len(distinct) < _LEAST_DATES:
+    if 2 * len(present) < len(days) or len(distinct) < _LEAST_DATES:
         return False
-    steps, spacing = np.diff(present), np.diff(distinct)
-    in_order = min(np.mean(steps < 0), np.mean(steps > 0)) < 0.1
+    spacing = np.diff(distinct)
     is_series = spacing.max() <= _EVEN_STEPS * spacing.min() and rows.max() == rows.min()
-    return bool(in_order or is_series or np.ptp(present) < _BIRTH_DATES)
+    return bool(is_in_order(days) or is_series or np.ptp(present) < _BIRTH_DATES)
 
 
 def _as_numbers(truth: np.ndarray, classes: bool) -> np.ndarray:
@@ -382,7 +377,7 @@ def _share_between_periods(targets: np.ndarray, days: np.ndarray) -> float:
     targets, days = targets[~np.isnan(days)], days[~np.isnan(days)]
     edges = np.quantile(days, np.arange(1, _PERIODS) / _PERIODS)
     between = _group_means(targets, np.searchsorted(edges, days)).var(axis=0).sum()
-    return float(between / (targets.var(axis=0).sum() or 1))
+    return float(between / max(targets.var(axis=0).sum(), 1e-12))  # less is only rounding
 
 
 def _group_means(targets: np.ndarray, keys: np.ndarray) -> np.ndarray:

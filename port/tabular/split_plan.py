@@ -58,8 +58,7 @@ def plan_split(
     else:
         near = None
     if search:
-        independent = len(truth) if groups is None else int(groups.max()) + 1
-        drift = drifting_column(columns, truth, classes, independent)
+        drift = drifting_column(columns, truth, classes, np.arange(len(truth)) if groups is None else groups)
         if drift:
             time, time_reason = drift.column, "because the target drifts with it"
 

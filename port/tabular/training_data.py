@@ -106,9 +106,11 @@ class TrainingData:
     def _unrelated_rows(self) -> np.ndarray:
         """One row of each group, since anything that is constant for a customer seems to decide the customer's fate."""
         groups = self.splitter.groups
-        if groups is None or groups.max() + 1 < _LEAST_GROUPS_TO_SAMPLE:
-            return np.arange(len(self.truth))
-        return np.unique(groups, return_index=True)[1]
+        if groups is not None:
+            members = np.unique(groups, return_index=True)[1]
+            if len(members) >= _LEAST_GROUPS_TO_SAMPLE or np.array_equal(self.truth[members][groups], self.truth):
+                return members
+        return np.arange(len(self.truth))
 
 
 class LabelledTable(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
+from port.errors import explaining_memory
 from port.r.standardize import centre_and_spread
 from port.storage import Content
 from port.tabular.inputs.column_types import TypedTable, shown_name
@@ -84,6 +85,7 @@ class Blueprint(Encoder):
         """The values of any rows of the table that it was learnt from, which are not parsed again."""
         return [feature.encode(column) for feature, column in zip(self.features, typed.inputs, strict=True)]
 
+    @explaining_memory
     def matrix(self, values: Values) -> np.ndarray:
         """The float32 design matrix (rows, headings)."""
         rows, width = len(values[0]), len(self.headings)

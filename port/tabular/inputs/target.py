@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from port.columns import thresholds
-from port.columns.identifiers import are_whole, holds_codes
+from port.columns.identifiers import are_whole, holds_codes, holds_decimal_codes
 from port.columns.levels import (
     GAP,
     MISSING,
@@ -132,18 +132,15 @@ def _without_gaps(truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _is_quantity(column: Column, parsed: Numbers) -> bool:
-    """Numbers are a quantity, unless there are only two, a few whole ones that recur, or a few such as 250.10."""
+    """Numbers are a quantity, unless there are only two, a few whole ones that recur, or codes such as 250.10."""
     if not is_numeric(column, parsed):
         return False
     values, counts = np.unique(parsed.values[np.isfinite(parsed.values)], return_counts=True)
-    if len(values) <= 2:
+    if len(values) <= 2 or holds_decimal_codes(column, parsed.values):
         return False
     if len(values) > thresholds.CLASS_CODES or counts.mean() < thresholds.ROWS_FOR_A_CLASS:
         return True
-    if are_whole(values):
-        return len(values) > thresholds.SURE_CLASS_CODES and counts.min() == 1
-    levels = levels_of(column)
-    return not levels.kept_apart
+    return not are_whole(values) or (len(values) > thresholds.SURE_CLASS_CODES and counts.min() == 1)
 
 
 def _classes(column: Column) -> Levels:
