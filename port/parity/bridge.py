@@ -26,12 +26,12 @@ HOW_TO_GET_R = (
     "(conda and mamba work too), activate it, and install nnport there."
 )
 
-# R's errors come back as values, and its printing, messages and warnings stay out of the user's output.
-_GUARD = """function(f, arguments) {
+# R's errors come back as values, and its printing stays out of the user's output.
+_GUARD = """function(f, arguments, muffled) {
   sink(nullfile())
   on.exit(sink())
-  tryCatch(list(value = suppressMessages(suppressWarnings(do.call(f, arguments)))),
-           error = function(e) list(error = conditionMessage(e)))
+  run <- function() if (muffled) suppressMessages(suppressWarnings(do.call(f, arguments))) else do.call(f, arguments)
+  tryCatch(list(value = run()), error = function(e) list(error = conditionMessage(e)))
 }"""
 
 
@@ -67,11 +67,12 @@ class R:
     | bytes | raw | bytes |
     | a dict; a list or tuple; None | a named list; a list; NULL | a dict; a list; None |
 
-    Functions and environments come back as handles that can be passed in again, or called.
+    Functions and environments come back as handles that can be passed in again, or called. Messages and warnings are
+    dropped unless `muffled` is false: a worker's console is silent anyway, and a user's script may catch or log them.
     """
 
-    def __init__(self) -> None:
-        self._api = _start()
+    def __init__(self, *, muffled: bool = True) -> None:
+        self._api, self._muffled = _start(), muffled
         self._guard = self._api.baseenv["eval"](self._api.parse(_GUARD), self._api.baseenv)
 
     def load(self, *paths: Path) -> dict[str, Any]:
@@ -85,20 +86,28 @@ class R:
             [str(path) for path in paths],
         )
 
+    def callback(self, function: Callable[..., Any]) -> Any:
+        """An R function that calls a Python one."""
+
+        def call(*args: Any) -> Any:
+            result = function(*map(self._from_r, args))
+            return self._to_r([] if result is None else result)  # rpy2 takes no NULL from a callback
+
+        _callbacks.append(self._api.rternalize(call))
+        return _callbacks[-1]
+
     def ticker(self, advance: Callable[[int], object]) -> Any:
         """An R function that passes a number of steps on to `advance`."""
 
-        def tick(steps: Any) -> Any:
+        def tick(steps: np.ndarray) -> None:
             advance(int(steps[0]))
-            return self._api.NULL
 
-        _callbacks.append(self._api.rternalize(tick))
-        return _callbacks[-1]
+        return self.callback(tick)
 
     def __call__(self, function: Any, *args: Any) -> Any:
         if isinstance(function, str):
             function = self._evaluate(function)
-        outcome = self._from_r(self._guard(function, self._to_r(args)))
+        outcome = self._from_r(self._guard(function, self._to_r(args), self._muffled))
         if "error" in outcome:
             raise RError(outcome["error"][0])
         return outcome["value"]
@@ -219,15 +228,18 @@ def diagnosis(r_version: str | None, rpy2_version: str | None, error: Exception)
     versions = "Found " + " and ".join(
         f"{name} {version}" if version else f"no {name}" for name, version in (("R", r_version), ("rpy2", rpy2_version))
     )
-    if r_version is None:
+    cause = str(error).strip().partition("\n")[0][:200]
+    if r_version is None and rpy2_version is None:
         return f"{versions}. {HOW_TO_GET_R}"
+    if r_version is None:  # R's installer for Windows does not put it on the PATH
+        return f"{versions}, which stops with: {cause}. If R is installed, set R_HOME to its folder. {HOW_TO_GET_R}"
     old_r = tuple(int(part) for part in r_version.split(".")[:2]) < (4, 5)
     install = f"pip install --no-cache-dir {'rpy2==3.5.17' if old_r else 'rpy2'}"
     if rpy2_version is None:
         return f"{versions}. Install rpy2, which is the 'r' extra: {install}"
     # Newer versions come in three parts, and a part that is left behind breaks an older one.
-    remove, cause = "pip uninstall -y rpy2 rpy2-rinterface rpy2-robjects", str(error).strip().partition("\n")[0][:200]
-    return f"{versions}, which do not work together ({cause}). Run: {remove} && {install}"
+    remove = "pip uninstall -y rpy2 rpy2-rinterface rpy2-robjects"
+    return f"{versions}, which do not work together ({cause}). Run `{remove}`, and then `{install}`"
 
 
 def _r_version() -> str | None:
@@ -235,8 +247,8 @@ def _r_version() -> str | None:
     program = shutil.which("R", path=str(Path(home, "bin")) if home else None)
     if program is None:
         return None
-    printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
-    match = re.search(r"R version (\d+\.\d+\.\d+)", printed)
+    done = subprocess.run([program, "--version"], capture_output=True, text=True, check=False)
+    match = re.search(r"R version (\d+\.\d+\.\d+)", done.stdout + done.stderr)  # on Windows, the second
     return match[1] if match else None
 
 
