@@ -37,6 +37,10 @@ _DAMAGE = (
 )
 
 
+class DamagedFile(ValueError):
+    """A file that `write` did not write, or not as it is now."""
+
+
 class _Refusal(ValueError):
     """A file that is intact, but not one to open."""
 
@@ -84,7 +88,7 @@ def read(
         except _Refusal:
             raise
         except _DAMAGE as error:
-            raise ValueError(
+            raise DamagedFile(
                 f"{path} is not a file that nnport saved, or it is damaged or cut short ({error}). "
                 "Check the name, or save it again."
             ) from error

@@ -25,7 +25,7 @@ def stored_r(answers, live_r=None):
     def call(code, *args):
         question = Question(code, None, "", serialize(from_python(_same_on_any_machine(args))), 0, None)
         if live_r:
-            answers.add(question, Reply(Answer(live_r(_SERIALIZED, code, *args), None, None), []))
+            answers.add(question, Reply(Answer(live_r(_SERIALIZED, code, *args)), []))
         return _as_the_bridge_gives(unserialize(StoredR(answers).reply(question).answer.result))
 
     return call

@@ -14,7 +14,7 @@ words <- c("banana", "Cherry", "apple", "Date")
 people <- data.frame(team = c("b", "a", "b", "c", "a", "c", "b"), pay = c(10.5, 22, 31, 18, 40, 7.25, 13),
                      age = c(31L, 45L, 28L, 50L, 39L, 22L, 60L))
 """
-PYTHON_IMPORTS = "import numpy as np\nimport pandas as pd\nfrom port.r.collation import sort_key\n"
+PYTHON_IMPORTS = "import numpy as np\nimport pandas as pd\nfrom port.r.collation import sort_key\nfrom port import r\n"
 
 
 @dataclass(frozen=True)
@@ -196,7 +196,7 @@ GALLERY = {
                 means.append(x[rows - 1].mean())
             return np.std(means, ddof=1)
         """,
-        ("rng.sample(len(x), replace=True)", "np.random.default_rng(b).integers(1, len(x) + 1, len(x))"),
+        ("rng.sample(len(x), replace=True)", "r.Random(b).sample(len(x), replace=True)"),
         "rows",
         "random stream",
     ),

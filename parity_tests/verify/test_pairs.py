@@ -1,6 +1,8 @@
 """`Pair`, and the `r_pair` fixture in a project of its own."""
 
 import os
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from hypothesis import strategies as st
 
 from parity_tests.support import ROOT, edited, python, write
 from port.parity import Pair
+from port.parity.pairs.stored import AnswerFile, NotRecorded, RecordingR, StoredR
 
 pytestmark = pytest.mark.live_r
 
@@ -66,7 +69,7 @@ def test_python_gets_rs_stream_and_a_copy_of_the_arguments(stats_r):
     x = np.zeros(3)
     assert all(Pair("jitter_by", jitter, stats_r, seed).check(x) for seed in (None, 5)) and not x.any()
     other = Pair("jitter_by", lambda x: x + np.random.default_rng(1).random(3), stats_r)
-    assert "random stream" in other.check(x).divergence.hint
+    assert other.check(x).verdict == "not checked" and "never got" in other.check(x).reason
 
 
 def test_errors_must_be_on_both_sides(stats_r):
@@ -177,3 +180,52 @@ def test_stored_answers_outlive_edits_to_the_python_but_not_to_a_sourced_file(tm
 def test_the_plugin_imports_nothing_until_it_is_used(tmp_path):
     write(tmp_path / "test_it.py", "import sys\ndef test_it(): assert 'numpy' not in sys.modules")
     assert "1 passed" in run_pytest(tmp_path).stdout
+
+
+def stored_pair(test_file, *arguments, recording=False, **options):
+    answers = AnswerFile(test_file)
+    return Pair(*arguments, oracle=RecordingR(answers) if recording else StoredR(answers), **options), answers
+
+
+def test_answers_of_format_version_2_are_still_found():
+    folder = ROOT / "parity_tests" / "fixtures" / "version_2" / "script"
+    twins = runpy.run_path(str(folder / "analysis.py"))
+    for name, argument in (("spread", [1, 2, 7]), ("noisy", np.zeros(2)), ("positive", -1)):
+        stored_pair(folder / "answers.py", name, twins[name], folder / "analysis.R")[0].assert_same(argument)
+
+
+def test_an_answer_is_found_for_an_argument_that_differs_in_its_last_bits(tmp_path):
+    x = np.array([-1.1, 0.0, 0.7])
+    pair, answers = stored_pair(tmp_path / "test_it.py", "base::cumsum", np.cumsum, recording=True)
+    pair.assert_same(x)
+    answers.save()
+    pair, _ = stored_pair(tmp_path / "test_it.py", "base::cumsum", np.cumsum)
+    pair.assert_same(x + 2e-16)
+    with pytest.raises(NotRecorded):
+        pair.check(x + 1e-9)
+
+
+def test_stored_answers_belong_to_their_data(tmp_path, monkeypatch):
+    answers = AnswerFile(tmp_path / "test_it.py")
+    for oracle in (RecordingR(answers), StoredR(AnswerFile(tmp_path / "test_it.py"))):
+        for k in (1, 2):
+            (tmp_path / str(k)).mkdir(exist_ok=True)
+            monkeypatch.chdir(tmp_path / str(k))
+            write(Path("k.csv"), f"k\n{k}\n")
+            r_file = write(Path("m.R"), "k <- read.csv('k.csv')$k; times <- function(x) k * x")
+            assert Pair("times", abs, r_file, oracle=oracle).r_result(1) == k
+        answers.save()
+    write(Path("k.csv"), "k\n3\n")
+    with pytest.raises(NotRecorded, match="its data"):
+        Pair("times", abs, r_file, oracle=oracle).r_result(1)
+
+
+def test_recording_in_several_processes_keeps_every_answer_and_replaces_a_damaged_file(tmp_path):
+    write(
+        tmp_path / "test_it.py",
+        "".join(f"def test_{n}(r_pair): r_pair('abs', abs).assert_same({n})\n" for n in (1, 2, 3)),
+    )
+    write(tmp_path / "test_it.nnport", "damaged")
+    assert "is damaged. Where R is installed" in run_pytest(tmp_path, "--stored-r").stdout
+    assert "3 passed" in run_pytest(tmp_path, "-p", "xdist", "-n", "3", "--record-r").stdout
+    assert "3 passed" in run_pytest(tmp_path, "--stored-r").stdout

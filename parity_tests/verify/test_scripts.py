@@ -103,7 +103,7 @@ HABITS = {
     "an argument that fails": (
         "safely <- function(code) tryCatch(code, error = function(e) 0); safely(stop('no data'))",
         "def safely(code): return code",
-        {"safely": "not checked: `code` stops with an error: no data"},
+        {"safely": "not checked: never evaluated the argument code"},
     ),
     "a slip late in a long loop": (
         "capped <- function(i) min(i, 50000); for (i in 1:100000) capped(i)",
@@ -129,7 +129,7 @@ HABITS = {
         "def column_mean(d, name): return 0\ndef fit_line(d): return 0\ndef announce(x): pass\ndef draw(x): pass",
         {
             "unused": "not checked: never called",
-            "zScore": "not checked: --map zScore=z_score",
+            "zScore": "agrees",
             "apply.twice": "not checked: the argument f has no Python form",
             "column.mean": "not checked: read as code",
             "fit.line": "not checked: its result has no Python form",
@@ -144,8 +144,9 @@ HABITS = {
     ),
     "a stub": (
         "doubled <- function(x) { y <- x * 2 }; doubled(2)\nrefuse <- function(x) stop('no'); try(refuse(1))\n"
-        "strict <- function(x) stop('no'); try(strict(1))",
-        "def doubled(x): pass\ndef refuse(x): raise NotImplementedError\ndef strict(x): raise ValueError('no')",
+        "strict <- function(x) if (x > 0) stop('no') else x; try(strict(1)); strict(0)",
+        "def doubled(x): pass\ndef refuse(x): raise NotImplementedError\n"
+        "def strict(x):\n    assert x <= 0\n    return x",
         {"doubled": "differs", "refuse": "differs", "strict": "agrees: 1 call ended in an error on both sides"},
     ),
     "a warning that the script catches": (
@@ -165,7 +166,7 @@ HABITS = {
     "a second definition": (
         "twice <- function(x) x; twice(1); twice <- function(x) 2 * x; twice(1)",
         "def twice(x): return x + x",
-        {"twice": "agrees: earlier definition"},
+        {"twice": "not checked: earlier definition"},
     ),
     "a function that is altered": (
         "offset <- function(x) x + by; environment(offset) <- list2env(list(by = 2)); offset(1)",
@@ -192,7 +193,7 @@ HABITS = {
         },
     ),
     "annotations": (
-        "kinds <- function(a, b, m, v, w, z) TRUE; kinds(3, 2, as.matrix(women), c(1, 2), c(p = 1, q = 2), 4)",
+        "kinds <- function(a, b, m, v, w, z) is.matrix(m)\nkinds(3, 2, as.matrix(women), c(1, 2), c(p = 1, q = 2), 4)",
         """
         def kinds(a: "np.ndarray", b: float | None, m: pd.DataFrame, v: NDArray[np.int64], w: dict, z: list[int]):
             return (a.shape, type(b), list(m), v.dtype, w, z) == (
@@ -259,7 +260,7 @@ def files(tmp_path, monkeypatch):
 
 def test_a_long_loop_is_sampled(habits):
     result = next(result for result in habits.results if result.name == "capped")
-    assert result.calls == 100_000 and 200 < result.compared < 400
+    assert result.calls == 100_000 and 10_000 < result.compared < 10_100
 
 
 def test_a_document_is_blamed_at_its_own_lines_innermost_first(files, nnport):

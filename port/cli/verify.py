@@ -15,13 +15,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="R_NAME=PY_NAME",
-        help="pair functions whose names differ by more than dots and underscores",
+        help="pair functions whose names differ by more than dots, underscores and capitals",
     )
+    parser.add_argument(
+        "--skip", nargs="+", action="extend", metavar="NAME", help="functions or classes that need not be checked"
+    )
+    parser.add_argument("--sample", action="store_true", help="accept a sample where a function has over 10,000 calls")
+    parser.add_argument("--encoding", metavar="NAME", help="of the R code and the text that it reads (default UTF-8)")
     parser.add_argument("--record", metavar="FILE", help="store R's calls, with their arguments and so your data")
     parser.add_argument("--against", metavar="FILE", help="check against stored calls, with no R")
     parser.add_argument("--timeout", type=float, metavar="SECONDS", help="the time allowed to each of the two files")
-    parser.add_argument("--rtol", type=float, metavar="X", help="the relative tolerance (default 1e-9)")
-    parser.add_argument("--atol", type=float, metavar="X", help="the absolute tolerance (default 1e-12)")
+    parser.add_argument(
+        "--rtol", type=float, metavar="X", help="the relative tolerance (default 1e-9; none between whole numbers)"
+    )
+    parser.add_argument(
+        "--atol", type=float, metavar="X", help="the absolute tolerance (default 1e-12, for rounding noise only)"
+    )
     parser.add_argument("--html", metavar="FILE", help="write the report as one page")
 
 
@@ -30,7 +39,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     files = options.given(arguments, "r_file", "py_file", "record", "against")
     options.check_outputs(arguments, *files.values())
-    report = verify(**files, **options.given(arguments, "timeout", "rtol", "atol"), map=dict(arguments.map or ()))
+    settings = options.given(arguments, "skip", "sample", "encoding", "timeout", "rtol", "atol")
+    report = verify(**files, **settings, map=dict(arguments.map or ()))
+    options.check_outputs(arguments, *report.used_files)
     if arguments.html:
         from port.report.verify import write_verify_page
 

@@ -1,18 +1,20 @@
 """Find where a Python function parts, by running it again with each suspect variable put right."""
 
 import copy
+import math
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from port.parity.differences import ATOL, RTOL, first_difference
+from port.parity.differences import first_difference
 from port.parity.divergence import RESULT, Divergence, find_divergence
 from port.parity.remedies import edited_versions
 from port.parity.sources import Source
-from port.parity.tracing import Assignment, Change, PythonTracer, Trace
+from port.parity.tracing import MOST_VALUES, SECONDS_OF_A_TRACE, Assignment, Change, PythonTracer, Trace
 from port.parity.values import Cells, Items, Value, comparable
 
 Arguments = tuple[list[Any], dict[str, Any]]
@@ -25,20 +27,28 @@ def blame_python(
     function: Callable[..., Any],
     arguments: Arguments,
     *,
-    rtol: float = RTOL,
-    atol: float = ATOL,
+    rtol: float | None = None,
+    atol: float | None = None,
+    outcome: Trace | None = None,
 ) -> Divergence:
-    """Where `function` parts from the `expected` trace. It is called a few times, each on a copy of `arguments`."""
+    """Where `function` parts from the `expected` trace. It is called a few times, each on a copy of `arguments`.
+
+    Given the `outcome` of a call that was not traced, it stops following calls after a few seconds.
+    """
+    start = time.monotonic()
+    first_deadline, deadline = (start + SECONDS_OF_A_TRACE * count if outcome else math.inf for count in (1, 2))
 
     def trace(tracer: PythonTracer, change: Change | None = None, most_lines: int | None = None) -> Trace:
         args, kwargs = fresh_copy(arguments)
-        return tracer.trace(args, kwargs, change, most_lines)
+        return tracer.trace(args, kwargs, change, most_lines, deadline if most_lines else first_deadline)
 
     tracer = PythonTracer(source, function)
     yours = trace(tracer)
+    if outcome and yours.is_cut:
+        yours = replace(yours, result=outcome.result, error=outcome.error)
     most_lines = 10 * tracer.lines_run + 10_000
 
-    def rerun(right: Assignment, wrong: Assignment, add_one: bool) -> Trace:
+    def rerun(right: Assignment, wrong: Assignment, add_one: bool) -> Trace | None:
         def change(assignment: Assignment) -> Any:
             if add_one and (assignment.name, assignment.line) == (wrong.name, wrong.line):
                 return _plus_one(assignment.value)
@@ -46,15 +56,20 @@ def blame_python(
                 return _in_the_form_of(assignment.value, comparable(right.value))
             return assignment.value
 
-        return trace(tracer, change, most_lines)
+        if time.monotonic() > deadline or not (yours.is_whole or wrong.count <= MOST_VALUES):
+            return None
+        changed = trace(tracer, change, most_lines)
+        return None if changed.is_cut else changed
 
     divergence = find_divergence(name, expected, yours, rtol=rtol, atol=atol, rerun=rerun)
     if expected.error is not None or tracer.source is None or (divergence.hint and divergence.variable != RESULT):
         return divergence
     # A slip inside a longer formula leaves no pattern in the values, so its remedy is tried out.
     for edited, line, hint in edited_versions(tracer.source, function):
-        outcome = trace(PythonTracer(tracer.source, edited), None, most_lines)
-        if outcome.error is None and not first_difference(expected.result, outcome.result, rtol=rtol, atol=atol):
+        mended = trace(PythonTracer(tracer.source, edited), None, most_lines)
+        if mended.is_cut:
+            break
+        if mended.error is None and not first_difference(expected.result, mended.result, rtol=rtol, atol=atol):
             return replace(divergence, hint=hint, yours=replace(divergence.yours, line=line))
     return divergence
 

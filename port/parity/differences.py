@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 
 from port.errors import counted
+from port.parity.closeness import Closeness
 from port.parity.values import Cells, Items, Names, Opaque, Value, clock_times, comparable, label_text, leaves
 
-# Far above what rounding does to a well-conditioned sum, and far below what a slip in a formula does.
-RTOL = 1e-9
-ATOL = 1e-12
 _TIME_TOLERANCE = 2e-6  # seconds: R keeps a time in a double, which is good to a microsecond
 
 _PLAIN_NAME = re.compile(r"[^\W\d_][\w.]*")
@@ -35,23 +33,24 @@ class Difference:
         return f"There is a difference of {self.reason}{place}: yours is {self.yours}, expected {self.expected}."
 
 
-def first_difference(expected: Any, yours: Any, *, rtol: float = RTOL, atol: float = ATOL) -> Difference | None:
-    """The first place where two values differ, or None. A number may be off by `atol + rtol * abs(expected)`.
+def first_difference(
+    expected: Any, yours: Any, *, rtol: float | None = None, atol: float | None = None
+) -> Difference | None:
+    """The first place where two values differ, or None. `Closeness` says what the tolerances mean.
 
     Each value is an `RObject` or anything of Python's. Parts of `expected` that are opaque are passed over.
     """
-    return _Comparison(rtol, atol).values(comparable(expected), comparable(yours), "")
+    return compare(expected, yours, Closeness(rtol, atol))
+
+
+def compare(expected: Any, yours: Any, closeness: Closeness) -> Difference | None:
+    """`first_difference`, with numbers judged by `closeness`, which can then say how close they were."""
+    return _Comparison(closeness).values(comparable(expected), comparable(yours), "")
 
 
 def opaque_part(value: Value) -> Opaque | None:
     """The first part of a value that cannot be compared."""
     return next((leaf for leaf in leaves(value) if isinstance(leaf, Opaque)), None)
-
-
-def check_tolerances(rtol: float, atol: float) -> None:
-    for name, tolerance in (("rtol", rtol), ("atol", atol)):
-        if not (isinstance(tolerance, int | float) and 0 <= tolerance < math.inf):
-            raise ValueError(f"{name} is {tolerance!r}. Pass a finite number, 0 or more.")
 
 
 def describe(value: Value) -> str:
@@ -73,8 +72,7 @@ def describe(value: Value) -> str:
 
 @dataclass(frozen=True)
 class _Comparison:
-    rtol: float
-    atol: float
+    closeness: Closeness
 
     def values(self, expected: Value, yours: Value, path: str) -> Difference | None:
         if isinstance(expected, Opaque):
@@ -163,9 +161,8 @@ class _Comparison:
             return ~(expected.missing & yours.missing)
         if expected.kind == "text":
             return np.asarray(expected.values != yours.values)
-        rtol, atol = (0, _TIME_TOLERANCE) if expected.kind == "time" else (self.rtol, self.atol)
-        with np.errstate(all="ignore"):
-            return ~np.isclose(yours.values, expected.values, rtol, atol, equal_nan=True)
+        closeness = Closeness(0, _TIME_TOLERANCE) if expected.kind == "time" else self.closeness
+        return closeness.differing(expected.values, yours.values)
 
 
 def _sort(cells: Cells) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from port.parity.differences import ATOL, RTOL, Difference, describe, first_difference, opaque_part
+from port.parity.differences import Difference, describe, first_difference, opaque_part
 from port.parity.hints import RANDOM_STREAM, find_hint, has_fractions, is_one_below, is_rearranged, is_rescaled
 from port.parity.sources import Line
 from port.parity.tracing import Assignment, Trace
@@ -19,7 +19,8 @@ RESULT = "return value"  # in the place of a variable, when none parts before th
 _MOST_RERUNS = 25
 
 # Runs your function again with the expected value in the place of yours, or with 1 added at each such assignment.
-Rerun = Callable[[Assignment, Assignment, bool], Trace]
+# It gives None if there is no time left for that.
+Rerun = Callable[[Assignment, Assignment, bool], Trace | None]
 Compare = Callable[[Any, Any], Difference | None]
 
 
@@ -88,7 +89,13 @@ class Divergence:
 
 
 def find_divergence(
-    function: str, expected: Trace, yours: Trace, *, rtol: float = RTOL, atol: float = ATOL, rerun: Rerun | None = None
+    function: str,
+    expected: Trace,
+    yours: Trace,
+    *,
+    rtol: float | None = None,
+    atol: float | None = None,
+    rerun: Rerun | None = None,
 ) -> Divergence:
     """Blame a failing call on the first variable that parts, or else on its result or its error.
 
@@ -131,8 +138,10 @@ def _suspects(expected: Trace, yours: Trace, compare: Compare) -> list[_Suspect]
         if twin is None and loose_name(name) in by_spelling:
             twin = by_spelling[loose_name(name)]
             twin = None if twin[0].name in your_histories else twin  # X and x may both exist
+        if twin and (expected.is_cut or yours.is_cut):  # only the steps that both have reached can be compared
+            twin, history = twin[: len(history)], history[: len(twin)]
         if twin:
-            suspects += _partings(twin, history, compare)
+            suspects += _partings(twin, history, compare, counts_turns=expected.is_whole and yours.is_whole)
     times = {id(assignment): time for time, assignment in enumerate(yours.assignments)}
     return sorted(suspects, key=lambda suspect: (suspect.shows_at_end, times[id(suspect.yours)]))
 
@@ -149,11 +158,13 @@ def loose_name(name: str) -> str:
     return python_name(name).replace("_", "").lower()
 
 
-def _partings(expected: Sequence[Assignment], yours: Sequence[Assignment], compare: Compare) -> Iterator[_Suspect]:
+def _partings(
+    expected: Sequence[Assignment], yours: Sequence[Assignment], compare: Compare, *, counts_turns: bool
+) -> Iterator[_Suspect]:
     """The places where one variable may have parted. The two sides need not take the same number of steps."""
     if any(opaque_part(comparable(history[-1].value)) for history in (expected, yours)):
         return
-    if expected[-1].is_counter and yours[-1].is_counter and expected[-1].count != yours[-1].count:
+    if counts_turns and expected[-1].is_counter and yours[-1].is_counter and expected[-1].count != yours[-1].count:
         yield _Suspect(expected[-1], yours[-1], None, is_last=True)
         return
     last_pair = expected[-1], yours[-1]
@@ -164,7 +175,8 @@ def _partings(expected: Sequence[Assignment], yours: Sequence[Assignment], compa
         if len(loop) < len(expected) and len(your_loop) < len(yours):
             pairs.append((expected[-len(loop) - 1], yours[-len(your_loop) - 1]))
         lead = loop[0].count - your_loop[0].count
-        pairs += [pair for pair in zip(loop, your_loop, strict=False) if pair[0].count - pair[1].count == lead]
+        in_step = zip(loop, your_loop, strict=False) if counts_turns else zip(loop[:-1], your_loop[:-1], strict=False)
+        pairs += [pair for pair in in_step if pair[0].count - pair[1].count == lead]
     elif compare(expected[-1].value, yours[-1].value):
         rest, your_rest = _after_last_agreement(expected, yours, compare)
         if len(rest) == len(your_rest):
@@ -220,10 +232,10 @@ def _is_to_blame(suspect: _Suspect, expected: Trace, yours: Trace, compare: Comp
     is_position = is_one_below(*values) or (suspect.yours.is_counter and is_one_below(*reversed(values)))
     is_scaffolding = not suspect.is_last and suspect.difference.reason in ("shape", "type")
     is_made_up_for = is_rescaled(*values) and _feeds_an_agreeing_variable(suspect.yours, expected, yours, compare)
-    if rerun is None:
+    outcome = rerun(suspect.expected, suspect.yours, is_position) if rerun else None
+    if outcome is None:
         is_flattened = suspect.difference.reason == "shape" and _is_flattened(*values)
         return yours.error is None and not (is_position or is_scaffolding or is_flattened or is_made_up_for)
-    outcome = rerun(suspect.expected, suspect.yours, is_position)
     if outcome.error is None and not compare(expected.result, outcome.result):
         return True
     # A difference that may be a mere convention is blamed only if removing it mends the result.

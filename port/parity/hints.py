@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from port.parity.closeness import ATOL
 from port.parity.differences import first_difference, in_terms_of
 from port.parity.values import Cells, Items, Value, comparable, label_text
 from port.r.collation import sort_key
@@ -306,7 +307,8 @@ def _rounding(evidence: _Evidence) -> str | None:
     if expected.shape != yours.shape or evidence.factor is not None and expected.size > 1:
         return None
     largest = max([_largest(expected), *(_largest(c.values) for _, c in evidence.arrays() if c.kind == "number")])
-    if np.allclose(yours, expected, 0, _ROUNDING * largest, equal_nan=True):
+    # A gap below the default atol differs only once it has been found not to be rounding.
+    if _largest(yours - expected) > ATOL and np.allclose(yours, expected, 0, _ROUNDING * largest, equal_nan=True):
         return f"The gap is no more than rounding in values as large as {largest:.3g}: consider a larger atol."
     return None
 

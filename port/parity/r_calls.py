@@ -1,6 +1,7 @@
 """What R answered to a call, and whether a Python function gives the same answer."""
 
 import inspect
+import re
 import warnings
 import zlib
 from collections.abc import Callable, Collection, Mapping
@@ -11,20 +12,32 @@ from typing import Any, Self
 
 import numpy as np
 
-from port.parity.blame import Arguments
-from port.parity.differences import first_difference
+from port.parity.blame import Arguments, blame_python
+from port.parity.closeness import ATOL, Closeness
+from port.parity.differences import compare, opaque_part
+from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
+from port.parity.noise import is_rounding_noise
 from port.parity.sources import Source
 from port.parity.tracing import R_TRACER, Trace, r_line
 from port.parity.values import Value, comparable
-from port.r.random import Random
+from port.r.random import Random, streams_drawn_from
 from port.r.rds import unserialize
 from port.storage import Content
 
-R_RUNNER = R_TRACER, Path(__file__).with_name("running.R")
+R_RUNNER = R_TRACER, *(Path(__file__).with_name(name) for name in ("files.R", "draws.R", "running.R"))
 RANDOM_PARAMETERS = ("seed", "rng")
 
 # These mean that the Python is unfinished. They do not translate an error of R's.
 _MISTAKES = (NameError, AttributeError, ImportError, NotImplementedError, RecursionError)
+# Format version 2 does not say why R failed. These are the usual failures that have nothing to do with the arguments.
+_NO_REJECTION = re.compile(r"no package called|could not find function|not found|cannot open")
+_OTHER_NUMBERS = (
+    "R drew random numbers that Python never got: give the twin an rng parameter, and draw from it as R does"
+)
+_NOT_NOISE = (
+    "The numbers are tiny, but moving the arguments by one bit does not show the gap to be rounding. "
+    f"If numbers this small count as zero, pass atol={ATOL:g}."
+)
 
 
 @dataclass(frozen=True)
@@ -32,30 +45,33 @@ class Answer:
     """The outcome of one call in R."""
 
     result: bytes | None  # as R serialized it
-    error: str | None
-    random_state: np.ndarray | None  # before the call; kept only if the call drew from it
+    error: str | None = None
+    is_rejection: bool = False  # the error came from the function's own check of its arguments
+    random_state: np.ndarray | None = None  # before its first draw, if it drew
+    random_end: list[int] | None = None  # the start of the state after its last draw, where that is known
+    encoding: str | None = None  # of text that R has not marked
 
     @classmethod
     def from_r(cls, outcome: Mapping[str, Any]) -> Self:
         """Read what `answer_of` in running.R returned."""
-        drew = outcome.get("drew") is not None and outcome["drew"][0]
+        draws = outcome["draws"] or {"start": None, "end": None}
         error = outcome["error"][0] if outcome.get("error") else None
-        return cls(outcome.get("result"), error, outcome["state"] if drew else None)
+        end = None if draws["end"] is None else draws["end"].tolist()
+        return cls(outcome.get("result"), error, bool(outcome["is_rejection"][0]), draws["start"], end)
 
     @classmethod
     def load(cls, content: Content) -> Self:
-        return cls(unpacked(content["result"]), content["error"], content["random_state"])
+        error = content["error"]
+        is_rejection = content.get("is_rejection", error is not None and not _NO_REJECTION.search(error))
+        return cls(unpacked(content["result"]), error, is_rejection, content["random_state"], content.get("random_end"))
 
     def store(self) -> Content:
-        return {"result": packed(self.result), "error": self.error, "random_state": self.random_state}
+        names = "error", "is_rejection", "random_state", "random_end"
+        return {"result": packed(self.result)} | {name: getattr(self, name) for name in names}
 
     @cached_property
     def value(self) -> Value:
-        return None if self.result is None else comparable(unserialize(self.result))
-
-    def completing(self, trace: Trace | None) -> Trace:
-        """R's trace of this call, if there is one, with the outcome that was compared."""
-        return replace(trace or Trace("R"), result=self.value, error=self.error)
+        return None if self.result is None else comparable(unserialize(self.result, encoding=self.encoding))
 
     def random(self) -> Random:
         """A generator at R's state. It raises `ValueError` if R drew from another kind than its default."""
@@ -66,25 +82,92 @@ class Answer:
 class Attempt:
     """The outcome of the same call in Python."""
 
-    agrees: bool
+    verdict: str
+    reason: str | None = None  # why it is not checked
     result: Any = None
-    has_failed: bool = False
+    error: str | None = None
+    largest_error: float = 0.0
+    has_tiny_gap: bool = False  # it differs only by less than the default absolute tolerance
 
 
-def attempt(function: Callable[..., Any], arguments: Arguments, answer: Answer, rtol: float, atol: float) -> Attempt:
-    """Call `function`. Two errors agree, and an error on one side only does not."""
-    args, kwargs = arguments
-    try:
+@dataclass(frozen=True)
+class Twin:
+    """A Python function, and how close to R its results must be."""
+
+    function: Callable[..., Any]
+    rtol: float | None
+    atol: float | None
+
+    def attempt(self, new_arguments: Callable[[], Arguments], answer: Answer) -> Attempt:
+        """Make the call that R answered. `new_arguments` gives fresh copies each time."""
+        if answer.error is not None and not answer.is_rejection:
+            return Attempt(NOT_CHECKED, f"R stops, and not in a check of its arguments: {answer.error.strip()}")
+        arguments = new_arguments()
+        try:
+            with streams_drawn_from() as streams:
+                result = self._call(arguments)
+        except MemoryError:
+            raise
+        except Exception as error:
+            agrees = answer.error is not None and _is_a_refusal(error)
+            return Attempt(AGREES if agrees else DIFFERS, error=f"{type(error).__name__}: {error}")
+        del arguments
+        has_drawn = answer.random_state is not None
+        if has_drawn and not streams:
+            return Attempt(NOT_CHECKED, _OTHER_NUMBERS, result)
+
+        closeness = Closeness(self.rtol, self.atol)
+        differs = answer.error is not None or compare(answer.value, result, closeness) is not None
+        attempt = Attempt(DIFFERS if differs else AGREES, result=result, largest_error=closeness.largest_error)
+        if differs:
+            return attempt
+        if closeness.tiny and not is_rounding_noise(
+            closeness.tiny, answer.value, lambda change: self._call(change(new_arguments()))
+        ):
+            return replace(attempt, verdict=DIFFERS, has_tiny_gap=True, largest_error=_relative_error(answer, result))
+        # Results such as 0 and 1 can agree by chance, so the stream must also have ended where R's did.
+        if answer.random_end and all(stream.state[1:4].tolist() != answer.random_end for stream in streams):
+            return Attempt(NOT_CHECKED, _OTHER_NUMBERS, result)
+        if opaque := opaque_part(answer.value):
+            return Attempt(NOT_CHECKED, f"its result has no Python form: it holds {opaque.description}", result)
+        return attempt
+
+    def blame(
+        self,
+        name: str,
+        source: Source | None,
+        arguments: Arguments,
+        answer: Answer,
+        attempt: Attempt,
+        r_trace: Trace | None,
+    ) -> Divergence:
+        """Where an attempt that differs parts from R's trace of the call, if there is one."""
+        expected = replace(r_trace or Trace("R"), result=answer.value, error=answer.error)
+        outcome = Trace("Python", result=comparable(attempt.result), error=attempt.error)
+        atol = 0 if attempt.has_tiny_gap else self.atol
         with warnings.catch_warnings(action="ignore"):
-            result = function(*args, **kwargs)
-    except MemoryError:
-        raise
-    except Exception as error:
-        was_entered = error.__traceback__ is not None and error.__traceback__.tb_next is not None
-        is_meant = not isinstance(error, _MISTAKES) and (was_entered or not isinstance(error, TypeError))
-        return Attempt(answer.error is not None and is_meant, has_failed=True)
-    agrees = answer.error is None and first_difference(answer.value, result, rtol=rtol, atol=atol) is None
-    return Attempt(agrees, result)
+            found = blame_python(
+                name, expected, source, self.function, arguments, rtol=self.rtol, atol=atol, outcome=outcome
+            )
+        return replace(found, hint=found.hint or _NOT_NOISE) if attempt.has_tiny_gap else found
+
+    def _call(self, arguments: Arguments) -> Any:
+        with warnings.catch_warnings(action="ignore"):
+            return self.function(*arguments[0], **arguments[1])
+
+
+def _is_a_refusal(error: Exception) -> bool:
+    """Not a mistake in the code, nor arguments that do not fit the parameters."""
+    frames, traceback = 0, error.__traceback__
+    while traceback:
+        frames, traceback = frames + (traceback.tb_frame.f_code.co_filename != __file__), traceback.tb_next
+    return not isinstance(error, _MISTAKES) and (frames > 0 or not isinstance(error, TypeError))
+
+
+def _relative_error(answer: Answer, result: Any) -> float:
+    closeness = Closeness(atol=0)
+    compare(answer.value, result, closeness)
+    return closeness.largest_error
 
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:

@@ -1,4 +1,18 @@
-# Run a user's file as Rscript would, one statement at a time. This builds on tracing.R.
+# Run a user's file as Rscript would, and make calls to its functions. This builds on tracing.R, files.R and draws.R.
+
+# With these a function refuses its arguments.
+CHECKS <- c("stop", "stopifnot", "match.arg", "abort", "cli_abort", "arg_match", "assert_that")
+
+code_files <- new.env()  # the lines of each file that has been run, by its name
+sourced <- new.env()
+
+sourced_files <- function() as.character(sort(names(sourced)))
+
+note_sourced <- function(file) {
+  if (!is.character(file) || !file.exists(file)) return()
+  sourced[[normalizePath(file)]] <- TRUE
+  code_files[[file]] <- readLines(file, warn = FALSE)
+}
 
 # A script's last statement may be a plain q(), which loses nothing.
 is_plain_quit <- function(node) {
@@ -7,71 +21,115 @@ is_plain_quit <- function(node) {
   is.null(status) || identical(as.numeric(status), 0)
 }
 
-sourced <- new.env()
-
-note_sourced <- function(file) if (is.character(file) && file.exists(file)) sourced[[normalizePath(file)]] <- TRUE
-
-sourced_files <- function() as.character(sort(names(sourced)))
-
-# R looks in .AutoloadEnv just before base, so this sees each source() without adding to the search path.
-note_sourced_files <- function() {
-  assign("source", envir = .AutoloadEnv, function(file, ...) {
-    call <- match.call()
-    call[[1]] <- quote(base::source)
-    if (!missing(file)) {
-      note_sourced(file)
-      call$file <- file  # so that it is worked out only once
-    }
-    eval(call, parent.frame())
-  })
+# Under Rscript a function has no source references, so files are run without them. These give the lines.
+parse_with_lines <- function(name) {
+  lines <- code_files[[name]]
+  parse(text = lines, keep.source = TRUE, srcfile = srcfilecopy(name, lines), encoding = "UTF-8")
 }
 
-# `run_plain` is given each statement, and a function that evaluates it. Braces, an `if` and a plain source() are
-# opened up, so that a function which they define is seen before it is called.
-run_file <- function(text, name, run_plain = function(node, evaluate) evaluate()) {
-  options(keep.source = TRUE)
+parse_plainly <- function(name) parse(text = code_files[[name]], keep.source = FALSE, encoding = "UTF-8")
+
+# `run_statement(node, evaluate)` stands around each statement, those of sourced files too. Braces and an `if` are
+# opened up, so that an error in them has its own line.
+run_file <- function(text, name, encoding = NULL, run_statement = function(node, evaluate) evaluate(node)) {
   set.seed(1)  # so that a script with no seed of its own runs the same way each time
-  note_sourced_files()
+  follow_sourcing(run_statement, encoding)
+  arguments <- c(file.path(R.home("bin"), "exec", "R"), "--no-echo", "--no-restore", paste0("--file=", name))
+  replace_function("commandArgs", "base", function(trailingOnly = FALSE) if (trailingOnly) character() else arguments)
+  code_files[[name]] <- strsplit(text, "\n", fixed = TRUE)[[1]]
   current <- NULL
 
-  run <- function(node, source, prints) {
+  # As a promise, and not through eval, so that sys.nframe() is 0 and on.exit() does nothing, as at R's top level.
+  at_top_level <- function(node) {
+    call <- bquote(do.call(withVisible, .(list(node)), envir = globalenv()))
+    eval(structure(as.expression(list(call)), srcref = list(current)))
+  }
+  run <- function(node, with_lines, source, prints) {
     current <<- source
     if (is_call_to(node, "{")) {
-      for (at in seq_along(node)[-1]) run(node[[at]], attr(node, "srcref")[[at]], prints && at == length(node))
+      sources <- attr(with_lines, "srcref")
+      for (at in seq_along(node)[-1]) run(node[[at]], with_lines[[at]], sources[[at]], prints && at == length(node))
     } else if (is_call_to(node, "if")) {
-      # `if (sys.nframe() == 0) main()` is R's test for being run as a script.
-      condition <- eval(call("if", node[[2]], TRUE, FALSE), list(sys.nframe = function() 0L), globalenv())
-      if (condition) run(node[[3]], source, prints) else if (length(node) == 4) run(node[[4]], source, prints)
-    } else if (is_call_to(node, "source") && length(node) == 2 && is.character(node[[2]]) && file.exists(node[[2]])) {
-      note_sourced(node[[2]])
-      run_all(parse(node[[2]], keep.source = TRUE), prints = FALSE)
+      branch <- run_statement(call("if", node[[2]], 3, 4), at_top_level)$value
+      if (branch <= length(node)) run(node[[branch]], with_lines[[branch]], source, prints)
     } else {
-      run_plain(node, function() {
-        outcome <- withVisible(eval(structure(as.expression(list(node)), srcref = list(source)), globalenv()))
-        if (prints && outcome$visible) eval(quote(print(x)), list(x = outcome$value), globalenv())
-      })
+      outcome <- run_statement(node, at_top_level)
+      if (prints && outcome$visible) eval(quote(base::print(x)), list(x = outcome$value), globalenv())
     }
-  }
-  run_all <- function(statements, prints) {
-    for (at in seq_along(statements)) run(statements[[at]], attr(statements, "srcref")[[at]], prints)
   }
 
-  lines <- strsplit(text, "\n", fixed = TRUE)[[1]]
   tryCatch({
-    statements <- parse(text = lines, keep.source = TRUE, srcfile = srcfilecopy(name, lines), encoding = "UTF-8")
-    if (length(statements) && is_plain_quit(statements[[length(statements)]])) {
-      statements <- statements[-length(statements)]
+    with_lines <- parse_with_lines(name)
+    statements <- parse_plainly(name)
+    for (at in seq_along(statements)) {
+      is_last_quit <- at == length(statements) && is_plain_quit(statements[[at]])
+      if (!is_last_quit) run(statements[[at]], with_lines[[at]], attr(with_lines, "srcref")[[at]], prints = TRUE)
     }
-    run_all(statements, prints = TRUE)
     NULL
   }, error = function(error) list(message = conditionMessage(error), place = place_of(current)))
 }
 
-# What `f` gives, and the random state from which it drew, if it did.
+rs_sourcing <- mget(c("source", "sys.source"), baseenv())
+
+# Both hand a file's statements to eval one by one, so they are given an eval that goes through `run_statement`.
+follow_sourcing <- function(run_statement, file_encoding) {
+  evaluate <- function(expr, envir = parent.frame(), ...) {
+    if (!is.expression(expr) || length(expr) != 1) return(eval(expr, envir, ...))
+    outcome <- run_statement(expr[[1]], function(node) withVisible(eval(node, envir)))
+    if (outcome$visible) outcome$value else invisible(outcome$value)
+  }
+  for (name in names(rs_sourcing)) {
+    f <- rs_sourcing[[name]]
+    environment(f) <- list2env(list(eval = evaluate), parent = environment(f))
+    if (!is.null(file_encoding) && "encoding" %in% names(formals(f))) formals(f)$encoding <- file_encoding
+    replace_function(name, "base", f)
+    start_with(name, bquote(if (!missing(file)) .(note_sourced)(file)))
+  }
+}
+
+# `f` as it is when parsed with its lines, for tracing. Of equal definitions, the last one of that name is taken.
+with_its_lines <- function(f, name) {
+  if (typeof(f) != "closure" || !is.null(attr(f, "srcref")) || isNamespace(environment(f))) return(f)
+  found <- NULL
+  search <- function(node, with_lines, assigned_to) {
+    is_f <- is_call_to(node, "function") && identical(node[[3]], body(f)) && identical(node[[2]], formals(f))
+    if (is_f && (is.null(found) || identical(assigned_to, name))) found <<- with_lines
+    for (at in seq_along(node)) if (is.call(node[[at]])) search(node[[at]], with_lines[[at]], assigned_name(node))
+  }
+  for (file in names(code_files)) try(search(parse_plainly(file), parse_with_lines(file), NULL), silent = TRUE)
+  if (is.null(found)) f else eval(found, environment(f))
+}
+
+# Call `f`: its result or its error, and the random numbers that it drew.
 answer_of <- function(f, arguments) {
-  state <- random_state()
-  outcome <- outcome_of(f, arguments)
-  c(outcome, list(state = state, drew = !identical(state, random_state())))
+  log <- start_draw_log(0, function() FALSE)
+  is_rejection <- FALSE
+  outcome <- outcome_of(f, arguments, function(error) is_rejection <<- is_own_check(f, sys.nframe() - 1))
+  c(outcome, list(is_rejection = is_rejection, draws = end_draw_log(log)))
+}
+
+# Whether the error that is being signalled below the frame `handler` is how `f` refuses its arguments. A user's
+# function says so with one of CHECKS. A package's may also do it in compiled code.
+is_own_check <- function(f, handler) {
+  home <- topenv(if (is.primitive(f)) baseenv() else environment(f))
+  head_of <- function(at) sub(".*:", "", deparse(sys.call(at)[[1]])[1])
+  frames <- seq_len(handler - 1)
+  raiser <- max(frames[vapply(frames, head_of, "") != ".handleSimpleError"])
+  chain <- setdiff(chain_of_callers(raiser), 0)
+  is_check <- vapply(chain, head_of, "") %in% CHECKS
+  if (!identical(home, globalenv())) {
+    is_at_home <- function(at) identical(topenv(sys.frame(at)), home)
+    return(is.primitive(f) || is_at_home(chain[!is_check][1]))
+  }
+  checker <- chain[match(TRUE, is_check & !c(is_check[-1], FALSE)) + 1]
+  !is.na(checker) && identical(topenv(sys.frame(checker)), home) && !lacks_a_package(sys.function(checker))
+}
+
+lacks_a_package <- function(f) {
+  asked_for <- collect(body(f), function(node) {
+    if (is_call_to(node, c("require", "requireNamespace")) && length(node) > 1) as.character(node[[2]])
+  })
+  !all(vapply(asked_for, function(package) nzchar(system.file(package = package)), TRUE))
 }
 
 # An R function's parameters, and those among them that have a default other than NULL. A function that sets a seed

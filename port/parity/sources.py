@@ -76,7 +76,7 @@ class Source:
         another machine will not have them there.
         """
         return {
-            Path(os.path.relpath(path, self.folder)).as_posix(): _hash_of_code(path)
+            relative_name(path, self.folder): _hash_of_code(path)
             for path in map(Path, sourced_files)
             if path.is_file() and (path.is_relative_to(self.folder) or path.is_relative_to(working_folder))
         }
@@ -123,6 +123,11 @@ def check_encoding(encoding: str | None) -> None:
         "".encode(encoding or "utf-8")
     except LookupError:
         raise ValueError(f"There is no encoding {encoding!r}. Pass one such as cp1252 or latin-1.") from None
+
+
+def relative_name(path: Path, folder: Path) -> str:
+    """A file's name in a recording, which another machine can find from its own copy of `folder`."""
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
 
 
 def notebook_language(path: StrPath) -> str:

@@ -2,6 +2,21 @@
 
 is_call_to <- function(node, names) is.call(node) && is.name(node[[1]]) && as.character(node[[1]]) %in% names
 
+# What `pick` finds in each call of an expression, without looking inside calls to `except`. With
+# `named_functions = FALSE`, the bodies of functions that are assigned to a name are left out too.
+collect <- function(node, pick, except = character(), named_functions = TRUE) {
+  if (!is.call(node) || is_call_to(node, except)) return(character())
+  if (!named_functions && is_call_to(node, c("<-", "=")) && is_call_to(node[[3]], "function")) return(character())
+  inner <- lapply(seq_along(node), function(at) {
+    if (is.call(node[[at]])) collect(node[[at]], pick, except, named_functions)
+  })
+  c(pick(node), unlist(inner))
+}
+
+last_statement <- function(node) {
+  if (is_call_to(node, "{") && length(node) > 1) last_statement(node[[length(node)]]) else node
+}
+
 # A time without a zone is in the session's, which Python may not share.
 with_zone <- function(time) {
   if (!any(nzchar(attr(time, "tzone")[1]))) attr(time, "tzone") <- suppressWarnings(Sys.timezone())
@@ -9,22 +24,29 @@ with_zone <- function(time) {
 }
 
 # A value as bytes for Python. Environments are left out: they have no form there, and may hold anything.
-pack <- function(value) {
+pack <- function(value, name_reference = function(reference) "") {
   if (inherits(value, "POSIXlt")) value <- as.POSIXct(value)
   if (inherits(value, "POSIXct")) value <- with_zone(value)
   if (typeof(value) == "list") value <- rapply(value, with_zone, "POSIXct", how = "replace")
-  serialize(value, NULL, xdr = FALSE, refhook = function(reference) "")
+  serialize(value, NULL, xdr = FALSE, refhook = name_reference)
 }
 
 random_state <- function() get0(".Random.seed", globalenv(), inherits = FALSE)
 
 # The result of a call, or its error. The call refers to its arguments by name, so that R never writes them out in full.
-outcome_of <- function(f, arguments) {
-  values <- lapply(seq_along(arguments), function(at) call("[[", quote(arguments), at))
+# `on_error` is called where the error is raised.
+outcome_of <- function(f, arguments, on_error = function(error) NULL) {
+  values <- lapply(seq_along(arguments), function(at) {
+    if (identical(arguments[[at]], NOT_GIVEN)) as.call(list(refuse_not_given)) else call("[[", quote(arguments), at)
+  })
   names(values) <- names(arguments)
-  tryCatch(list(result = pack(eval(as.call(c(quote(f), values)), list(f = f, arguments = arguments), globalenv()))),
+  run <- function() eval(as.call(c(quote(f), values)), list(f = f, arguments = arguments), globalenv())
+  tryCatch(list(result = pack(withCallingHandlers(run(), error = on_error))),
            error = function(error) list(error = conditionMessage(error)))
 }
+
+NOT_GIVEN <- new.env()  # in the place of an argument whose value is not known
+refuse_not_given <- function() stop("an argument has no value, or stops with an error")
 
 # `f` with another body. `body<-` alone would lose its class and its source.
 with_body <- function(f, body) {
@@ -61,8 +83,9 @@ place_of <- function(statement, name = NULL, nth = 1) {
   list(file = file$filename, number = statement[1] + at - 1, text = lines[at])
 }
 
-# A body that calls `reached` before each statement, and `assigned` after each assignment.
-annotated <- function(body, whole, reached, assigned) {
+# A body that calls `reached` before each statement, and `assigned` after each assignment. `new_loop` makes, for each
+# loop, the function that says whether to follow its next turn.
+annotated <- function(body, whole, reached, assigned, new_loop) {
   statement <- function(node, source) {
     seen <- character()
     note <- function(name, is_counter) {
@@ -82,11 +105,13 @@ annotated <- function(body, whole, reached, assigned) {
         parts <- lapply(seq_along(node)[-1], function(at) statement(node[[at]], sources[[at]]))
         return(as.call(c(as.name("{"), parts)))
       }
-      if (is_call_to(node, "for")) {
-        node[[4]] <- call("{", note(as.character(node[[2]]), TRUE), walk(node[[4]]))
+      if (is_call_to(node, c("for", "while", "repeat"))) {
+        turn <- node[[length(node)]]
+        followed <- call("{", if (is_call_to(node, "for")) note(as.character(node[[2]]), TRUE), walk(turn))
+        node[[length(node)]] <- call("if", as.call(list(new_loop())), followed, turn)
         return(node)
       }
-      if (is_call_to(node, c("if", "while", "repeat", "switch", "(", "try", "tryCatch", "suppressWarnings"))) {
+      if (is_call_to(node, c("if", "switch", "(", "try", "tryCatch", "suppressWarnings"))) {
         return(map_calls(node, walk))
       }
       node
@@ -96,8 +121,9 @@ annotated <- function(body, whole, reached, assigned) {
   statement(body, whole)
 }
 
-# Call `f`. Of each variable, keep the first `most` values while they total under `most_bytes`, and the last.
-trace_call <- function(f, arguments, most, most_bytes) {
+# Call `f`. Of each variable, keep the first `most` values while they total under `most_bytes`, and the last. Follow
+# each loop for `most_turns`, and give up after `seconds`.
+trace_call <- function(f, arguments, most, most_bytes, most_turns, seconds = Inf) {
   steps <- list()
   latest <- list()
   counts <- bytes <- numeric()
@@ -111,23 +137,29 @@ trace_call <- function(f, arguments, most, most_bytes) {
     !identical(before, state)
   }
   reached <- function(place) last_place <<- place
+  skips_turns <- FALSE
+  new_loop <- function() {
+    turns <- 0
+    compiler::cmpfun(function() (turns <<- turns + 1) <= most_turns || !(skips_turns <<- TRUE))
+  }
   assigned <- function(name, value, place, is_counter, assignment = NULL) {
     outcome <- assignment
     time <<- time + 1
     if (is.na(counts[name])) counts[name] <<- bytes[name] <<- 0
     counts[name] <<- counts[name] + 1
-    step <- list(name = name, place = place, count = counts[[name]], is_counter = is_counter, drew = has_drawn(), time = time)
+    step <- list(name = name, place = place, count = counts[[name]], is_counter = is_counter, drew = has_drawn(),
+                 time = time)
     if (step$count <= most && bytes[name] < most_bytes) {
       step$value <- pack(value)
       bytes[name] <<- bytes[name] + length(step$value)
       steps[[length(steps) + 1]] <<- step
-    } else {
-      latest[[name]] <<- step
     }
+    latest[[name]] <<- step
     invisible(outcome)
   }
 
   whole <- attr(f, "srcref")
+  statements <- c(list(whole), attr(body(f), "srcref"))
   left_out <- character()
   entered <- function() {
     frame <<- parent.frame()
@@ -136,9 +168,13 @@ trace_call <- function(f, arguments, most, most_bytes) {
   }
   # Only a function with source lines is followed inside, which leaves out those of packages.
   if (!is.null(whole) || !is.null(attr(body(f), "srcref"))) {
-    f <- with_body(f, call("{", as.call(list(entered)), annotated(body(f), whole, reached, assigned)))
+    f <- with_body(f, call("{", as.call(list(entered)), annotated(body(f), whole, reached, assigned, new_loop)))
   }
-  outcome <- outcome_of(f, arguments)
+  deadline <- Sys.time() + seconds
+  setTimeLimit(elapsed = seconds)
+  outcome <- tryCatch(outcome_of(f, arguments), finally = setTimeLimit())
+  is_cut <- !is.null(outcome$error) && Sys.time() >= deadline
+  if (is_cut) last_place <- place_of(statements[[length(statements)]])
   drew <- has_drawn()
 
   # A default is worked out only when it is used, so it is read at the end.
@@ -146,8 +182,11 @@ trace_call <- function(f, arguments, most, most_bytes) {
   defaults <- lapply(setdiff(left_out, names(counts)), function(name) {
     list(name = name, place = place_of(whole, name), count = 1, is_counter = FALSE, drew = FALSE, time = 0)
   })
-  unread <- lapply(c(defaults, unname(latest)), function(step) c(step, list(value = value_at_end(step$name))))
-  steps <- Filter(function(step) !is.null(step$value), c(unread, steps))
+  has_changed <- function(step) is.null(step$value) || skips_turns && !identical(step$value, value_at_end(step$name))
+  unread <- c(defaults, if (!is_cut) Filter(has_changed, unname(latest)))
+  unread <- lapply(unread, function(step) replace(step, "value", list(value_at_end(step$name))))
+  steps <- Filter(function(step) !is.null(step$value), c(steps, unread))
   steps <- steps[order(vapply(steps, function(step) step$time, 0))]
-  c(outcome, list(steps = steps, last_place = last_place, drew = drew, state = state))
+  c(outcome, list(steps = steps, last_place = last_place, drew = drew, state = state, skips_turns = skips_turns,
+                  is_cut = is_cut))
 }

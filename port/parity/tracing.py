@@ -2,7 +2,9 @@
 
 import ast
 import inspect
+import math
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
 # Of each variable, a trace keeps its first values up to these limits, and its last value.
 MOST_VALUES = 60
 MOST_CELLS = 500_000
-R_TRACE_LIMITS = MOST_VALUES, 8 * MOST_CELLS  # R counts bytes
+MOST_TURNS = 5_000  # of a loop that are followed. After that only its last values are seen.
+R_TRACE_LIMITS = MOST_VALUES, 8 * MOST_CELLS, MOST_TURNS  # R counts bytes
+SECONDS_OF_A_TRACE = 1.4  # in R, then in Python, and then for all of Python's reruns
 
 R_TRACER = Path(__file__).with_name("tracing.R")
 _CHANGING_METHODS = {"append", "extend", "insert", "update", "sort", "reverse", "add", "remove", "fill"}
@@ -53,6 +57,12 @@ class Trace:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     drew: bool = False  # R drew random numbers after the last assignment
     random_state: list[int] | None = None  # at the end: R's, or that of the last `r.Random` that Python used
+    skips_turns: bool = False  # of a long loop, so its counts are too low
+    is_cut: bool = False  # the time ran out, so it lacks the last values
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.skips_turns or self.is_cut)
 
 
 # Given an assignment as it happens, with the live value, this returns the value that the variable shall have.
@@ -71,14 +81,13 @@ def trace_r(
     return replace(trace, arguments={str(at + 1): value for at, value in enumerate(positional)} | named)
 
 
-def read_r_trace(answer: Mapping[str, Any], source: Source | None) -> Trace:
+def read_r_trace(answer: Mapping[str, Any], source: Source | None, encoding: str | None = None) -> Trace:
     """The trace in what `trace_call` in tracing.R returned."""
-
     assignments = [
         Assignment(
             step["name"][0],
             r_line(step["place"], source),
-            comparable(unserialize(step["value"])),
+            comparable(unserialize(step["value"], encoding=encoding)),
             int(step["count"][0]),
             bool(step["is_counter"][0]),
             bool(step["drew"][0]),
@@ -88,11 +97,13 @@ def read_r_trace(answer: Mapping[str, Any], source: Source | None) -> Trace:
     return Trace(
         "R",
         assignments,
-        comparable(unserialize(answer["result"])) if "result" in answer else None,
+        comparable(unserialize(answer["result"], encoding=encoding)) if "result" in answer else None,
         answer["error"][0] if "error" in answer else None,
         r_line(answer["last_place"], source),
         drew=bool(answer["drew"][0]),
         random_state=None if answer["state"] is None else answer["state"].tolist(),
+        skips_turns=bool(answer["skips_turns"][0]),
+        is_cut=bool(answer["is_cut"][0]),
     )
 
 
@@ -129,9 +140,15 @@ class PythonTracer:
         kwargs: Mapping[str, Any],
         change: Change | None = None,
         most_lines: int | None = None,
+        deadline: float = math.inf,
     ) -> Trace:
-        """`change` may alter variables on the way, to see what follows. After `most_lines` the call is ended."""
-        self._change, self._most_lines = change, most_lines
+        """`change` may alter variables on the way, to see what follows.
+
+        After `most_lines` the call ends in an error. At the `deadline`, on the monotonic clock, it is cut short.
+        """
+        self._change, self._most_lines, self._deadline = change, most_lines, deadline
+        self._turns: Counter[int] = Counter()  # by line
+        self._spent_lines: set[int] = set()  # that are no longer followed
         self._kept: dict[int, Assignment] = {}  # by time
         self._latest: dict[str, tuple[int, _Statement]] = {}  # of variables whose values are no longer kept
         self._counts: Counter[str] = Counter()
@@ -143,10 +160,13 @@ class PythonTracer:
         self._given, self._time, self._has_entered, self.lines_run = (args, kwargs), 0, False, 0
 
         result = error = None
+        is_cut = False
         debugger = sys.gettrace()
         sys.settrace(self._on_call)
         try:
             result = self._function(*args, **kwargs)
+        except _OutOfTime:
+            is_cut, self._last_line = True, self._line(self._last_statement_line())
         except (Exception, _TooLong) as raised:
             error = f"{type(raised).__name__}: {raised}"
             self._last_line = error_line(self.source, raised) if self.source else None
@@ -154,17 +174,28 @@ class PythonTracer:
                 self._last_line = self._line(self._code.co_firstlineno)
         finally:
             sys.settrace(debugger)
-        assignments = [self._kept[time] for time in sorted(self._kept)]
+        assignments = [self._kept[moment] for moment in sorted(self._kept)]
         state = None if self._random is None else self._random.state.tolist()
-        return Trace(
-            "Python", assignments, comparable(result), error, self._last_line, self._arguments, random_state=state
-        )
+        trace = Trace("Python", assignments, comparable(result), error, self._last_line, self._arguments)
+        return replace(trace, random_state=state, skips_turns=bool(self._spent_lines), is_cut=is_cut)
+
+    def _last_statement_line(self) -> int | None:
+        numbers = [number for *_, number in self._code.co_lines() if number] if self._code else []
+        statement = self._statements.get(max(numbers, default=0))
+        return statement.line if statement else None
+
+    def _watch_the_clock(self, *_: Any) -> Any:
+        if time.monotonic() > self._deadline:
+            raise _OutOfTime
+        return self._watch_the_clock
 
     def _on_call(self, frame: FrameType, event: str, _: Any) -> Any:
         if frame.f_code.co_qualname.startswith("Random.") and isinstance(frame.f_locals.get("self"), Random):
             self._random = frame.f_locals["self"]
         if frame.f_code is not self._code or self._has_entered:
-            return None
+            # Only the user's own code is cut short, since a library may be left in disorder.
+            is_users = self._code is not None and frame.f_code.co_filename == self._code.co_filename
+            return self._watch_the_clock if is_users and self._deadline < math.inf else None
         self._has_entered = True
         variables = frame.f_locals
         self._arguments = {name: comparable(value) for name, value in variables.items()}
@@ -180,6 +211,11 @@ class PythonTracer:
         return self._on_line
 
     def _on_line(self, frame: FrameType, event: str, _: Any) -> Any:
+        if event == "line":
+            if time.monotonic() > self._deadline:
+                raise _OutOfTime
+            if self._running is None and frame.f_lineno in self._spent_lines:
+                return self._on_line
         if event == "exception":
             self._running = None
             return self._on_line
@@ -193,13 +229,16 @@ class PythonTracer:
             raise _TooLong
         if finished is not None and finished.has_assigned_before(frame.f_lineno, event):
             self._assigned(frame.f_locals, finished)
-        self._running = statement
+        self._running = None if frame.f_lineno in self._spent_lines else statement
+        self._turns[frame.f_lineno] += 1
+        if self._turns[frame.f_lineno] == MOST_TURNS and self._deadline < math.inf:
+            self._spent_lines.add(frame.f_lineno)
         if statement and statement.is_return:
             self._last_line = self._line(statement.line)  # a `with` or a `finally` around it runs later
         if event == "return":
             self._last_line = self._last_line or self._line(statement.line if statement else frame.f_lineno)
-            for name, (time, setter) in self._latest.items():
-                self._keep(time, name, setter, frame.f_locals.get(name))
+            for name, (moment, setter) in self._latest.items():
+                self._keep(moment, name, setter, frame.f_locals.get(name))
         return self._on_line
 
     def _assigned(self, variables: dict[str, Any], statement: "_Statement") -> None:
@@ -215,15 +254,19 @@ class PythonTracer:
             else:
                 self._latest[name] = self._time, statement
 
-    def _keep(self, time: int, name: str, statement: "_Statement", value: Any) -> None:
-        self._kept[time] = self._assignment(name, statement, comparable(value))
-        self._cells[name] += cell_count(self._kept[time].value)
+    def _keep(self, moment: int, name: str, statement: "_Statement", value: Any) -> None:
+        self._kept[moment] = self._assignment(name, statement, comparable(value))
+        self._cells[name] += cell_count(self._kept[moment].value)
 
     def _assignment(self, name: str, statement: "_Statement", value: Any) -> Assignment:
         return Assignment(name, self._line(statement.line), value, self._counts[name], statement.loop_body is not None)
 
-    def _line(self, number: int) -> Line | None:
+    def _line(self, number: int | None) -> Line | None:
         return self.source.line(number) if self.source else None
+
+
+class _OutOfTime(BaseException):
+    """Cuts a call short at the deadline."""
 
 
 class _TooLong(BaseException):

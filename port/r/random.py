@@ -1,6 +1,9 @@
 """R's default random number generator: Mersenne Twister, inversion for normals, rejection for `sample`."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Real
 from typing import Any
 
@@ -21,6 +24,8 @@ _SEED_TERMS = np.insert(_SEED_FACTORS[:-1], 0, 1).cumsum(dtype=np.uint32)
 _KIND_CODES = {"Rejection": 10403, "Rounding": 403}  # the first number of .Random.seed, for each sample_kind
 _SMALLEST_UNIFORM = 0.5 / (2**32 - 1)
 _REDRAW_ABOVE = 10_000_000  # from a larger population, R draws again on a duplicate instead of keeping a pool
+
+_drawn_from: ContextVar["set[Random] | None"] = ContextVar("drawn_from", default=None)
 
 
 class Random:
@@ -188,8 +193,13 @@ class Random:
     def _move_to(self, key: np.ndarray, position: int) -> None:
         self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": position}}
 
+    def _raw(self, n: int) -> np.ndarray:
+        if (streams := _drawn_from.get()) is not None:
+            streams.add(self)
+        return self._twister.random_raw(n)
+
     def _uniform(self, n: int) -> np.ndarray:
-        unit = self._twister.random_raw(n).view(np.int64) * 2.0**-32
+        unit = self._raw(n).view(np.int64) * 2.0**-32
         return np.maximum(unit, _SMALLEST_UNIFORM, out=unit)
 
     def _normal(self, n: int) -> np.ndarray:
@@ -222,7 +232,7 @@ class Random:
     def _candidates(self, n: int, count: int) -> np.ndarray:
         """Numbers below the first power of two from `n` up, each made of 16-bit pieces."""
         bits = (n - 1).bit_length()
-        pieces = (self._twister.random_raw(count * (bits // 16 + 1)).view(np.int64) >> 16).reshape(count, -1)
+        pieces = (self._raw(count * (bits // 16 + 1)).view(np.int64) >> 16).reshape(count, -1)
         joined = pieces[:, 0]
         for piece in pieces.T[1:]:
             joined = joined << 16 | piece
@@ -268,6 +278,17 @@ class Random:
 
 
 Seed = int | Random | None
+
+
+@contextmanager
+def streams_drawn_from() -> Iterator[set[Random]]:
+    """Collect the streams that this thread draws from."""
+    streams: set[Random] = set()
+    token = _drawn_from.set(streams)
+    try:
+        yield streams
+    finally:
+        _drawn_from.reset(token)
 
 
 def as_random(seed: Seed) -> Random:

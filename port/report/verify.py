@@ -27,4 +27,4 @@ def write_verify_page(report: VerifyReport, path: StrPath) -> None:
     functions = Section("Functions", [Grid(HEADINGS, [result.cells for result in report.results], len(HEADINGS))])
     sections = [functions, *divergence_sections(report.divergences)]
     tone = "good" if report.passed else "bad"
-    write_page(Document("A translation beside its R script", [report.summary, report.sources], sections, tone), path)
+    write_page(Document("A translation beside its R script", report.opening_lines, sections, tone), path)

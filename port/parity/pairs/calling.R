@@ -9,8 +9,7 @@ find_function <- function(name) {
 }
 
 # Make a call through `how`. Python's na_rm is R's na.rm, unless the function or the file spells it with an underscore.
-call_through <- function(how, name, arguments, seed, file, ...) {
-  f <- find_function(name)
+call_through <- function(how, f, arguments, seed, file, ...) {
   arguments <- unserialize(arguments)
   parameters <- names(formals(args(f)))
   r_name <- function(keyword) {
@@ -22,6 +21,8 @@ call_through <- function(how, name, arguments, seed, file, ...) {
   c(how(f, arguments, ...), list(parameters = parameters_of(f), sourced = sourced_files()))
 }
 
-answer_call <- function(...) call_through(answer_of, ...)
+answer_call <- function(name, ...) call_through(answer_of, find_function(name), ...)
 
-trace_named_call <- function(...) call_through(trace_call, ...)
+trace_named_call <- function(name, ...) {
+  repeating(call_through(trace_call, with_its_lines(find_function(name), name), ...))
+}

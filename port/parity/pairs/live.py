@@ -10,8 +10,10 @@ from typing import Any
 
 from port.parity.bridge import R, RError
 from port.parity.r_calls import R_RUNNER, Answer, failure_to_run
+from port.parity.r_files import FileWatch, UsedFiles
+from port.parity.scratch import stamp
 from port.parity.sources import Source
-from port.parity.tracing import R_TRACE_LIMITS, Trace, read_r_trace
+from port.parity.tracing import R_TRACE_LIMITS, SECONDS_OF_A_TRACE, Trace, read_r_trace
 from port.parity.worker import Remote, Worker
 from port.r.rds import RObject, serialize
 
@@ -29,6 +31,8 @@ class Question:
     arguments: bytes  # a serialized list
     seed: int
     timeout: float | None
+    folder: Path = field(default_factory=Path.cwd)  # in which the source is run
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)
@@ -36,21 +40,41 @@ class Reply:
     answer: Answer
     with_default: list[str]  # the R function's parameters that have a default other than NULL
     sourced_files: dict[str, str] = field(default_factory=dict)  # as `Source.hashes_of` gives them
+    files: UsedFiles = UsedFiles()  # all that R has read, and what it wrote in this call
+
+
+@dataclass
+class _Session:
+    """An R that has run one file."""
+
+    worker: Worker
+    r_file: Remote
+    stamps: dict[Path, Any] = field(default_factory=dict)  # of the files that it has read, as it left them
+
+    @property
+    def is_current(self) -> bool:
+        return self.worker.is_open and all(stamp(path) == was for path, was in self.stamps.items())
 
 
 class LiveR:
     """Answers each question by asking R. Each file has its own R, so that no file depends on what ran before it."""
 
     def __init__(self) -> None:
-        self._open: dict[tuple[int, str], tuple[Worker, Remote]] = {}  # the one used last comes last
+        self._open: dict[tuple[Any, ...], _Session] = {}  # the one used last comes last
         self._lock = threading.Lock()
         atexit.register(self.close)
 
     def reply(self, question: Question) -> Reply:
-        return self._ask("reply", question)
+        with self._lock:
+            session = self._opened(question)
+            reply: Reply = session.r_file.reply(question.function, question.arguments, question.seed, Path.cwd())
+            if question.source:
+                session.stamps = {path: stamp(path) for path in reply.files.read}
+            return reply
 
-    def trace(self, question: Question) -> Trace | None:
-        return self._ask("trace", question)
+    def trace(self, question: Question, seconds: float = SECONDS_OF_A_TRACE) -> Trace | None:
+        with self._lock:
+            return self._opened(question).r_file.trace(question.function, question.arguments, question.seed, seconds)
 
     def open(self, question: Question) -> None:
         """Start R and run the file now, so that the first call is as quick as the rest."""
@@ -66,43 +90,49 @@ class LiveR:
 
     def close(self) -> None:
         for key in [key for key in self._open if key[0] == os.getpid()]:
-            self._open.pop(key)[0].close()
+            self._open.pop(key).worker.close()
 
-    def _ask(self, method: str, question: Question) -> Any:
-        with self._lock:
-            worker, r_file = self._opened(question)
-            worker.label = question.source.name if question.source else question.function
-            worker.reset_timeout(question.timeout)
-            return getattr(r_file, method)(question.function, question.arguments, question.seed)
-
-    def _opened(self, question: Question) -> tuple[Worker, Remote]:
-        name = question.source.name if question.source else ""
-        key = os.getpid(), name + question.fingerprint  # a forked process must not share its parent's worker
-        if key not in self._open or not self._open[key][0].is_open:
-            self._start(key, question)
-        self._open[key] = self._open.pop(key)
-        return self._open[key]
-
-    def _start(self, key: tuple[int, str], question: Question) -> None:
-        label = question.source.name if question.source else question.function
-        spare = os.getpid(), _SPARE
-        worker, r_file = self._open.pop(spare) if spare in self._open else _started(label)
-        worker.label = label
-        worker.reset_timeout(question.timeout)
-        try:
-            r_file.run(question.source, Path.cwd())
-            self._open[key] = worker, r_file
-        except BaseException:
-            worker.close()
-            raise
+    def _opened(self, question: Question) -> _Session:
+        """The same text may read other data in another folder, or once the data has changed."""
+        source = question.source
+        place = (source.folder, source.name, question.folder) if source else ()
+        key = os.getpid(), *place, question.fingerprint, question.encoding  # a fork must not share its parent's worker
+        session = self._open.pop(key, None)
+        if session and not session.is_current:
+            session.worker.close()
+        if session is None or not session.worker.is_open:
+            session = self._new_session(question)
+        self._open[key] = session
         if len(self._open) > _MOST_WORKERS:
-            self._open.pop(next(iter(self._open)))[0].close()
+            self._open.pop(next(iter(self._open))).worker.close()
+        _prepare(session.worker, question)
+        return session
+
+    def _new_session(self, question: Question) -> _Session:
+        session = self._open.pop((os.getpid(), _SPARE), None) or _started(_label(question))
+        _prepare(session.worker, question)
+        try:
+            files = session.r_file.run(question.source, question.folder, question.encoding)
+        except BaseException:
+            session.worker.close()
+            raise
+        session.stamps = {path: stamp(path) for path in files.read}
+        return session
 
 
-def _started(label: str) -> tuple[Worker, Remote]:
+def _label(question: Question) -> str:
+    return question.source.name if question.source else question.function
+
+
+def _prepare(worker: Worker, question: Question) -> None:
+    worker.label = _label(question)
+    worker.reset_timeout(question.timeout)
+
+
+def _started(label: str) -> _Session:
     worker = Worker(label, r=True, preload=[__name__])
     try:
-        return worker, worker.create(_RFile)
+        return _Session(worker, worker.create(_RFile))
     except BaseException:
         worker.close()
         raise
@@ -112,28 +142,34 @@ class _RFile:
     """Lives in the worker."""
 
     def __init__(self) -> None:
-        self._r = R()
+        self._r = R(muffled=False)
         self._helpers = self._r.load(*R_RUNNER, Path(__file__).with_name("calling.R"))
-        self.run(None, Path.cwd())
+        self._files = FileWatch(self._r, self._helpers)
+        self.run(None, Path.cwd(), None)
         for _ in range(3):  # R compiles the helpers on their second call
-            self.reply("base::list", serialize(RObject("list", [])), 1)
+            self.reply("base::list", serialize(RObject("list", [])), 1, Path.cwd())
 
-    def run(self, source: Source | None, folder: Path) -> None:
+    def run(self, source: Source | None, folder: Path, encoding: str | None) -> UsedFiles:
         os.chdir(folder)
-        self._source, self._working_folder = source, folder
+        self._source, self._working_folder, self._encoding = source, folder, encoding
         words = sorted(set(re.findall(r"\w+_\w+", source.code))) if source else []
         self._keywords = self._r("function(words) list2env(list(words = unlist(words)))", words)
-        failure = self._r(self._helpers["run_file"], source.code, source.name) if source else None
+        failure = self._r(self._helpers["run_file"], source.code, source.name, encoding) if source else None
         if source and failure:
             raise failure_to_run(source, failure)
+        return self._files.used()
 
-    def reply(self, function: str, arguments: bytes, seed: int) -> Reply:
+    def reply(self, function: str, arguments: bytes, seed: int, callers_folder: Path) -> Reply:
+        if self._source is None:  # this R serves every folder
+            os.chdir(callers_folder)
         outcome = self._call("answer_call", function, arguments, seed)
         sourced_files = self._source.hashes_of(outcome["sourced"], self._working_folder) if self._source else {}
-        return Reply(Answer.from_r(outcome), outcome["parameters"]["with_default"], sourced_files)
+        with_default = outcome["parameters"]["with_default"]
+        return Reply(Answer.from_r(outcome), with_default, sourced_files, self._files.used_since_last_asked())
 
-    def trace(self, function: str, arguments: bytes, seed: int) -> Trace:
-        return read_r_trace(self._call("trace_named_call", function, arguments, seed, *R_TRACE_LIMITS), self._source)
+    def trace(self, function: str, arguments: bytes, seed: int, seconds: float) -> Trace:
+        traced = self._call("trace_named_call", function, arguments, seed, *R_TRACE_LIMITS, seconds)
+        return read_r_trace(traced, self._source, self._encoding)
 
     def _call(self, helper: str, function: str, arguments: bytes, seed: int, *more: Any) -> Any:
         try:

@@ -1,18 +1,21 @@
 """An R function and its Python twin."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Protocol
 
 from port.files import StrPath
-from port.parity.blame import Arguments, blame_python, fresh_copy
-from port.parity.differences import ATOL, RTOL, check_tolerances, opaque_part
-from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, python_name
+from port.parity.blame import Arguments, fresh_copy
+from port.parity.closeness import check_tolerances
+from port.parity.divergence import AGREES, DIFFERS, Divergence, python_name
 from port.parity.pairs.live import LIVE_R, Question, Reply
-from port.parity.r_calls import attempt, parameters_of, random_parameters
+from port.parity.python_files import on_scratch_files
+from port.parity.r_calls import Twin, parameters_of, random_parameters
+from port.parity.scratch import keeping
 from port.parity.sources import read_r
 from port.parity.tracing import Trace
+from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
 from port.parity.worker import check_timeout
 from port.r.random import seed_number
 from port.r.rds import RObject, from_python, serialize, to_python, unserialize
@@ -41,6 +44,8 @@ class PairResult:
         Where they part.
     reason : str or None
         Why the call is not checked.
+    largest_error : float
+        Relative to R's number.
 
     Examples
     --------
@@ -54,6 +59,7 @@ class PairResult:
     verdict: str
     divergence: Divergence | None = None
     reason: str | None = None
+    largest_error: float = 0.0
 
     @property
     def passed(self) -> bool:
@@ -69,13 +75,15 @@ class PairResult:
         Returns
         -------
         dict
-            `passed`, `functions` and `divergences`, as `verify` gives them, and `reason`.
+            `passed`, `verdict`, `functions` and `divergences`, as `verify` gives them, `reason` and `largest_error`.
         """
         return {
             "passed": self.passed,
+            "verdict": PASSED if self.passed else FAILED if self.divergence else INCOMPLETE,
             "functions": {self.function: self.verdict},
             "divergences": [divergence.to_dict() for divergence in self.divergences],
             "reason": self.reason,
+            "largest_error": self.largest_error,
         }
 
     def __bool__(self) -> bool:
@@ -97,14 +105,17 @@ class Pair:
     r_function : str
         The name of a function in `r_file`, or of a package's, as in "stats::mad".
     function : callable
-        The Python twin. It runs in this process, on copies of the arguments.
+        The Python twin. It runs in this process, on copies of the arguments and of any file that it writes.
     r_file : path, optional
         An R script or document. It is run once, as `source` would run it.
     seed : int, optional
         R calls `set.seed` with it before each call; the default is 1. If the Python function has a `seed` or `rng`
         parameter, that gets an `r.Random` at the same state.
-    rtol, atol : float, default 1e-9 and 1e-12
-        A number may differ from R's by `atol + rtol * abs(R's)`.
+    rtol, atol : float, optional
+        A number may differ from R's by `atol + rtol * abs(R's)`. By default `rtol` is 1e-9, except between whole
+        numbers, and `atol` is 1e-12 for a gap that is shown to be rounding noise.
+    encoding : str, default "utf-8"
+        That of `r_file`, and of text that R reads without marking it.
     timeout : float, optional
         The seconds allowed to R for each call. By default there is no limit.
     oracle : optional
@@ -125,9 +136,10 @@ class Pair:
         function: Callable[..., Any],
         r_file: StrPath | None = None,
         seed: int | None = None,
-        rtol: float = RTOL,
-        atol: float = ATOL,
+        rtol: float | None = None,
+        atol: float | None = None,
         *,
+        encoding: str | None = None,
         timeout: float | None = None,
         oracle: Oracle = LIVE_R,
     ) -> None:
@@ -135,11 +147,12 @@ class Pair:
             raise ValueError("Pass the R function's name and then the Python function, as in Pair('stats::mad', mad).")
         check_tolerances(rtol, atol)
         check_timeout(timeout)
-        self._function, self._oracle, self._rtol, self._atol = function, oracle, rtol, atol
+        self._twin, self._oracle = Twin(function, rtol, atol), oracle
         self._parameters = parameters_of(function)
-        source = None if r_file is None else read_r(r_file)
+        source = None if r_file is None else read_r(r_file, encoding=encoding)
         seed = _DEFAULT_SEED if seed is None else seed_number(seed)
-        self._question = Question(r_function, source, source.fingerprint() if source else "", b"", seed, timeout)
+        fingerprint = source.fingerprint() if source else ""
+        self._question = Question(r_function, source, fingerprint, b"", seed, timeout, encoding=encoding)
         if oracle is LIVE_R:
             LIVE_R.open(self._question)
 
@@ -164,18 +177,19 @@ class Pair:
         """
         name, question = self._question.function, self._asking(args, kwargs)
         reply = self._oracle.reply(question)
-        answer = reply.answer
-        if attempt(self._function, self._arguments(args, kwargs, reply), answer, self._rtol, self._atol).agrees:
-            opaque = opaque_part(answer.value)
-            if opaque:
-                return PairResult(
-                    name, NOT_CHECKED, reason=f"its result holds {opaque.description}, with no Python form"
-                )
-            return PairResult(name, AGREES)
-        expected, arguments = answer.completing(self._oracle.trace(question)), self._arguments(args, kwargs, reply)
-        with warnings.catch_warnings(action="ignore"):
-            divergence = blame_python(name, expected, None, self._function, arguments, rtol=self._rtol, atol=self._atol)
-        return PairResult(name, DIFFERS, divergence)
+        answer, arguments = (
+            replace(reply.answer, encoding=question.encoding),
+            partial(self._arguments, args, kwargs, reply),
+        )
+        with keeping(reply.files.written):
+            with on_scratch_files():
+                attempt = self._twin.attempt(arguments, answer)
+            divergence = None
+            if attempt.verdict == DIFFERS:
+                r_trace = self._oracle.trace(question)
+                with on_scratch_files():
+                    divergence = self._twin.blame(name, None, arguments(), answer, attempt, r_trace)
+        return PairResult(name, attempt.verdict, divergence, attempt.reason, attempt.largest_error)
 
     def assert_same(self, /, *args: Any, **kwargs: Any) -> None:
         """Raise `AssertionError`, with the variable and both source lines, unless `check` passes.
@@ -218,7 +232,7 @@ class Pair:
         answer = self._oracle.reply(self._asking(args, kwargs)).answer
         if answer.result is None:
             raise ValueError(f"{self._question.function} stops in R: {answer.error}")
-        return to_python(unserialize(answer.result))
+        return to_python(unserialize(answer.result, encoding=self._question.encoding))
 
     def _asking(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Question:
         values = [from_python(value, argument=True) for value in (*args, *kwargs.values())]

@@ -2,20 +2,28 @@
 
 import hashlib
 import json
+import math
 import os
-import sys
+import sqlite3
+import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from port import storage
 from port.parity.pairs.live import LIVE_R, Question, Reply
-from port.parity.r_calls import Answer
+from port.parity.r_calls import Answer, packed, unpacked
+from port.parity.r_files import UsedFiles, changed_files, content_hashes
 from port.parity.recordings import load_trace, store_trace
+from port.parity.sources import relative_name
 from port.parity.tracing import Trace
 from port.parity.values import cell_count
+from port.r.rds import RObject, unserialize
 from port.text_table import short
 
 KIND = "recording of R's answers to tests"
@@ -23,6 +31,8 @@ KIND = "recording of R's answers to tests"
 # A test's first calls are stored with their traces, so that a failure without R can still show R's line.
 _TRACED_CALLS = 3
 _MOST_TRACED_CELLS = 10_000
+# An argument that a test computes differs in its last bits between systems. Relative to its largest number:
+_LAST_BITS = 1e-12
 
 
 class NotRecorded(AssertionError):
@@ -35,6 +45,7 @@ class AnswerFile:
     def __init__(self, test_file: Path, path: Path | None = None) -> None:
         self.test_file, self.path = test_file, path or test_file.with_suffix(".nnport")
         self._new: dict[str, dict[str, storage.Content]] = {}
+        self._is_recording = False
 
     def of_running_test(self) -> dict[str, storage.Content]:
         """The answers that have been added for it."""
@@ -42,35 +53,77 @@ class AnswerFile:
         return self._new.setdefault(test, {})
 
     def add(self, question: Question, reply: Reply, trace: Trace | None = None) -> None:
-        entry = reply.answer.store() | {"with_default": reply.with_default}
-        if reply.sourced_files:
-            entry["sourced"] = reply.sourced_files
-        if trace:
-            entry["trace"] = store_trace(replace(trace, result=None))
-        self._stored[_key(question)] = self.of_running_test().setdefault(_key(question), entry)
+        self._is_recording, folder = True, self._folder_of(question)
+        entry = reply.answer.store() | {
+            "with_default": reply.with_default,
+            "sourced": reply.sourced_files,
+            "read": content_hashes(reply.files.read, folder),
+            "written": [relative_name(path, folder) for path in reply.files.written],
+            "folder": relative_name(folder, self.test_file.resolve().parent) if reply.files.read else None,
+            "trace": store_trace(replace(trace, result=None)) if trace else None,
+        }
+        if _has_fractions(unserialize(question.arguments)):
+            entry |= {"heading": _heading(question), "arguments": packed(question.arguments)}
+        # The same code and arguments may have other answers on other data.
+        key = _key(question) + (f" {_hash(json.dumps(entry['read']).encode())}" if entry["read"] else "")
+        self._by_key[_key(question)].insert(0, self.of_running_test().setdefault(key, entry))
 
     def find(self, question: Question) -> storage.Content:
-        entry = self._stored.get(_key(question))
-        if entry is None or (question.source and not question.source.still_has(entry.get("sourced", {}))):
-            state = "has none for this R code, these arguments and this seed" if self._stored else "is missing or empty"
+        folder = self._folder_of(question)
+        entries = [
+            entry
+            for entry in self._by_key.get(_key(question)) or self._with_nearly_these_arguments(question)
+            if (question.source is None or question.source.still_has(entry.get("sourced", {})))
+            and not changed_files(entry.get("read", {}), folder)
+        ]
+        if not entries:
+            what = "this R code, its data, these arguments and this seed"
+            state = f"has none for {what}" if self._by_key else "is missing or empty"
             raise NotRecorded(
                 f"There is no recorded answer of R's for {short(question.function)}: {self.path} {state}. "
                 f"Where R is installed, run: pytest --record-r {self.test_file}"
             )
-        return entry
+        # Where the data files are absent, only the folder tells two answers apart.
+        place = relative_name(folder, self.test_file.resolve().parent)
+        return next((entry for entry in entries if entry.get("folder") == place), entries[0])
+
+    def written_files(self, question: Question, entry: storage.Content) -> UsedFiles:
+        return UsedFiles(written=tuple(self._folder_of(question) / name for name in entry.get("written", ())))
 
     def save(self) -> None:
         if self._new:
-            with _locked(self.test_file):  # pytest-xdist records from several processes
+            with _locked(self.path):  # pytest-xdist records from several processes
                 tests = self._read() | self._new
                 storage.write(self.path, KIND, {"tests": dict(sorted(tests.items()))})
 
+    def _folder_of(self, question: Question) -> Path:
+        return question.source.folder if question.source else self.test_file.resolve().parent
+
+    def _with_nearly_these_arguments(self, question: Question) -> Iterator[storage.Content]:
+        heading, arguments = _heading(question), unserialize(question.arguments)
+        for entry in (entry for entries in self._by_key.values() for entry in entries):
+            stored = unpacked(entry["arguments"]) if entry.get("heading") == heading else None
+            if stored and len(stored) == len(question.arguments) and _is_nearly(unserialize(stored), arguments):
+                yield entry
+
     @cached_property
-    def _stored(self) -> dict[str, storage.Content]:
-        return {key: entry for entries in self._read().values() for key, entry in entries.items()}
+    def _by_key(self) -> dict[str, list[storage.Content]]:
+        by_key = defaultdict(list)
+        # While recording, the file is read only under the lock: Windows cannot replace a file that is open.
+        for entries in () if self._is_recording else self._read().values():
+            for key, entry in entries.items():
+                by_key[key.partition(" ")[0]].append(entry)
+        return by_key
 
     def _read(self) -> dict[str, dict[str, storage.Content]]:
-        return storage.read(self.path, {KIND: lambda content: dict(content["tests"])}) if self.path.exists() else {}
+        try:
+            return storage.read(self.path, {KIND: lambda content: dict(content["tests"])}) if self.path.exists() else {}
+        except storage.DamagedFile as error:
+            if self._is_recording:
+                return {}
+            raise NotRecorded(
+                f"{self.path} is damaged. Where R is installed, run: pytest --record-r {self.test_file}"
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -81,7 +134,7 @@ class StoredR:
 
     def reply(self, question: Question) -> Reply:
         entry = self.file.find(question)
-        return Reply(Answer.load(entry), entry["with_default"])
+        return Reply(Answer.load(entry), entry["with_default"], files=self.file.written_files(question, entry))
 
     def trace(self, question: Question) -> Trace | None:
         stored = self.file.find(question).get("trace")
@@ -97,7 +150,7 @@ class RecordingR:
     def reply(self, question: Question) -> Reply:
         reply = LIVE_R.reply(question)
         is_early = len(self.file.of_running_test()) < _TRACED_CALLS
-        trace = self.trace(question) if question.source and is_early else None
+        trace = LIVE_R.trace(question, math.inf) if question.source and is_early else None
         is_small = trace and sum(cell_count(step.value) for step in trace.assignments) <= _MOST_TRACED_CELLS
         self.file.add(question, reply, trace if is_small else None)
         return reply
@@ -106,16 +159,44 @@ class RecordingR:
         return LIVE_R.trace(question)
 
 
+def _heading(question: Question) -> str:
+    return json.dumps([question.function, question.fingerprint, question.seed])
+
+
 def _key(question: Question) -> str:
-    heading = json.dumps([question.function, question.fingerprint, question.seed]).encode()
-    return hashlib.sha256(heading + question.arguments).hexdigest()[:32]
+    return _hash(_heading(question).encode() + question.arguments)
+
+
+def _hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def _has_fractions(value: RObject) -> bool:
+    if value.kind == "double":
+        numbers = value.numbers()
+        return bool((numbers != np.round(numbers))[np.isfinite(numbers)].any())
+    return value.kind == "list" and any(map(_has_fractions, value))
+
+
+def _is_nearly(stored: RObject, asked: RObject) -> bool:
+    """Whether two values are the same but for the last bits of their fractions."""
+    if (stored.kind, len(stored), list(stored.attributes)) != (asked.kind, len(asked), list(asked.attributes)):
+        return False
+    if not all(map(_is_nearly, stored.attributes.values(), asked.attributes.values())):
+        return False
+    if stored.kind == "list":
+        return all(map(_is_nearly, stored, asked))
+    if stored.kind != "double":
+        return np.array_equal(stored.value, asked.value)
+    first, second = stored.numbers().ravel(), asked.numbers().ravel()
+    largest = np.abs(first[np.isfinite(first)]).max(initial=0) if _has_fractions(stored) else 0
+    return bool(np.allclose(second, first, rtol=0, atol=_LAST_BITS * largest, equal_nan=True))
 
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    with path.open("rb") as file:
-        if sys.platform != "win32":
-            import fcntl
-
-            fcntl.flock(file, fcntl.LOCK_EX)
+    """SQLite has a lock that works on every system, and that ends with its process."""
+    lock = Path(tempfile.gettempdir(), f"nnport-{_hash(os.fsencode(path.resolve()))}.lock")
+    with closing(sqlite3.connect(lock, timeout=600)) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
         yield

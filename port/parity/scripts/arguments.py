@@ -9,17 +9,27 @@ import types
 import typing
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from inspect import Parameter
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from port.parity.blame import Arguments, fresh_copy
 from port.parity.divergence import loose_name, python_name
-from port.parity.r_calls import RANDOM_PARAMETERS, parameters_of, random_parameters
-from port.parity.scripts.r_script import Call, RFunction
-from port.r.rds import NoPythonForm, RObject, to_python, unserialize
+from port.parity.r_calls import RANDOM_PARAMETERS, Answer, parameters_of, random_parameters
+from port.parity.scripts.calls import Call, RFunction, Values
+from port.r.rds import NoPythonForm, RObject, to_python
 
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+
+
+class _Unused:
+    """In the place of an argument that R never evaluated. A twin that makes any use of it stops with an error."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise TypeError("R never evaluated this argument")
+
+    __bool__ = __eq__ = __ne__ = __str__ = __format__ = _refuse
+    __hash__ = object.__hash__
 
 
 class Binder:
@@ -28,10 +38,12 @@ class Binder:
     With `keep_vectors`, a parameter that is a longer vector in some call is a vector at length one too.
     """
 
-    def __init__(self, r_function: RFunction, function: Callable[..., Any], *, keep_vectors: bool = False) -> None:
-        self._function, self._values = function, r_function.values
-        self._containers = _vector_containers(r_function) if keep_vectors else {}
-        self._converted: dict[tuple[str, int], Any] = {}
+    def __init__(
+        self, r_function: RFunction, values: Values, function: Callable[..., Any], *, keep_vectors: bool = False
+    ) -> None:
+        self._function, self._values = function, values
+        self._containers = _vector_containers(r_function, values) if keep_vectors else {}
+        self._latest: dict[str, tuple[int, Any]] = {}  # each parameter's last value, which the next call may share
         self._parameters = parameters_of(function)
         self._named = [
             name for name, it in self._parameters.items() if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
@@ -50,10 +62,10 @@ class Binder:
         self._random = random_parameters(self._parameters, r_function.with_default)
         self._takes_more = any(it.kind is it.VAR_POSITIONAL for it in self._parameters.values())
 
-    def arguments(self, call: Call) -> Arguments:
+    def arguments(self, call: Call, answer: Answer) -> Arguments:
         """New copies of the arguments that R was given. Raises `ValueError` if one of them has no form in Python."""
         if call.problem:
-            raise NoPythonForm(f"an argument has no Python form: {call.problem}")
+            raise NoPythonForm(call.problem)
         by_name: dict[str, Any] = {}
         rest: list[Any] = []
         spare = list(self._spare)
@@ -68,7 +80,7 @@ class Binder:
             self._add(by_name, rest, twin, name or "...", position)
         for name in self._random:
             if by_name.get(name) is None:
-                by_name[name] = call.answer.random()
+                by_name[name] = answer.random()
         leading = []
         for name in self._positional:
             if name not in by_name:
@@ -76,22 +88,26 @@ class Binder:
             leading.append(by_name.pop(name))
         return leading + rest, by_name
 
-    def _add(self, by_name: dict[str, Any], rest: list[Any], twin: str, r_name: str, position: int) -> None:
+    def _add(self, by_name: dict[str, Any], rest: list[Any], twin: str, r_name: str, position: int | None) -> None:
+        value = _Unused() if position is None else fresh_copy(self._converted(twin, r_name, position))
+        if twin:
+            by_name[twin] = value
+        else:
+            rest.append(value)
+
+    def _converted(self, twin: str, r_name: str, position: int) -> Any:
         try:
-            if (twin, position) not in self._converted:
-                value = unserialize(self._values[position])
+            if twin not in self._latest or self._latest[twin][0] != position:
+                self._latest.pop(twin, None)
+                value = self._values[position]
                 annotation = self._annotation(twin)
                 if annotation in (Any, Parameter.empty) and value.is_atomic and len(value) == 1:
                     annotation = self._containers.get(r_name, annotation)
-                self._converted[twin, position] = _as_annotated(value, annotation)
+                self._latest[twin] = position, _as_annotated(value, annotation)
         except NoPythonForm as error:
             cause = str(error).replace("The value", "it").removesuffix(", which has no form in Python")
             raise NoPythonForm(f"the argument {r_name} has no Python form: {cause}") from error
-        converted = fresh_copy(self._converted[twin, position])
-        if twin:
-            by_name[twin] = converted
-        else:
-            rest.append(converted)
+        return self._latest[twin][1]
 
     def _annotation(self, name: str) -> Any:
         annotation = self._parameters[name].annotation if name in self._parameters else Any
@@ -109,13 +125,13 @@ class Binder:
         return next((name for name in names if spelling(name) == spelling(python_name(r_name))), None)
 
 
-def _vector_containers(r_function: RFunction) -> dict[str, type]:
+def _vector_containers(r_function: RFunction, values: Values) -> dict[str, type]:
     """The Python type of each parameter that some call gives a vector of several values."""
     containers = {}
-    for name, position in dict.fromkeys(argument for call in r_function.calls for argument in call.named):
-        if name not in containers:
+    for name, position in dict.fromkeys((name, at) for call in r_function.calls for name, at in call.named):
+        if name not in containers and position is not None:
             with contextlib.suppress(NoPythonForm):
-                value = unserialize(r_function.values[position])
+                value = values[position]
                 if value.is_atomic and len(value) > 1:
                     containers[name] = type(to_python(value))
     return containers

@@ -2,175 +2,246 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from port.errors import counted, listing
-from port.parity.blame import blame_python
 from port.parity.differences import first_difference, opaque_part
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, loose_name, python_name
+from port.parity.python_files import on_scratch_files
 from port.parity.python_module import load_module, running
-from port.parity.r_calls import attempt
+from port.parity.r_calls import Answer, Attempt, Twin
 from port.parity.scripts.arguments import Binder
-from port.parity.scripts.r_script import Call, RFunction
+from port.parity.scripts.calls import Call, RFunction, Values
 from port.parity.scripts.report import FunctionResult
 from port.parity.sources import Source
 from port.parity.tracing import Trace
 from port.parity.values import comparable
-from port.r.rds import NoPythonForm, to_python, unserialize
+from port.parity.worker import send_progress
+from port.r.rds import NoPythonForm, UndecodableText, to_python
 
 _SCALAR_AS_VECTOR = re.compile(
     r"^\w+Error: .*'(int|float|bool)' (object has no attribute '(?P<attribute>\w+)'"
     r"|object is not (subscr|iter)|has no len)"
 )
 _ANNOTATE = "R's vector of length one arrives as a scalar. If an argument is a vector, annotate it as np.ndarray."
+_CALLS_BETWEEN_REPORTS = 100
 
 
 @dataclass(frozen=True)
+class Options:
+    names: Mapping[str, str]  # of twins, by R name, where they are not found by spelling
+    rtol: float | None
+    atol: float | None
+    sample: bool  # a sample of the calls will do
+
+
+@dataclass
 class _Replay:
     """What came of making a function's calls again, up to the first that differs."""
 
-    agreeing: int
-    reasons: list[str]  # for each call that could not be compared
-    failing: int | None  # its position among the kept calls
-    changes_arguments: bool
-    errors: int  # among the agreeing calls
-    has_raised: bool = False  # on the failing call
+    binder: Binder
+    agreeing: int = 0
+    errors: int = 0  # among the agreeing calls
+    largest_error: float = 0.0
+    unchecked: list[tuple[Call, str]] = field(default_factory=list)  # each with the reason
+    failure: tuple[int, Attempt] | None = None  # with its position among the kept calls
+    changes_arguments: bool = False
+
+    @property
+    def has_raised(self) -> bool:
+        return self.failure is not None and self.failure[1].error is not None
 
 
 class Translation:
-    """A Python file that has been run, with `names` pairing any R functions whose twins have other names."""
+    """A Python file that has been run. From then on, nothing in this process changes the user's files."""
 
-    def __init__(self, source: Source, names: Mapping[str, str], rtol: float, atol: float) -> None:
-        self._source, self._names, self._rtol, self._atol = source, names, rtol, atol
+    def __init__(self, source: Source, r_names: list[str], values: Values, options: Options) -> None:
+        self._source, self._values, self._options = source, values, options
         if source.is_document:
             os.chdir(source.folder)
+        self._for_good = ExitStack()
+        self._opened = self._for_good.enter_context(on_scratch_files())
         self._variables = vars(load_module(source))
-        self._failures: dict[str, tuple[RFunction, Call, Binder]] = {}
-        absent = [name for name in names.values() if not callable(self._variables.get(name))]
+        self._failures: dict[str, tuple[RFunction, _Replay]] = {}
+        absent = [name for name in options.names.values() if not callable(self._variables.get(name))]
         if absent:
             raise ValueError(f"{source.name} has no function {listing(absent)}. Correct the name in --map.")
+        python_names = [name for name, value in self._variables.items() if callable(value)]
+        self._twin_names = _paired_names(r_names, python_names) | dict(options.names)
+
+    def opened_files(self) -> list[str]:
+        return sorted(self._opened)
 
     def check(self, r_function: RFunction) -> tuple[FunctionResult, int | None]:
         """A function's verdict, and the position of its first call that differs."""
-        twin = self._twin(r_function.name)
-        result = FunctionResult(r_function.name, twin, NOT_CHECKED, r_function.call_count)
-        if twin is None:
-            return replace(result, reason=self._no_twin(r_function.name)), None
-        if not r_function.calls:
+        twin_name, calls = self._twin_names.get(r_function.name), r_function.calls
+        is_result = r_function.unseen is not None or any(call.is_result for call in calls)
+        left_out = 0 if self._options.sample else r_function.call_count - len(calls)
+        # A call that was left out may be one that differs, or one that the script made from outside.
+        is_required = is_result or bool(left_out and (twin_name or r_function.is_named_outside))
+        result = FunctionResult(r_function.name, twin_name, NOT_CHECKED, r_function.call_count, is_result=is_required)
+        if not calls:
             redefined = " after its last definition" if r_function.earlier_calls else ""
-            return replace(result, reason=f"never called{redefined}"), None
-        function = self._variables[twin]
-        binder, replay = self._furthest_replay(r_function, function)
-        result = replace(result, compared=replay.agreeing, notes=tuple(_notes(r_function, replay)))
-        if replay.failing is None:
-            if replay.agreeing:
-                return replace(result, verdict=AGREES), None
-            return replace(result, reason=replay.reasons[0], notes=()), None
-        shared = self._variables_that_explain(r_function, function, binder)
-        if shared:
+            return replace(result, reason=r_function.unseen or f"never called{redefined}"), None
+        if twin_name is None:
+            return replace(result, reason="no twin in Python"), None
+
+        replay = self._furthest_replay(r_function)
+        if replay.failure is None:
+            reason = _what_is_left(r_function, replay, left_out)
+            result = replace(result, verdict=NOT_CHECKED if reason else AGREES, reason=reason)
+        elif shared := self._variables_that_explain(r_function, replay.binder):
             reason = f"it reads the script's {listing(shared)}, which changes between calls: pass that as an argument"
-            return replace(result, compared=0, reason=reason), None
-        self._failures[r_function.name] = r_function, r_function.calls[replay.failing], binder
-        return replace(result, verdict=DIFFERS, compared=replay.agreeing + 1), replay.failing
+            return replace(result, reason=reason), None
+        else:
+            self._failures[r_function.name] = r_function, replay
+            result = replace(result, verdict=DIFFERS)
+        compared = replay.agreeing + (replay.failure is not None)
+        # Results that differ in kind, or from an exact zero, have no relative error.
+        largest_error = replay.largest_error if result.verdict == AGREES else replay.largest_error or None
+        notes = tuple(_notes(r_function, replay, result.reason))
+        result = replace(result, compared=compared, largest_error=largest_error, notes=notes)
+        return result, replay.failure[0] if replay.failure else None
 
     def explain(self, name: str, r_trace: Trace | None) -> Divergence:
         """Where the call that `check` found to differ parts from R's trace of it."""
-        r_function, call, binder = self._failures[name]
-        function = self._variables[self._twin(name) or name]
+        r_function, replay = self._failures.pop(name)
+        assert replay.failure is not None
+        call, attempt = r_function.calls[replay.failure[0]], replay.failure[1]
+        answer = call.answer(self._values)
         with running(self._source):
-            arguments = binder.arguments(call)
-            expected = call.answer.completing(r_trace)
-            divergence = blame_python(
-                name, expected, self._source, function, arguments, rtol=self._rtol, atol=self._atol
-            )
-        if divergence.hint is None and _wanted_an_array(divergence.yours.value):
+            arguments = replay.binder.arguments(call, answer)
+            divergence = self._twin(name).blame(name, self._source, arguments, answer, attempt, r_trace)
+        if divergence.hint is None and _wanted_an_array(attempt.error or ""):
             divergence = replace(divergence, hint=_ANNOTATE)
         return replace(divergence, call=f"call {call.number:,} of {r_function.call_count:,}")
 
-    def _twin(self, r_name: str) -> str | None:
-        plain = python_name(r_name)
-        names = [self._names[r_name]] if r_name in self._names else [plain, plain + "_"]
-        return next((name for name in names if callable(self._variables.get(name))), None)
+    def _twin(self, r_name: str) -> Twin:
+        return Twin(self._variables[self._twin_names[r_name]], self._options.rtol, self._options.atol)
 
-    def _no_twin(self, r_name: str) -> str:
-        functions = (name for name, value in self._variables.items() if callable(value))
-        alike = next((name for name in functions if loose_name(name) == loose_name(r_name)), None)
-        return "no twin in Python" + (f": try --map {r_name}={alike}" if alike else "")
-
-    def _furthest_replay(self, r_function: RFunction, function: Callable[..., Any]) -> tuple[Binder, _Replay]:
+    def _furthest_replay(self, r_function: RFunction) -> _Replay:
         """R has no scalars, so a function that fails on one is tried again with vectors of length one."""
-        binder = Binder(r_function, function)
-        replay = self._replay(r_function, function, binder)
+        function = self._twin(r_function.name).function
+        replay = self._replay(r_function, Binder(r_function, self._values, function))
         if replay.has_raised:
-            vector_binder = Binder(r_function, function, keep_vectors=True)
-            second = self._replay(r_function, function, vector_binder)
+            second = self._replay(r_function, Binder(r_function, self._values, function, keep_vectors=True))
             if not second.has_raised or second.agreeing > replay.agreeing:
-                return vector_binder, second
-        return binder, replay
+                return second
+        return replay
 
-    def _replay(
-        self,
-        r_function: RFunction,
-        function: Callable[..., Any],
-        binder: Binder,
-        before: Callable[[Call], object] | None = None,
-    ) -> _Replay:
-        has_value = any(call.answer.error is not None or call.answer.value is not None for call in r_function.calls)
-        agreeing, errors, reasons, changes_arguments = 0, 0, [], False
-        with running(self._source):
-            for position, call in enumerate(r_function.calls):
-                try:
-                    arguments = binder.arguments(call)
-                except ValueError as error:
-                    reasons.append(str(error).rstrip("."))
-                    continue
-                if before:
-                    before(call)
-                as_given = comparable(arguments[0]) if position == 0 else None
-                outcome = attempt(function, arguments, call.answer, self._rtol, self._atol)
-                if position == 0:
-                    changes_arguments = first_difference(as_given, arguments[0]) is not None
-                opaque = opaque_part(call.answer.value)
-                has_returned = not outcome.has_failed and call.answer.error is None
-                if outcome.result is None:
+    def _replay(self, r_function: RFunction, binder: Binder, before: Callable[[Call], object] | None = None) -> _Replay:
+        replay, twin = _Replay(binder), self._twin(r_function.name)
+        has_value = any(
+            call.error is not None or (call.result is not None and not self._values[call.result].is_null)
+            for call in r_function.calls
+        )
+        for position, call in enumerate(r_function.calls):
+            if before:
+                before(call)
+            answer = call.answer(self._values)
+            attempt = self._attempt(twin, call, answer, replay, is_first=position == 0)
+            if attempt.error is None and answer.error is None and attempt.verdict != NOT_CHECKED:
+                if attempt.result is None:
                     is_for_effect = not has_value or r_function.ends_in_effect
                 else:  # a value is a difference from a NULL that R returns on purpose
                     is_for_effect = not has_value and not r_function.returns_null
-                if has_returned and is_for_effect:
-                    reasons.append("it returns nothing, and what it prints, draws or writes is not compared")
-                elif not outcome.agrees:
-                    return _Replay(agreeing, reasons, position, changes_arguments, errors, outcome.has_failed)
-                elif opaque:
-                    reasons.append(f"its result has no Python form: it holds {opaque.description}")
-                else:
-                    agreeing += 1
-                    errors += outcome.has_failed
-        return _Replay(agreeing, reasons, None, changes_arguments, errors)
+                if is_for_effect:
+                    reason = "it returns nothing, and what it prints, draws or writes is not compared"
+                    attempt = Attempt(NOT_CHECKED, reason)
+            replay.largest_error = max(replay.largest_error, attempt.largest_error)
+            if attempt.verdict == DIFFERS:
+                replay.failure = position, attempt
+                break
+            if attempt.reason:
+                replay.unchecked.append((call, attempt.reason))
+            else:
+                replay.agreeing += 1
+                replay.errors += attempt.error is not None
+            if (position + 1) % _CALLS_BETWEEN_REPORTS == 0:
+                send_progress(_CALLS_BETWEEN_REPORTS)
+        return replay
 
-    def _variables_that_explain(self, r_function: RFunction, function: Callable[..., Any], binder: Binder) -> list[str]:
-        """The script's changing variables, if the function agrees once Python's globals have R's values."""
-        shared: dict[str, None] = {}
+    def _attempt(self, twin: Twin, call: Call, answer: Answer, replay: _Replay, *, is_first: bool) -> Attempt:
+        try:
+            ready = [replay.binder.arguments(call, answer)]
+            answer.value  # noqa: B018 - so that text which cannot be read is not taken for a fault of the Python
+        except UndecodableText:
+            raise
+        except ValueError as error:
+            return Attempt(NOT_CHECKED, str(error).rstrip("."))
+        again = partial(replay.binder.arguments, call, answer)
+        given = ready[0][0] if is_first else None
+        with running(self._source):
+            attempt = twin.attempt(lambda: ready.pop() if ready else again(), answer)
+        if given:
+            replay.changes_arguments = any(map(first_difference, again()[0], given))
+        unused = [name or "..." for name, value in (*call.named, *call.dots) if value is None]
+        if unused and attempt.verdict == DIFFERS and (attempt.error or opaque_part(comparable(attempt.result))):
+            return Attempt(NOT_CHECKED, f"R never evaluated the argument {unused[0]}, so Python could not be given it")
+        return attempt
+
+    def _variables_that_explain(self, r_function: RFunction, binder: Binder) -> list[str]:
+        """The script's changing variables, if the function agrees once Python's globals have R's values.
+
+        That excuses nothing where Python's own value is one that R's never had.
+        """
+        states = {call.variables for call in r_function.calls} | {r_function.final_variables}
+        histories: dict[str, list[object]] = {}
+        for state in sorted(state for state in states if state is not None):
+            for name, value in self._values[state].items():
+                histories.setdefault(name, []).append(comparable(value))
+        saved = dict(self._variables)
+        shared = [
+            name
+            for name, history in histories.items()
+            if python_name(name) not in saved
+            or any(first_difference(value, saved[python_name(name)]) is None for value in history)
+        ]
 
         def share(call: Call) -> None:
-            for name, value in unserialize(call.variables).items() if call.variables else ():
-                try:
-                    self._variables[python_name(name)] = to_python(value, argument=True)
-                except NoPythonForm:
-                    continue
-                shared[name] = None
+            for name, value in [] if call.variables is None else self._values[call.variables].items():
+                with suppress(NoPythonForm):
+                    if name in shared:
+                        self._variables[python_name(name)] = to_python(value, argument=True)
 
-        if not any(call.variables for call in r_function.calls):
+        if not shared:
             return []
-        saved = dict(self._variables)
-        replay = self._replay(r_function, function, binder, share)
+        replay = self._replay(r_function, binder, share)
         for name in map(python_name, shared):
             self._variables.pop(name, None)
         self._variables.update(saved)
-        return list(shared) if replay.failing is None else []
+        return shared if replay.failure is None else []
+
+
+def _paired_names(r_names: list[str], python_names: list[str]) -> dict[str, str]:
+    """By name, with underscores for dots. Else by letters alone, as zScore with z_score, where that leaves no doubt."""
+    pairs = {}
+    for name in r_names:
+        twin = next((each for each in (python_name(name), python_name(name) + "_") if each in python_names), None)
+        if twin:
+            pairs[name] = twin
+    r_left = [name for name in r_names if name not in pairs]
+    python_left = [name for name in python_names if name not in pairs.values()]
+    for name in r_left:
+        alike = [[each for each in left if loose_name(each) == loose_name(name)] for left in (r_left, python_left)]
+        if len(alike[0]) == len(alike[1]) == 1:
+            pairs[name] = alike[1][0]
+    return pairs
+
+
+def _what_is_left(r_function: RFunction, replay: _Replay, left_out: int) -> str | None:
+    """Why a function of which no call differs still does not agree."""
+    needed = [reason for call, reason in replay.unchecked if call.is_result or not replay.agreeing]
+    if needed or r_function.unseen:
+        return needed[0] if needed else r_function.unseen
+    if replay.errors == replay.agreeing:
+        return "every call ends in an error: add one that returns"
+    return f"{counted(left_out, 'call')} past the limit were left out: --sample accepts that" if left_out else None
 
 
 def _wanted_an_array(error: str) -> bool:
@@ -179,9 +250,11 @@ def _wanted_an_array(error: str) -> bool:
     return match is not None and (match["attribute"] is None or hasattr(np.ndarray, match["attribute"]))
 
 
-def _notes(r_function: RFunction, replay: _Replay) -> Iterable[str]:
-    if replay.reasons:
-        yield f"{counted(len(replay.reasons), 'call')} could not be compared: {replay.reasons[0]}"
+def _notes(r_function: RFunction, replay: _Replay, reason: str | None) -> Iterator[str]:
+    if reason:
+        return
+    if replay.unchecked:
+        yield f"{counted(len(replay.unchecked), 'call')} could not be compared: {replay.unchecked[0][1]}"
     if replay.errors:
         yield f"{counted(replay.errors, 'call')} ended in an error on both sides"
     if r_function.earlier_calls:

@@ -1,19 +1,25 @@
 """`verify`, from the two files to the report."""
 
-from collections.abc import Callable, Mapping
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 from port.errors import listing
 from port.files import StrPath, check_output
-from port.parity.differences import ATOL, RTOL, check_tolerances
+from port.parity.closeness import check_tolerances
+from port.parity.divergence import NOT_CHECKED, Divergence
 from port.parity.python_module import check_syntax
-from port.parity.scripts.r_script import RFunction, RScript, read_recording, write_recording
-from port.parity.scripts.report import VerifyReport
-from port.parity.scripts.translation import Translation
+from port.parity.scratch import keeping
+from port.parity.scripts.calls import RFunction, ScriptRun
+from port.parity.scripts.r_script import RScript
+from port.parity.scripts.recording import read_recording, write_recording
+from port.parity.scripts.report import SKIPPED, FunctionResult, VerifyReport
+from port.parity.scripts.translation import Options, Translation
 from port.parity.sources import read_python, read_r
-from port.parity.tracing import Trace
-from port.parity.worker import Worker
+from port.parity.worker import Remote, Worker
+from port.progress import progress
 
 
 def verify(
@@ -23,13 +29,16 @@ def verify(
     against: StrPath | None = None,
     *,
     map: Mapping[str, str] | None = None,
+    skip: Iterable[str] = (),
+    sample: bool = False,
+    encoding: str | None = None,
     timeout: float | None = None,
-    rtol: float = RTOL,
-    atol: float = ATOL,
+    rtol: float | None = None,
+    atol: float | None = None,
 ) -> VerifyReport:
     """Run an R script, and make the calls that it makes to its own functions again in Python.
 
-    This runs both files, each in a process of its own.
+    This runs both files, each in a process of its own. Only R's run changes your files.
 
     Parameters
     ----------
@@ -42,11 +51,18 @@ def verify(
     against : path, optional
         Check against such a recording, with no R.
     map : dict, optional
-        Python names by R name. Other functions are paired by name, with underscores for R's dots.
+        Python names by R name. Other functions are paired by name, whatever their dots, underscores and capitals.
+    skip : list of str, optional
+        R's names of functions or classes that need not be checked.
+    sample : bool, default False
+        Accept a sample of the calls of a function that has more than 10,000, or more than 2 GB of values.
+    encoding : str, default "utf-8"
+        That of the R code, and of text that R reads without marking it.
     timeout : float, optional
         The seconds allowed to each of the two files. By default there is no limit.
-    rtol, atol : float, default 1e-9 and 1e-12
-        A number may differ from R's by `atol + rtol * abs(R's)`.
+    rtol, atol : float, optional
+        A number may differ from R's by `atol + rtol * abs(R's)`. By default `rtol` is 1e-9, except between whole
+        numbers, and `atol` is 1e-12 for a gap that is shown to be rounding noise.
 
     Returns
     -------
@@ -65,51 +81,79 @@ def verify(
         raise ValueError("Pass record or against, and not both: a recording is made from live R.")
     check_tolerances(rtol, atol)
     check_output(record, r_file, py_file)
-    names = dict(map or {})
     if str(r_file).lower().endswith(".py"):
         raise ValueError(f"{r_file} is a Python file. Give the R script first, and then its translation.")
-    r_source, py_source = read_r(r_file), read_python(py_file)
+    r_source, py_source = read_r(r_file, encoding=encoding), read_python(py_file)
     check_syntax(py_source)
+    options = Options(dict(map or {}), rtol, atol, sample)
+    skipped = {skip} if isinstance(skip, str) else set(skip)
 
-    with ExitStack() as workers:
+    with ExitStack() as stack:
+        once_ended = stack.enter_context(ExitStack())  # for what must wait until the workers have gone
+        advance = stack.enter_context(progress(None, "Calls compared"))
         if against is None:
-            r = workers.enter_context(Worker(r_source.name, timeout=timeout, r=True, preload=[RScript.__module__]))
-        python = workers.enter_context(Worker(py_source.name, timeout=timeout, preload=[Translation.__module__]))
-        trace: Callable[[RFunction, int], Trace | None] = _recorded_trace
+            r = stack.enter_context(Worker(r_source.name, timeout=timeout, r=True, preload=[RScript.__module__]))
+        python = Worker(py_source.name, timeout=timeout, preload=[Translation.__module__], on_progress=advance)
+        stack.enter_context(python)
         if against is None:
-            script = r.create(RScript, r_source)
-            functions: list[RFunction] = script.run()
-
-            def trace(function: RFunction, position: int) -> Trace:
-                return script.trace(function.name, position)
-
+            script = r.create(RScript, r_source, encoding)
+            run: ScriptRun = script.run()
         else:
-            functions = read_recording(against, r_source)
-        unknown = names.keys() - {function.name for function in functions}
-        if unknown:
-            raise ValueError(f"{r_file} defines no function {listing(sorted(unknown))}. Correct the name in --map.")
-        if record is not None:
-            traced = zip(functions, script.first_traces(), strict=True)
-            recorded = [replace(function, traces=traces) for function, traces in traced]
-            write_recording(record, r_source, script.sourced_files(), recorded)
+            script, run = None, read_recording(against, r_source, Path(python.call(tempfile.gettempdir)))
+        names = [function.name for function in run.functions]
+        _refuse_unknown(options.names, names, r_file, "--map")
+        _refuse_unknown(skipped, [*names, *run.unwatchable], r_file, "--skip")
+        once_ended.enter_context(keeping(run.files.written))
 
-        # The translation runs only now, since the two files may write to the same places.
-        translation = python.create(Translation, py_source, names, rtol, atol)
-        results, failing = [], {}
-        for function in functions:
-            result, failing[function.name] = translation.check(function)
-            results.append(result)
-        divergences = [
-            translation.explain(function.name, trace(function, failing[function.name]))
-            for function in _innermost_first(functions)
-            if failing[function.name] is not None
-        ]
+        translation = python.create(Translation, py_source, names, run.values, options)
+        results, failing = _check_functions(run, translation, skipped)
+        divergences = list(_explain(run.functions, failing, translation, script))
+        used_files = (*(str(file) for file in (*run.files.read, *run.files.written)), *translation.opened_files())
+        if record is not None and script is not None:
+            check_output(record, *used_files)
+            traced = zip(run.functions, script.first_traces(), strict=True)
+            functions = [replace(function, traces=traces) for function, traces in traced]
+            write_recording(record, r_source, script.sourced_files(), replace(run, functions=functions))
     recording = None if against is None else str(against)
-    return VerifyReport(r_source.name, py_source.name, recording, tuple(results), tuple(divergences))
+    return VerifyReport(r_source.name, py_source.name, recording, tuple(results), tuple(divergences), used_files)
 
 
-def _recorded_trace(function: RFunction, position: int) -> Trace | None:
-    return function.traces[position] if position < len(function.traces) else None
+def _refuse_unknown(given: Iterable[str], known: list[str], r_file: StrPath, option: str) -> None:
+    if unknown := sorted(set(given) - set(known)):
+        raise ValueError(f"{r_file} defines no function {listing(unknown)}. Correct the name in {option}.")
+
+
+def _check_functions(
+    run: ScriptRun, translation: Remote, skipped: set[str]
+) -> tuple[list[FunctionResult], dict[str, int]]:
+    """Each function's verdict, and for those that differ the position of the first such call."""
+    functions = [function for function in run.functions if function.name not in skipped]
+    if not any(call.is_result for function in functions for call in function.calls):
+        # Where a script does all its work in a main() that is skipped, the calls that are left stand for it.
+        functions = [replace(it, calls=[replace(call, is_result=True) for call in it.calls]) for it in functions]
+    results = {it.name: FunctionResult(it.name, None, SKIPPED, it.call_count) for it in run.functions}
+    failing = {}
+    for function in functions:
+        results[function.name], position = translation.check(function)
+        if position is not None:
+            failing[function.name] = position
+    for name, reason in run.unwatchable.items():
+        unchecked = FunctionResult(name, None, NOT_CHECKED, 0, reason=reason, is_result=True)
+        results.setdefault(name, FunctionResult(name, None, SKIPPED, 0) if name in skipped else unchecked)
+    return list(results.values()), failing
+
+
+def _explain(
+    functions: list[RFunction], failing: dict[str, int], translation: Remote, script: Remote | None
+) -> Iterator[Divergence]:
+    """Trace each failing call in Python, and in R unless a recording stands for it."""
+    with progress(len(failing), "Functions traced") as advance:
+        for function in _innermost_first(functions):
+            if function.name in failing:
+                position = failing[function.name]
+                recorded = function.traces[position] if position < len(function.traces) else None
+                yield translation.explain(function.name, script.trace(function.name, position) if script else recorded)
+                advance(1)
 
 
 def _innermost_first(functions: list[RFunction]) -> list[RFunction]:

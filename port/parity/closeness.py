@@ -1,0 +1,72 @@
+"""When two numbers are the same."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+# Far above what rounding does to a well-conditioned sum, and far below what a slip in a formula does.
+RTOL = 1e-9
+ATOL = 1e-12
+EXACT_WHOLE_NUMBERS = 2.0**53  # below this, a double holds every whole number
+
+_BLOCK = 2**18  # cells at a time, so that large arrays need little more memory
+
+
+@dataclass(frozen=True)
+class TinyGaps:
+    """The cells of one array that only the default absolute tolerance excuses."""
+
+    array: int  # its position among those that were compared
+    cells: np.ndarray  # flat positions
+    yours: np.ndarray
+    gaps: np.ndarray
+
+
+class Closeness:
+    """Judges arrays of numbers, one pair after another, and remembers how close they were.
+
+    A number may be off by `atol + rtol * abs(expected)`. A tolerance that is given is applied as given. A default one
+    does not apply between two whole numbers, and the gaps that the default `atol` excuses are kept in `tiny`.
+    """
+
+    def __init__(self, rtol: float | None = None, atol: float | None = None) -> None:
+        self._rtol, self._atol = rtol, atol
+        self._arrays = 0
+        self.largest_error = 0.0  # relative, leaving out the cells that an absolute tolerance excuses
+        self.tiny: list[TinyGaps] = []
+
+    def differing(self, expected: np.ndarray, yours: np.ndarray) -> np.ndarray:
+        """Which cells of two arrays of one shape differ."""
+        result = np.zeros(expected.size, bool)
+        for start in range(0, expected.size, _BLOCK):
+            block = slice(start, start + _BLOCK)
+            first, second = expected.flat[block], yours.flat[block]
+            cells = np.flatnonzero((first != second) & ((first == first) | (second == second)))
+            if len(cells):
+                with np.errstate(all="ignore"):
+                    result[start + cells] = self._unequal(first[cells], second[cells], start + cells)
+        self._arrays += 1
+        return result.reshape(expected.shape)
+
+    def _unequal(self, expected: np.ndarray, yours: np.ndarray, cells: np.ndarray) -> np.ndarray:
+        gaps, sizes = np.abs(yours - expected), np.abs(expected)
+        are_whole = _is_exact_whole(expected) & _is_exact_whole(yours)
+        relative = sizes * (np.where(are_whole, 0, RTOL) if self._rtol is None else self._rtol)
+        is_close = np.isfinite(gaps) & (gaps <= relative + (ATOL if self._atol is None else self._atol))
+        needs_atol = is_close & (gaps > relative)
+        if self._atol is None and needs_atol.any():
+            self.tiny.append(TinyGaps(self._arrays, cells[needs_atol], yours[needs_atol], gaps[needs_atol]))
+        errors = (gaps / sizes)[~needs_atol]
+        self.largest_error = float(errors[np.isfinite(errors)].max(initial=self.largest_error))
+        return ~is_close
+
+
+def _is_exact_whole(numbers: np.ndarray) -> np.ndarray:
+    return (numbers == np.round(numbers)) & (np.abs(numbers) < EXACT_WHOLE_NUMBERS)
+
+
+def check_tolerances(rtol: float | None, atol: float | None) -> None:
+    for name, tolerance in (("rtol", rtol), ("atol", atol)):
+        if tolerance is not None and not (isinstance(tolerance, int | float) and 0 <= tolerance < math.inf):
+            raise ValueError(f"{name} is {tolerance!r}. Pass a finite number, 0 or more.")

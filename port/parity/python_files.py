@@ -1,0 +1,179 @@
+"""Send the file operations of a user's Python to a `Scratch`, and note the files that it opens."""
+
+import builtins
+import functools
+import glob
+import io
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from port.parity.scratch import Scratch
+
+_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+# These open files in compiled code, after they have passed the path to expanduser.
+_COMPILED_LIBRARIES = ("polars", "pyarrow", "xgboost")
+# The events by which Python announces a change to the files that are named by their first arguments.
+_CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.rename": 2, "os.truncate": 1}
+
+# Each function, with the names of its first parameters and what it does to the file that each gives.
+_FUNCTIONS: list[tuple[Any, str, dict[str, str]]] = [
+    *((home, "open", {"file": "by mode"}) for home in (builtins, io)),
+    (os, "open", {"path": "by flags"}),
+    *((os, name, {"path": "look"}) for name in ("stat", "lstat", "access", "chdir")),
+    *((os.path, name, {"path": "look"}) for name in ("exists", "isfile", "isdir")),
+    *((os, name, {"path": "list"}) for name in ("listdir", "scandir")),
+    *((os, name, {"path": "write"}) for name in ("remove", "unlink", "rmdir", "truncate", "chmod", "utime")),
+    *((os, name, {"src": "write", "dst": "write"}) for name in ("rename", "replace")),
+    (os, "link", {"src": "write", "dst": "write"}),
+    (os, "symlink", {"src": "look", "dst": "write"}),
+    (os, "mkdir", {"path": "create"}),
+    (shutil, "rmtree", {"path": "write"}),
+]
+
+
+class _Redirection:
+    def __init__(self) -> None:
+        self.scratch = Scratch()
+        self.opened: set[str] = set()
+        self._other_threads = {thread.ident for thread in threading.enumerate()} - {threading.get_ident()}
+        self._busy: set[int] = set()  # the threads that are inside the scratch's own work
+
+    @property
+    def applies(self) -> bool:
+        """Threads that were running before belong to the caller, not to the code that is checked."""
+        return threading.get_ident() not in self._other_threads and threading.get_ident() not in self._busy
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._busy.add(threading.get_ident())
+        try:
+            yield
+        finally:
+            self._busy.discard(threading.get_ident())
+
+    def path_for(self, path: Any, access: str) -> Any:
+        if not isinstance(path, str | bytes | os.PathLike) or not os.fspath(path):
+            return path
+        with self.paused():
+            chosen = self.scratch.path_for(os.fsdecode(path), access)
+        return path if chosen == os.fsdecode(path) else chosen
+
+    def refuse_to_change(self, path: Any) -> None:
+        """For the few ways to a file that go round `_FUNCTIONS`."""
+        with self.paused():
+            name = os.fsdecode(path)
+            if not self.scratch.holds(name) and self.scratch.is_users(self.scratch.real_path(name)):
+                raise PermissionError(f"nnport lets no translation change {name} in this way. Use open() or os")
+
+
+_current: _Redirection | None = None
+
+
+@contextmanager
+def on_scratch_files() -> Iterator[set[str]]:
+    """Within this, Python changes none of the user's files. It yields the absolute paths of those that are opened."""
+    global _current
+    if _current is not None:
+        yield _current.opened
+        return
+    replacements = _replacements()
+    originals = [(home, name, getattr(home, name)) for home, name, _ in replacements]
+    redirection = _current = _Redirection()
+    try:
+        for home, name, replacement in replacements:
+            setattr(home, name, replacement(getattr(home, name)))
+        yield redirection.opened
+    finally:
+        _current = None
+        for home, name, original in originals:
+            setattr(home, name, original)
+        with suppress(OSError):
+            if redirection.scratch.holds("."):
+                os.chdir(redirection.scratch.real_path("."))
+        redirection.scratch.remove()
+
+
+@functools.cache
+def _replacements() -> list[tuple[Any, str, Callable[[Any], Any]]]:
+    """Where each function lives, and what makes its replacement."""
+    import sqlite3
+
+    sys.addaudithook(_audit)
+    functions = [*_FUNCTIONS, (sqlite3, "connect", {"database": "database"})]
+    return [
+        *((home, name, functools.cache(functools.partial(_redirected, uses))) for home, name, uses in functions),
+        (os.path, "expanduser", functools.cache(_redirected_for_compiled_libraries)),
+    ]
+
+
+def _redirected(uses: dict[str, str], function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if _current is None or not _current.applies or _is_relative_to_a_descriptor(kwargs):
+            return function(*args, **kwargs)
+        given = list(args) or ([] if kwargs or "list" not in uses.values() else ["."])
+        for position, (parameter, use) in enumerate(uses.items()):
+            if position < len(given):
+                given[position] = _current.path_for(given[position], _access(use, given, kwargs))
+            elif parameter in kwargs:
+                kwargs[parameter] = _current.path_for(kwargs[parameter], _access(use, given, kwargs))
+        return function(*given, **kwargs)
+
+    # A partial, unlike a function, does not become a method in a class that keeps it, as some keep `os.unlink`.
+    replacement = functools.update_wrapper(functools.partial(call), function)
+    for abilities in (os.supports_dir_fd, os.supports_fd, os.supports_follow_symlinks):
+        if function in abilities:
+            abilities.add(replacement)
+    return replacement
+
+
+def _is_relative_to_a_descriptor(kwargs: dict[str, Any]) -> bool:
+    return any(name.endswith("dir_fd") and value is not None for name, value in kwargs.items())
+
+
+def _access(use: str, args: list[Any], kwargs: dict[str, Any]) -> str:
+    if use == "by mode":
+        return "read" if set(args[1] if len(args) > 1 else kwargs.get("mode", "r")) <= set("rbt") else "any"
+    if use == "by flags":
+        return "any" if (args[1] if len(args) > 1 else kwargs.get("flags", 0)) & _WRITING else "read"
+    if use == "database":
+        return "look" if kwargs.get("uri") or (args or [kwargs.get("database")])[0] == ":memory:" else "any"
+    return use
+
+
+def _redirected_for_compiled_libraries(expanduser: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def expand(path: Any) -> Any:
+        expanded, caller = expanduser(path), sys._getframe(1).f_globals.get("__name__", "")
+        if _current is None or not _current.applies or caller.partition(".")[0] not in _COMPILED_LIBRARIES:
+            return expanded
+        if glob.escape(expanded) != expanded or "://" in os.fsdecode(expanded):
+            return expanded
+        _current.opened.add(str(Path(os.fsdecode(expanded)).absolute()))
+        return _current.path_for(expanded, "any")
+
+    return expand
+
+
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if _current is None or not event.startswith(("open", "os.", "tempfile.")) or not _current.applies:
+        return
+    if event.startswith("tempfile."):
+        with _current.paused():
+            if str(Path(os.fsdecode(args[0])).parent) == tempfile.gettempdir():
+                _current.scratch.allow(os.fsdecode(args[0]))
+    elif event == "open" and not isinstance(args[0], int):
+        _current.opened.add(str(Path(os.fsdecode(args[0])).absolute()))
+        # `open` has been redirected already, and with an opener its path may be no more than a folder.
+        is_redirected = sys._getframe(1).f_globals is globals()
+        if args[2] & _WRITING and not is_redirected:
+            _current.refuse_to_change(args[0])
+    elif event in _CHANGES and (event == "os.truncate" or args[-1] == -1):  # the last is a folder's descriptor
+        for path in args[: _CHANGES[event]]:
+            if not isinstance(path, int):
+                _current.refuse_to_change(path)

@@ -1,0 +1,78 @@
+"""An R script's functions, and the calls that it made to them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from port.parity.r_calls import Answer
+from port.parity.r_files import UsedFiles
+from port.parity.tracing import Trace
+from port.r.rds import RObject, unserialize
+
+
+@dataclass(frozen=True)
+class Values:
+    """R's serialized values, end to end in one file. A call refers to each by its position."""
+
+    path: Path
+    ends: np.ndarray
+    encoding: str | None = None  # of text that R has not marked
+
+    def content(self, position: int) -> bytes:
+        start = int(self.ends[position - 1]) if position else 0
+        with self.path.open("rb") as file:
+            file.seek(start)
+            return file.read(int(self.ends[position]) - start)
+
+    def __getitem__(self, position: int) -> RObject:
+        return unserialize(self.content(position), encoding=self.encoding)
+
+
+@dataclass(frozen=True)
+class Call:
+    """Its values are positions in `Values`."""
+
+    number: int  # among all of the function's calls, from 1
+    is_result: bool  # the script made it from outside its functions
+    named: list[tuple[str, int | None]]  # each parameter that was given, and its value unless R never evaluated it
+    dots: list[tuple[str, int | None]]  # the same for `...`, where a name may be empty
+    problem: str | None  # why it cannot be made again
+    variables: int | None  # the script's variables that the function reads and that change
+    result: int | None
+    error: str | None
+    is_rejection: bool
+    random_state: int | None
+    random_end: list[int] | None
+
+    def answer(self, values: Values) -> Answer:
+        result = None if self.result is None else values.content(self.result)
+        state = None if self.random_state is None else values[self.random_state].value
+        return Answer(result, self.error, self.is_rejection, state, self.random_end, values.encoding)
+
+
+@dataclass(frozen=True)
+class RFunction:
+    name: str
+    parameters: list[str]
+    with_default: list[str]  # other than NULL
+    uses: list[str]  # of the script's functions
+    call_count: int
+    earlier_calls: int  # to definitions that this one replaced
+    unseen: str | None  # why some calls from outside the script's functions are not among `calls`
+    is_named_outside: bool  # the script's functions
+    ends_in_effect: bool  # such as print or plot
+    returns_null: bool  # in so many words
+    final_variables: int | None  # as `Call.variables`, at the end of the script
+    calls: list[Call]
+    traces: list[Trace] = field(default_factory=list)  # of the first calls, in a recording
+
+
+@dataclass(frozen=True)
+class ScriptRun:
+    """All that was seen of one run."""
+
+    functions: list[RFunction]
+    unwatchable: dict[str, str]  # classes and the like whose code the script calls, with why it cannot be checked
+    values: Values
+    files: UsedFiles
