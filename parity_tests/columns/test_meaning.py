@@ -174,6 +174,7 @@ def test_codes_that_differ_in_a_trailing_zero_stay_apart_among_numbers(rng, tmp_
     with pytest.warns(port.Notice, match=f"'1{mark}1', '1{mark}10'.*kept apart"):
         model = linear(path)
     assert_allclose(model.predict(path), codes, atol=0.1)
+    assert_allclose(model.predict(table.assign(section=table.section.str.replace(",", "."))), codes, atol=0.1)
     assert "numbers" in linear(path, merge_spellings=True).encoder.descriptions()["section"]
 
 

@@ -122,7 +122,7 @@ def _is_word(text: str) -> bool:
 
 
 def positions_among(spellings: Sequence[Any], known: Sequence[Any], *, exactly: bool = False) -> list[int]:
-    """Each spelling's position among the `known` labels: as it is spelt, else by a key that only one of them has."""
+    """Each spelling's position among the `known` labels: as spelt, with either decimal mark, or by a unique key."""
     as_spelt = {tidy(label): position for position, label in enumerate(known)}
     positions = [as_spelt.get(tidy(spelling), UNSEEN) for spelling in spellings]
     if exactly or UNSEEN not in positions:
@@ -130,8 +130,11 @@ def positions_among(spellings: Sequence[Any], known: Sequence[Any], *, exactly: 
     by_key: dict[str, int] = {}
     for position, key in enumerate(map(level_key, known)):
         by_key[key] = UNSEEN if key in by_key else position
+    by_number = {text.replace(",", "."): at for text, at in as_spelt.items() if _PLAIN_NUMBER.fullmatch(text)}
     return [
-        by_key.get(level_key(spelling), UNSEEN) if position == UNSEEN else position
+        by_number.get(tidy(spelling).replace(",", "."), by_key.get(level_key(spelling), UNSEEN))
+        if position == UNSEEN
+        else position
         for spelling, position in zip(spellings, positions, strict=True)
     ]
 
