@@ -1,5 +1,6 @@
 """Reading and writing files: clear errors, and output that is whole or absent."""
 
+import errno
 import io
 import os
 import stat
@@ -41,6 +42,13 @@ def read_bytes(path: StrPath) -> bytes:
 def is_standard_output(path: StrPath | None) -> bool:
     """Whether output to this path would be mixed with whatever else is printed."""
     return path is not None and _descriptor(path) == 1
+
+
+def is_closed_pipe(error: OSError, descriptor: int | None) -> bool:
+    """Whether writing failed because the reader has stopped, which Windows calls an invalid argument."""
+    if error.errno == errno.EINVAL and error.filename is None and descriptor is not None:
+        return stat.S_ISFIFO(os.fstat(descriptor).st_mode)
+    return isinstance(error, BrokenPipeError)
 
 
 def check_output(path: StrPath | None, *others: StrPath | None) -> None:
@@ -150,7 +158,19 @@ def _obstacle(path: StrPath) -> str | None:
         return "its folder does not exist. Create it, or choose another"
     if not os.access(folder, os.W_OK | os.X_OK):
         return "its folder is read-only. Choose another"
+    if status and _is_held_open(expanded(path).resolve()):
+        return "another program, such as a spreadsheet, has it open. Please close it, or choose another name"
     return None
+
+
+def _is_held_open(file: Path) -> bool:
+    """On Windows a program can keep others from writing to a file, or from replacing it. Neither try changes it."""
+    try:
+        os.close(os.open(file, os.O_WRONLY))
+        file.rename(file)
+    except PermissionError:
+        return True
+    return False
 
 
 def _collide(output: StrPath, other: StrPath) -> bool:
@@ -170,9 +190,8 @@ def _collide(output: StrPath, other: StrPath) -> bool:
 def _explaining(path: StrPath) -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        raise
     except OSError as error:
-        raise ValueError(
-            f"Cannot write {path}: {error.strerror}. Check the path, its space and permissions."
-        ) from error
+        if is_closed_pipe(error, _descriptor(path)):
+            raise BrokenPipeError from error
+        remedy = "Check the path, its space and permissions, and close it if another program has it open."
+        raise ValueError(f"Cannot write {path}: {error.strerror}. {remedy}") from error

@@ -1,5 +1,6 @@
 """Outputs that are not plain files, and jobs that are stopped from outside."""
 
+import errno
 import json
 import os
 import signal
@@ -72,6 +73,43 @@ def test_a_read_only_folder_is_refused_before_any_work():
         # An administrator may write anywhere, so the check runs as an ordinary user.
         code = f"import os, port.files; os.geteuid() or os.setuid(65534); port.files.check_output('{locked}/model')"
         assert "its folder is read-only" in python("-c", code).stderr
+
+
+def test_an_output_that_another_program_holds_is_refused_before_the_work(nnport, folder, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(errno.EACCES, "The process cannot access the file")
+
+    if sys.platform != "win32":  # where an open file cannot be renamed
+        monkeypatch.setattr(Path, "rename", refuse)
+    with write(folder / "marks.csv", "precious").open():
+        status, _, error = nnport("predict", "model", "absent.csv", "--out", "marks.csv")
+    assert status == 2 and "close it" in error and (folder / "marks.csv").read_text() == "precious"
+
+
+def test_piped_output_is_utf8_whatever_the_code_page(folder):
+    for_target("buys").rename(columns={"age": "łączna"}).assign(stała=1).to_csv("t.csv", index=False)
+    command = ["-m", "port", "train", "t.csv", "--target", "buys", "--model", "linear", "--out", "m"]
+    done = python(*command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
+    assert done.returncode == 0 and "łączna" in done.stdout and "stała" in done.stderr
+
+
+AS_ON_WINDOWS = """
+import errno, io, os, stat, sys, port.files
+from port.cli.main import main
+class Unread(io.FileIO):
+    def write(self, data):
+        if stat.S_ISFIFO(os.fstat(1).st_mode):
+            raise OSError(errno.EINVAL, "Invalid argument")
+        return len(data)
+sys.stdout, port.files._Stream = io.TextIOWrapper(io.BufferedWriter(Unread(1, "wb"))), Unread
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize("out", [[], ["--out", "-"]], ids=["printed", "named"])
+def test_a_reader_that_stops_early_on_windows_ends_the_job_quietly(folder, out):
+    done = python("-c", AS_ON_WINDOWS, "predict", "model", "rows.csv", *out)
+    assert (done.returncode, done.stderr) == (141, "")
 
 
 def test_a_name_that_starts_with_a_tilde_is_a_file(nnport, folder):

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from port.parity.python_module import UserCodeError, load_module
 from port.parity.sources import read_python
 from port.parity.worker import Worker, WorkerStopped, send_progress
 
+CRASH = "import ctypes; ctypes.c_char.from_address(8).value"
 RUN_R = "from port.parity.bridge import R\nR()('function(code) eval(parse(text = code, keep.source = TRUE))', code)"
 
 
@@ -26,12 +28,41 @@ def run_python(path, **options):
         worker.create(load_module, read_python(path))
 
 
-def has_ended(pid):
-    for _ in range(100):
-        if not Path(f"/proc/{pid}").exists() or " Z " in Path(f"/proc/{pid}/stat").read_text():
-            return True
+def soon(condition):
+    deadline = time.monotonic() + 20
+    while not condition() and time.monotonic() < deadline:
         time.sleep(0.05)
-    return False
+    return condition()
+
+
+def is_running(pid):
+    if sys.platform == "win32":
+        import _winapi
+
+        with suppress(OSError):
+            return _winapi.WaitForSingleObject(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid), 0) != 0
+        return False
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return bool(state) and "Z" not in state
+
+
+def has_ended(pid):
+    return soon(lambda: not is_running(pid))
+
+
+# Starts a process that holds a read-only file open in the worker's folder, and says what must not be left.
+LITTER = """
+import os, subprocess, sys, tempfile
+held = open(os.path.join(tempfile.gettempdir(), "held"), "w")
+os.chmod(held.name, 0o444)
+child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"], stdout=held)
+left = tempfile.gettempdir(), [os.getpid(), os.getppid(), child.pid]
+"""
+MAKE_LITTER = f"exec({LITTER!r}, globals()) or left"
+
+
+def is_cleared(folder, pids):
+    return all(map(has_ended, pids)) and soon(lambda: not Path(folder).exists())
 
 
 def test_objects_stay_in_the_worker_and_errors_come_back():
@@ -52,10 +83,10 @@ def test_objects_stay_in_the_worker_and_errors_come_back():
     [
         ("import os; os._exit(0)", "exit status 0"),
         ("import sys\nsys.exit(0)", "exits on line 2"),
-        ("import ctypes; ctypes.string_at(0)", "crashed .SIGSEGV"),
+        (CRASH, "crashed .(SIGSEGV|an access violation)"),
         ("while True:\n  try: input()\n  except BaseException: pass", "waits for input on line 2"),
         ("x = 1\nbreakpoint()\nx = 2", "waits for input"),
-        ("import os, time\nif os.fork(): os._exit(3)\ntime.sleep(99)", "exit status 3"),
+        ("import os, time\nif not hasattr(os, 'fork') or os.fork(): os._exit(3)\ntime.sleep(99)", "exit status 3"),
     ],
 )
 def test_python_that_does_not_return_gives_the_file_and_the_cause(tmp_path, code, cause):
@@ -90,7 +121,7 @@ def test_code_may_print_and_reconfigure_its_output(tmp_path, capfd):
 def test_ctrl_c_stops_the_worker():
     with Worker("a.py") as worker:
         pid = worker.call(os.getpid)
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
         with pytest.raises(KeyboardInterrupt):
             worker.call(sum, range(10**15))
         assert has_ended(pid)
@@ -99,15 +130,43 @@ def test_ctrl_c_stops_the_worker():
 def test_a_busy_worker_does_not_outlive_a_killed_caller(tmp_path):
     script = write(
         tmp_path / "unguarded.py",
-        "import os, tempfile\nfrom port.parity.worker import Worker\nworker = Worker('a.py')\n"
-        "pid, folder = worker.call(os.getpid), worker.call(tempfile.gettempdir)\n"
-        "worker.start(sum, range(10**15))\nprint(pid, folder, flush=True)\nworker.result()",
+        "import json\nfrom port.parity.worker import Worker\nworker = Worker('a.py')\n"
+        f"left = worker.call(eval, {MAKE_LITTER!r})\n"
+        "worker.start(sum, range(10**15))\nprint(json.dumps(left), flush=True)\nworker.result()",
     )
     with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE, text=True) as caller:
-        pid, folder = caller.stdout.readline().split()
-        supervisor = Path(f"/proc/{pid}/stat").read_text().split()[3]
+        left = json.loads(caller.stdout.readline())
         caller.kill()
-    assert has_ended(pid) and has_ended(supervisor) and not Path(folder).exists()
+    assert is_cleared(*left)
+
+
+@pytest.mark.parametrize(("code", "cause"), [(CRASH, "crashed"), ("sum(range(10**15))", "timed out")])
+def test_a_crash_or_a_timeout_leaves_no_process_and_no_folder(code, cause):
+    with Worker("a.py") as worker:
+        folder, pids = worker.call(eval, MAKE_LITTER)
+        assert all(map(is_running, pids)) and os.listdir(folder) == ["held"]  # noqa: PTH208
+        worker.reset_timeout(0.5 if cause == "timed out" else None)
+        with pytest.raises(WorkerStopped, match=cause):
+            worker.call(exec, code)
+        assert not Path(folder).exists() and all(map(has_ended, pids))
+
+
+def test_a_killed_supervisor_is_an_error_and_leaves_nothing():
+    with Worker("a.R", timeout=30) as worker:
+        folder, pids = worker.call(eval, MAKE_LITTER)
+        worker.start(sum, range(10**15))
+        worker._process.kill()
+        with pytest.raises(WorkerStopped, match="a.R did not finish: its process was killed"):
+            worker.result()
+        assert not Path(folder).exists() and all(map(has_ended, pids))
+
+
+def test_a_fault_that_windows_reports_is_a_crash(monkeypatch):
+    with Worker("a.py") as worker:
+        wait = worker._process.wait
+        monkeypatch.setattr(worker._process, "wait", lambda: wait() and 0xC0000409)
+        with pytest.raises(WorkerStopped, match="crashed .status 0xC0000409"):
+            worker.call(os._exit, 9)
 
 
 def test_r_loads_no_profile_or_workspace_and_leaves_the_callers_r_alone(live_r, tmp_path, monkeypatch):

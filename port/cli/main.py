@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from port.errors import MissingPrerequisite, Notice, OutOfMemory
+from port.files import is_closed_pipe
 
 COMMANDS = {
     "course": "run the chapter's example on the Default data",
@@ -33,23 +34,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stderr = io.StringIO()
     if sys.stdout is None:
         return _stop("Standard output is closed. Send it to /dev/null instead.", [])
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would give a pipe or a file its local code page
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         return _run(words)
-    except BrokenPipeError:
-        _discard_output()
-        return CLOSED_PIPE
     except KeyboardInterrupt:
         return _stop("Interrupted.", [], INTERRUPTED)
     except MemoryError as error:
         return _stop(str(OutOfMemory.of(error)), words)
-    except UnicodeEncodeError as error:
-        remedy = "Set PYTHONUTF8=1, or write to a file."
-        return _stop(f"The output has text that {error.encoding} cannot show. {remedy}", words)
     except (ValueError, MissingPrerequisite) as error:
         return _stop(str(error), words)
     except OSError as error:
+        has_no_reader = is_closed_pipe(error, 1)
         if error.filename is None:
             _discard_output()
+        if has_no_reader:
+            return CLOSED_PIPE
         place = error.filename or "standard output"
         return _stop(f"{error.strerror or error}: {place}. Check its space and permissions.", words)
 

@@ -1,27 +1,34 @@
 """A process of its own for a user's code, so that an exit, a crash or a hang there cannot end or stall the check.
 
-This is the caller's end. `worker_process` is the other.
+This is the caller's end. `worker_process` is the other, and `supervisor` stands between them.
 """
 
 import contextlib
+import math
 import os
 import pickle
 import queue
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any, Self
 
-from port.parity.worker_process import SIGNAL_BASE, Message, call_method, keep_object, send_progress
+from port.parity.supervisor import SIGNAL_BASE, remove_folder
+from port.parity.worker_process import Message, call_method, keep_object, send_progress
 
 __all__ = ["Remote", "Worker", "WorkerStopped", "check_timeout", "send_progress"]
 
-_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[2:]; from port.parity.worker_process import main; main(sys.argv[1])"
+_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[3:]; from port.parity.worker_process import main; main(*sys.argv[1:3])"
+_LONGEST_WAIT = 0.25  # seconds; on Windows, Ctrl-C is heard only between waits
+_WINDOWS_CRASHES = range(0xC0000000, 0xD0000000)  # the exit statuses that stand for a fault
+_WINDOWS_FAULTS = {0xC0000005: "an access violation", 0xC0000017: "out of memory", 0xC00000FD: "a stack overflow"}
 
 
 class WorkerStopped(ValueError):
@@ -69,12 +76,15 @@ class Worker:
         self._on_progress = on_progress
         self.reset_timeout(timeout)
         self._busy_since = time.monotonic()
+        self._scratch = Path(tempfile.gettempdir(), f"nnport-{os.urandom(8).hex()}")
+        self._group: int | None = None  # of the worker and the processes that it starts
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _BOOTSTRAP, str(os.getpid()), *map(str, sys.path)],
+            [sys.executable, "-c", _BOOTSTRAP, str(os.getpid()), self._scratch, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             start_new_session=True,  # Ctrl-C goes to the caller alone, which then closes the worker
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),  # the same, on Windows
         )
         self._messages: queue.SimpleQueue[tuple[Message, Any, float]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
@@ -121,10 +131,18 @@ class Worker:
     def close(self) -> None:
         """End the worker, and any process that it started. This is safe from any thread, and more than once."""
         self._process.terminate()
-        self._process.wait()
+        self._clear_up()
         assert self._process.stdin is not None
         with contextlib.suppress(OSError):
             self._process.stdin.close()
+
+    def _clear_up(self) -> None:
+        """Wait for the supervisor to end, and do its last work if it was killed first."""
+        if self._process.wait() < 0 and (group := self._group):
+            with contextlib.suppress(OSError):
+                os.killpg(group, signal.SIGKILL)
+            self._group = None
+        remove_folder(self._scratch)
 
     def _send(self, request: tuple[Any, ...]) -> None:
         assert self._process.stdin is not None
@@ -142,6 +160,8 @@ class Worker:
         assert self._process.stdout is not None
         with self._process.stdout as replies:
             try:
+                _, self._group = pickle.load(replies)
+                threading.Thread(target=self._clear_up, daemon=True).start()
                 while True:
                     kind, content = pickle.load(replies)
                     self._messages.put((kind, content, time.monotonic()))
@@ -172,18 +192,24 @@ class Worker:
 
     def _next_message(self) -> tuple[Message, Any]:
         if self._timeout is None or not self._is_ready:
-            kind, content, arrival = self._messages.get()
+            kind, content, arrival = self._wait_until(math.inf)
             self._busy_since = max(arrival, self._busy_since)
             return kind, content
         deadline = self._busy_since + self._timeout - self._seconds_used
         with contextlib.suppress(queue.Empty):
-            kind, content, arrival = self._messages.get(timeout=max(deadline - time.monotonic(), 0))
+            kind, content, arrival = self._wait_until(deadline)
             if arrival <= deadline:
                 self._seconds_used += max(arrival - self._busy_since, 0)
                 self._busy_since = max(arrival, self._busy_since)
                 return kind, content
         remedy = "Look for an endless loop, or raise the timeout"
         return Message.STOPPED, f"it timed out after {self._timeout:g} seconds. {remedy}"
+
+    def _wait_until(self, deadline: float) -> tuple[Message, Any, float]:
+        while deadline - time.monotonic() > _LONGEST_WAIT:
+            with contextlib.suppress(queue.Empty):
+                return self._messages.get(timeout=_LONGEST_WAIT)
+        return self._messages.get(timeout=max(deadline - time.monotonic(), 0))
 
 
 class Remote:
@@ -211,6 +237,10 @@ def check_timeout(timeout: float | None) -> None:
 
 
 def _exit_cause(status: int) -> str:
+    if sys.platform == "win32" and status == 1:  # which is also what Windows gives to a process that is killed
+        return "its process was killed, or ended itself with exit status 1. Remove any call that exits"
+    if status in _WINDOWS_CRASHES:
+        return f"its process crashed ({_WINDOWS_FAULTS.get(status, f'status 0x{status:X}')})"
     number = -status if status < 0 else status - SIGNAL_BASE
     if number not in set(signal.Signals):
         return f"it ended its own process, with exit status {status}. Remove the call that exits"

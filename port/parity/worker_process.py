@@ -1,23 +1,18 @@
-"""What runs inside a `Worker`: a loop that answers requests, under a supervisor that never runs a user's code."""
+"""What runs inside a `Worker`: a loop that answers requests."""
 
-import contextlib
 import itertools
 import os
 import pickle
-import shutil
-import signal
 import sys
 import tempfile
-import time
 import traceback
 from collections.abc import Callable
 from enum import Enum, auto
 from importlib import import_module
+from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
-SIGNAL_BASE = 128  # as in a shell, the status of a process that a signal ended is this plus the signal's number
-
-_SECONDS_BETWEEN_LOOKS = 0.05
+from port.parity.supervisor import supervise
 
 _replies: BinaryIO | None = None
 _objects: dict[int, Any] = {}
@@ -25,6 +20,7 @@ _keys = itertools.count()
 
 
 class Message(Enum):
+    STARTED = auto()  # with the process's number
     RESULT = auto()
     ERROR = auto()
     PROGRESS = auto()
@@ -32,9 +28,9 @@ class Message(Enum):
     ENDED = auto()  # without a word
 
 
-def main(caller: str) -> NoReturn:
-    if hasattr(os, "fork"):
-        _fork_under_supervision(int(caller))
+def main(caller: str, scratch: str) -> NoReturn:
+    supervise(int(caller), Path(scratch))
+    os.environ["TMPDIR"] = os.environ["TEMP"] = os.environ["TMP"] = tempfile.tempdir = scratch
     _serve()
 
 
@@ -61,38 +57,6 @@ def call_method(key: int, name: str, /, *args: Any, **kwargs: Any) -> Any:
     return getattr(_objects[key], name)(*args, **kwargs)
 
 
-def _fork_under_supervision(caller: int) -> None:
-    """Return in a child process. The parent waits for the child or the caller to end, and then clears up.
-
-    The child could not watch for itself: a loop in compiled code keeps its other threads from running.
-    """
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
-    scratch = tempfile.mkdtemp(prefix="nnport-")
-    child = os.fork()
-    if child == 0:
-        os.setpgid(0, 0)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
-        os.environ["TMPDIR"] = tempfile.tempdir = scratch
-        return
-    ended, status = 0, 0
-    try:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the caller's `close` ends the wait
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGTERM})
-        while not ended and os.getppid() == caller:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
-            ended, status = os.waitpid(child, os.WNOHANG)
-    finally:
-        signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        with contextlib.suppress(OSError):
-            os.killpg(child, signal.SIGKILL)
-        if not ended:
-            os.kill(child, signal.SIGKILL)  # it may not have its group yet
-            os.waitpid(child, 0)
-        shutil.rmtree(scratch, ignore_errors=True)
-        code = os.waitstatus_to_exitcode(status)
-        os._exit(code if code >= 0 else SIGNAL_BASE - code)
-
-
 def _serve() -> NoReturn:
     global _replies
     # The pipes move aside, so that whatever the user's code reads or prints cannot touch them.
@@ -102,6 +66,7 @@ def _serve() -> NoReturn:
     os.dup2(nowhere, 1)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     os.environ["MPLBACKEND"] = "agg"  # a plot opens no window
+    _reply(Message.STARTED, os.getpid())
     if not _answer(lambda: _prepare(*pickle.load(requests))):
         os._exit(1)
     while requests.peek(1):  # type: ignore[attr-defined]
