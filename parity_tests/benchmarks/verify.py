@@ -1,9 +1,15 @@
-"""`nnport verify` beside the two files run by themselves, and `Pair` beside the harness that one writes with rpy2."""
+"""`nnport verify` beside the two files run by themselves, and `Pair` beside the harness that one writes with rpy2.
+
+Run by itself, this prints the peak memory of all of verify's processes together, beside Rscript's.
+"""
 
 import atexit
+import resource
 import shutil
+import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +18,13 @@ import numpy as np
 from parity_tests.benchmarks.harness import Case, nnport, process
 from parity_tests.support import write
 
+PAGE_MB = resource.getpagesize() / 1e6
+LARGE = "10 calls on 10,000,000 numbers"
 SCRIPTS = {
+    LARGE: (
+        "standardise <- function(x) (x - mean(x)) / sd(x)\nfor (i in 1:10) z <- standardise(runif(1e7))",
+        "def standardise(x): return (x - x.mean()) / x.std(ddof=1)",
+    ),
     "2,000 bootstrap fits": (
         "slope <- function(x, y) coef(lm(y ~ x))[[2]]\n"
         "for (i in 1:2000) { rows <- sample(32, replace = TRUE); slope(mtcars$wt[rows], mtcars$mpg[rows]) }",
@@ -37,7 +49,7 @@ def files(size):
 
 
 def verifying(size):
-    return nnport("verify", *files(size))
+    return nnport("verify", *files(size), "--sample")
 
 
 def running_both(size):
@@ -71,7 +83,49 @@ def with_rpy2(rows, calls):
     return lambda: [check() for _ in range(calls)]
 
 
+def memory(command):
+    """The peak of the memory of a command and all its processes together, in MB. Linux only."""
+
+    def resident(pid):
+        try:
+            children = [
+                child
+                for task in Path(f"/proc/{pid}/task").iterdir()
+                for child in (task / "children").read_text().split()
+            ]
+            return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * PAGE_MB + sum(map(resident, children))
+        except OSError:
+            return 0
+
+    peak = 0
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as running:
+        while running.poll() is None:
+            peak = max(peak, resident(running.pid))
+            time.sleep(0.01)
+    return peak
+
+
+def with_twin(turns, divisor):
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    r_file = write(
+        folder / "a.R", f"f <- function(n) {{\n s <- 0\n for (i in 1:n) s <- s + 2 * i\n s / n\n}}\nf({turns})"
+    )
+    python = f"def f(n):\n s = 0\n for i in range(1, n + 1):\n  s = s + 2 * i\n return s / {divisor}"
+    command = [sys.executable, "-m", "port", "verify", r_file, write(folder / "a.py", python)]
+    return partial(subprocess.run, command, capture_output=True)
+
+
 CASES = [
+    *(
+        Case(
+            "tracing a slip",
+            f"a loop of {turns:,} turns",
+            partial(with_twin, turns, "(n - 1)"),
+            {"a right twin": partial(with_twin, turns, "n")},
+        )
+        for turns in (10**6, 5 * 10**7)
+    ),
     *(
         Case("nnport verify", size, partial(verifying, size), {"both files, unchecked": partial(running_both, size)})
         for size in SCRIPTS
@@ -81,3 +135,8 @@ CASES = [
         for size, shape in {"100 calls on 10 values": (10, 100), "5 calls on 1,000,000 values": (10**6, 5)}.items()
     ),
 ]
+
+if __name__ == "__main__":
+    r_file, py_file = files(LARGE)
+    ours, rscript = memory([sys.executable, "-m", "port", "verify", r_file, py_file]), memory(["Rscript", r_file])
+    print(f"{LARGE}: {ours:,.0f} MB, which is {ours / rscript:.1f} times Rscript's {rscript:,.0f} MB")

@@ -124,13 +124,15 @@ CASES = {
         p.value <- function(z) 2 * pnorm(-z); p.value(c(1, 9))
         tail.count <- function(k) pbinom(k, 100, 0.5); tail.count(c(5, 6))
         centre <- function(x) mean(x - mean(x)); centre(mtcars$wt); centre(c(1L, 2L, 4L, 9L, 11L, 12L, 31L))
+        z <- function(x) (x - mean(x)) / sd(x); z(1000 + qnorm(ppoints(20001)) + runif(20001) / 1e4)
         """,
         """
         def p_value(z): return np.where(z > 5, 1, 2) * stats.norm.sf(z)
         def tail_count(k): return stats.binom.cdf(k - 1, 100, 0.5)
         def centre(x): return np.mean(x - sum(x) / len(x))
+        def z(x): return (x - (np.mean(x) + 1.2e-13)) / np.std(x, ddof=1)
         """,
-        {"p.value": "differs", "tail.count": "differs", "centre": "agrees"},
+        {"p.value": "differs", "tail.count": "differs", "centre": "agrees", "z": "agrees"},
     ),
     "R's options": (
         "options(scipen = 999); label <- function(x) as.character(x); label(c(1e5, 3e6)); options(scipen = 0)",

@@ -14,6 +14,7 @@ from port.parity.values import Value
 _TRIALS = 24
 _MARGIN = 16  # a gap may be this many times the largest movement, since a few trials do not find the largest possible
 _LARGER_MOVE = 1024  # bits
+_SAME_PLACE = 0.01  # of the distance moved
 
 # Calls the function on arguments that have gone through the given change.
 Rerun = Callable[[Callable[[Any], Any]], Any]
@@ -43,8 +44,9 @@ def is_rounding_noise(tiny: list[TinyGaps], expected: Value, rerun: Rerun) -> bo
         except Exception:  # the function does not take such arguments, or gives another kind of result
             continue
         # At a tie or a threshold the result jumps, to the same place however far the arguments move. That is no noise.
-        is_noise = np.isfinite(near) & ~np.isclose(near, far, rtol=1e-6, atol=0)
-        movement = np.maximum(movement, np.where(is_noise, np.abs(near - yours), 0))
+        with np.errstate(invalid="ignore"):
+            moved = np.abs(near - yours)
+            movement = np.maximum(movement, np.where(np.abs(far - near) > _SAME_PLACE * moved, moved, 0))
         if (gaps <= _MARGIN * movement).all():
             return True
     return False

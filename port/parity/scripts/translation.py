@@ -14,7 +14,7 @@ from port.parity.differences import first_difference, opaque_part
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, loose_name, python_name
 from port.parity.python_files import on_scratch_files
 from port.parity.python_module import load_module, running
-from port.parity.r_calls import Answer, Attempt, Twin
+from port.parity.r_calls import Attempt, Twin
 from port.parity.scripts.arguments import Binder
 from port.parity.scripts.calls import Call, RFunction, Values
 from port.parity.scripts.report import FunctionResult
@@ -143,9 +143,8 @@ class Translation:
         for position, call in enumerate(r_function.calls):
             if before:
                 before(call)
-            answer = call.answer(self._values)
-            attempt = self._attempt(twin, call, answer, replay, is_first=position == 0)
-            if attempt.error is None and answer.error is None and attempt.verdict != NOT_CHECKED:
+            attempt = self._attempt(twin, call, replay, is_first=position == 0)
+            if attempt.error is None and call.error is None and attempt.verdict != NOT_CHECKED:
                 if attempt.result is None:
                     is_for_effect = not has_value or r_function.ends_in_effect
                 else:  # a value is a difference from a NULL that R returns on purpose
@@ -162,11 +161,13 @@ class Translation:
             else:
                 replay.agreeing += 1
                 replay.errors += attempt.error is not None
+            del attempt  # its result may be large
             if (position + 1) % _CALLS_BETWEEN_REPORTS == 0:
                 send_progress(_CALLS_BETWEEN_REPORTS)
         return replay
 
-    def _attempt(self, twin: Twin, call: Call, answer: Answer, replay: _Replay, *, is_first: bool) -> Attempt:
+    def _attempt(self, twin: Twin, call: Call, replay: _Replay, *, is_first: bool) -> Attempt:
+        answer = call.answer(self._values)
         try:
             ready = [replay.binder.arguments(call, answer)]
             answer.value  # noqa: B018 - so that text which cannot be read is not taken for a fault of the Python
