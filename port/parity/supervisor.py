@@ -97,7 +97,7 @@ if sys.platform == "win32":
         kernel.CloseHandle(job)
 
     def _open_job(name: str) -> tuple[Any, Any]:
-        """Windows' kernel library, and a handle of the job. When its last handle closes, all its processes are killed."""
+        """Windows' kernel library, and a handle of the job, whose processes end when its last handle closes."""
         kernel = ctypes.WinDLL("kernel32")
         kernel.CreateJobObjectW.restype = ctypes.c_void_p
         job = ctypes.c_void_p(kernel.CreateJobObjectW(None, name))
