@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -83,3 +85,24 @@ def test_an_output_may_not_overwrite_an_input(nnport, tmp_path):
         assert nnport("parity", "--r-file", r_file, option, r_file)[0] == 2
         assert nnport("parity", "--r-file", tmp_path, option, r_file)[0] == 2
     assert r_file.read_text() == "precious"
+
+
+@pytest.mark.parametrize("option", ["--not-na=NA", "--day-first", "--merge-spellings", "--sep=;", "--no-header"])
+def test_parity_refuses_an_option_that_would_do_nothing(nnport, option):
+    status, output, error = nnport("parity", option)
+    assert (status, output) == (2, "") and ("unrecognized" in error or "how to read --data" in error)
+
+
+def test_the_summary_goes_to_standard_error_when_the_table_takes_standard_output():
+    command = [sys.executable, "-m", "port", "parity", "--iters", "1000", "--out", "-"]
+    finished = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=True)
+    assert [line.split(",")[1] for line in finished.stdout.splitlines()] == ["passed", "True"]
+    assert "PASSED: Python and R agree." in finished.stderr
+
+
+def test_an_r_file_is_read_in_the_named_encoding(live_r, nnport, tmp_path):
+    r_file = tmp_path / "mine.R"
+    r_file.write_bytes(REFERENCE.read_text().replace("Iteration", "Iteración").encode("cp1252"))
+    status, _, error = nnport("parity", "--iters", 2, "--r-file", r_file)
+    assert status == 2 and "--encoding" in error
+    assert nnport("parity", "--iters", 2, "--r-file", r_file, "--encoding", "cp1252")[0] == 0

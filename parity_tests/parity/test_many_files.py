@@ -2,6 +2,8 @@
 
 import csv
 import json
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +22,7 @@ def test_a_repeated_option_checks_both_files(no_r, nnport, tmp_path):  # P9
     wrong, right = write(tmp_path / "wrong.py", WRONG), write(tmp_path / "right.py", PLAIN)
     status, output, _ = nnport("parity", *SETTINGS, "--py-file", wrong, "--py-file", right)
     assert status == 1 and f"{wrong}: FAILED" in output and f"{right}: passed" in output and "1 of 2 files" in output
+    assert "dw2 = (dz2 @ a1.T)" in output
 
 
 def test_a_folder_gives_json_a_table_and_a_page_whatever_one_file_does(no_r, nnport, tmp_path, monkeypatch):
@@ -35,6 +38,11 @@ def test_a_folder_gives_json_a_table_and_a_page_whatever_one_file_does(no_r, nnp
     result = json.loads(output)
     assert (status, result["passed"], [file["file"] for file in result["files"]]) == (1, False, list(files))
     assert [file["passed"] for file in result["files"]] == [False, False, True, False]
+    assert [each["verdict"] for each in (result, *result["files"])] == ["failed"] * 2 + [
+        "incomplete",
+        "passed",
+        "incomplete",
+    ]
     assert "timed out" in result["files"][1]["error"] and result["files"][0]["runs"][0]["divergences"][0]["py_line"]
     rows = list(csv.DictReader((tmp_path / "marks.csv").read_text().splitlines()))
     assert [row["backward_prop"] for row in rows] == ["differs", "not checked", "agrees", "not checked"]
@@ -60,8 +68,51 @@ def test_a_folder_of_r_files(live_r, tmp_path):
     assert (a.functions["update_params"], "quits R" in b.error, c.passed) == ("differs", True, True)
 
 
-def test_a_folder_without_code_is_refused_and_inner_folders_are_pointed_out(tmp_path):
-    (tmp_path / "ana").mkdir()
-    write(tmp_path / "ana" / "net.py", PLAIN)
-    with pytest.raises(ValueError, match="holds no file"), pytest.warns(port.Notice, match="'ana'"):
+def test_every_submission_in_a_folder_gets_a_row(no_r, tmp_path):
+    files = {"a.py": PLAIN, "b/task.py": WRONG, "d.py.txt": WRONG, "__e.py": WRONG, "f/src/net.py": PLAIN}
+    files |= {"g/net.py": PLAIN, "g/old.py": WRONG, "h.R": REFERENCE.read_text(), "i.pdf": "%PDF-1.4", ".j.py": WRONG}
+    others = {"notes.txt": "Mark get_cost first.", "data/d.csv": "a,b", "__init__.py": "", "b/.cache/task.py": PLAIN}
+    for name, text in (files | others).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        write(tmp_path / name, text)
+    with zipfile.ZipFile(tmp_path / "c.zip", "w") as archive:
+        archive.writestr("task.py", WRONG)
+    with pytest.warns(port.Notice, match="get no row: 'data', 'notes.txt'"):
+        report = check(py_file=tmp_path, **BUNDLED)
+
+    rows = {Path(each.file).relative_to(tmp_path).as_posix(): each for each in report.files}
+    assert {name: each.verdict for name, each in rows.items()} == {
+        **dict.fromkeys(["a.py", "f/src/net.py"], "passed"),
+        **dict.fromkeys(["b/task.py", "d.py.txt", "__e.py", ".j.py"], "failed"),
+        **dict.fromkeys(["c.zip", "g", "h.R", "i.pdf"], "incomplete"),
+    }
+    assert "archive" in rows["c.zip"].error and "several files" in rows["g"].error
+    assert not report and not rows["g"] and "FAILED: 2 of 10 files passed. Failed: 4. Incomplete: 4." in str(report)
+
+
+def test_a_folder_with_a_file_that_cannot_be_run_is_incomplete(no_r, nnport, tmp_path):
+    write(tmp_path / "a.py", PLAIN), write(tmp_path / "b.py", "def f(:")
+    status, output, _ = nnport("parity", *SETTINGS, "--py-file", tmp_path)
+    assert status == 1 and "b.py: INCOMPLETE" in output and "INCOMPLETE: 1 of 2 files passed." in output
+
+
+def test_the_r_file_is_no_submission_in_the_folder_of_python_files(live_r, tmp_path):
+    write(tmp_path / "a.py", PLAIN)
+    assert check(r_file=write(tmp_path / "course.R", REFERENCE.read_text()), py_file=tmp_path, iters=2)
+
+
+def test_a_folder_without_code_is_refused(tmp_path):
+    write(tmp_path / "notes.txt", "")
+    with pytest.raises(ValueError, match="holds no file"):
         check(py_file=tmp_path)
+
+
+def test_a_pattern_that_the_shell_left_is_expanded(no_r, nnport, tmp_path):
+    folder = tmp_path / "class [1]"
+    folder.mkdir()
+    wrong, right = write(folder / "b.py", WRONG), write(folder / "a.py", PLAIN)
+    _, output, _ = nnport("parity", *SETTINGS, "--json", "--py-file", folder / "*.py")
+    assert [file["file"] for file in json.loads(output)["files"]] == [str(right), str(wrong)]
+    status, _, error = nnport("parity", "--py-file", folder / "*.ipynb")
+    assert status == 2 and "No file matches" in error
+    assert nnport("parity", "--py-file", folder / "?.py", "--out", right)[0] == 2 and right.read_text() == PLAIN

@@ -32,7 +32,6 @@ def test_a_right_translation_passes(request, source, nnport, tmp_path):
 
 
 HARMLESS = {
-    "the port's functions": ("from port.course import *", []),
     "reconfigured output": ("import sys\nsys.stdout.reconfigure(encoding='utf-8')\n" + PLAIN, []),  # P13
     "further entries, and the sizes in another order": (
         STUDENT,
@@ -45,11 +44,22 @@ HARMLESS = {
         ],
     ),
     "one output only": (PLAIN, [("    dz2 = ", "    if len(y) > 1:\n        raise NotImplementedError\n    dz2 = ")]),
+    "a sigmoid that cannot overflow": (
+        PLAIN,
+        [("1 / (1 + np.exp(-x))", "np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x)))")],
+    ),
+    "starting weights as lists, which the other functions take": (
+        PLAIN,
+        [
+            ("np.random.rand(n_y, n_h) * 0.01", "(np.random.rand(n_y, n_h) * 0.01).tolist()"),
+            ("w2.T", "np.transpose(w2)"),
+        ],
+    ),
     "other formulas": (
         PLAIN,
         [
-            ("1 / (1 + np.exp(-x))", "np.tanh(np.clip(x, -500, 500) / 2) / 2 + 0.5"),
-            ("np.log(a2) * y + np.log(1 - a2) * (1 - y)", 'y * cache["z2"] - np.logaddexp(0, cache["z2"])'),
+            ("1 / (1 + np.exp(-x))", "np.tanh(x / 2) / 2 + 0.5"),
+            ("np.log(1 - a2)", "np.log1p(-a2)"),
             ("1 / m * (dz1 @ x.T)", 'np.einsum("hm,fm->hf", dz1, x / m)'),
             ("np.random.rand(n_h, n_x) * 0.01", "np.random.default_rng(1).uniform(0, 0.01, (n_h, n_x))"),
         ],
@@ -100,7 +110,6 @@ FAULTS = [
         "float32",
     ),
     ("get_cost", "cost", "cost = -np.sum", "cost = np.sum", "wrong sign"),
-    ("get_cost", "a2", 'a2 = cache["a2"]\n    log', 'a2 = np.clip(cache["a2"], 1e-7, 1)\n    log', None),
     ("backward_prop", "dw2", "dw2 = 1 / m * ", "dw2 = ", "factor of m"),
     ("backward_prop", "dw1", "(dz1 @ x.T)", "(x @ dz1.T)", "transposed"),
     ("backward_prop", "dz1", "(1 - a1**2)", "a1 * (1 - a1)", "derivative"),

@@ -8,6 +8,7 @@ from port.parity import check
 
 CHAOTIC = {"iters": 300, "hidden_neurons": 25, "learning_rate": 30}
 VERSION_1 = ROOT / "parity_tests" / "fixtures" / "version_1" / "recording.nnport"
+VERSION_2 = ROOT / "parity_tests" / "fixtures" / "version_2" / "recording.nnport"
 LATE_IN_PYTHON = [
     ("for _ in", "for i in"),
     ("params, learning_rate)\n        cost", "params, learning_rate / (1 + (i > LATE)))\n        cost"),
@@ -64,6 +65,12 @@ def test_r_that_cannot_train_is_not_recorded(live_r, tmp_path):
     with pytest.raises(ValueError, match="Cannot record mine.R: its train_nn stops"):
         check(iters=2, r_file=r_file, record=tmp_path / "runs")
     assert not (tmp_path / "runs").exists()
+
+
+def test_a_version_2_recording_works_and_says_which_inputs_it_lacks(no_r, tmp_path):
+    report = check(against=VERSION_2, py_file=write(tmp_path / "right.py", PLAIN))
+    assert report.passed and "lacks the small inputs with fractional labels" in str(report)
+    assert check(iters=1000).runs[0].limits is None
 
 
 def test_a_version_1_recording_works_and_says_what_it_cannot_check(no_r, tmp_path):

@@ -24,7 +24,7 @@ def forward_prop(x, params, layer_size):
 
 
 def get_cost(x, y, cache):
-    return -np.log(np.where(y == 1, cache["a2"], 1 - cache["a2"])).sum() / x.shape[1]
+    return -(np.vdot(y, np.log(cache["a2"])) + np.vdot(1 - y, np.log1p(-cache["a2"]))) / x.shape[1]
 
 
 def backward_prop(x, y, cache, params, layer_size):

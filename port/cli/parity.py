@@ -6,7 +6,6 @@ import argparse
 from port.cli import options
 from port.course_settings import SEED
 from port.errors import holding_notices
-from port.files import is_standard_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", metavar="FILE", help="write a CSV with a row for each file and a column for each function"
     )
     parser.add_argument("--html", metavar="FILE", help="write the report as one page with plots")
-    options.add_reading_options(parser)
+    parser.add_argument("--encoding", help="of --data and --r-file (default UTF-8)")
+    # The table is read as R reads it, so the other commands' options for labels and dates have no place here.
+    group = parser.add_argument_group("reading --data (seldom needed)")
+    group.add_argument("--sep", type=lambda text: "\t" if text in ("\\t", "tab") else text, help="the separator")
+    group.add_argument("--dec", choices=".,", metavar="MARK", help="the decimal mark: a point or a comma")
+    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether row 1 names the columns")
+    group.add_argument("--na", action="append", metavar="TEXT", help="a further marker of a missing value")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -40,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     from port.parity.course.submissions import list_files
 
     with holding_notices():  # check lists the files again, and gives the notices then
-        code = list_files(arguments.r_file, "r").paths + list_files(arguments.py_file, "python").paths
+        code = [path for files in list_files(arguments.r_file, arguments.py_file) for path in files.paths]
     files = options.given(arguments, "data", "record", "against")
     options.check_outputs(arguments, *files.values(), *map(str, filter(None, code)))
     report = check(
@@ -55,6 +60,5 @@ def run(arguments: argparse.Namespace) -> int:
         for write, path in ((write_parity_csv, arguments.out), (write_parity_page, arguments.html)):
             if path:
                 write(report, path)
-    if not any(path and is_standard_output(path) for path in (arguments.out, arguments.html)):
-        options.print_result(arguments, report, report)
+    options.print_result(arguments, report, report)
     return 0 if report.passed else 1

@@ -68,7 +68,7 @@ def _one_file(report: Report) -> tuple[list[str], list[Section]]:
     first = next((run for run in report.runs if not run.passed), report.runs[0])
     sources = f"Python: {report.python_code}. R: {text.r_description(first)}. Data: {report.data}."
     sections = [*divergence_sections(first.divergences), *map(_run_section, report.runs)]
-    return [text.verdict(report.runs), *report.causes, sources], sections
+    return [text.summary(report.runs), *report.causes, sources], sections
 
 
 def _several_files(report: FilesReport) -> tuple[list[str], list[Section]]:
@@ -79,18 +79,18 @@ def _several_files(report: FilesReport) -> tuple[list[str], list[Section]]:
         blocks = [block for section in divergence_sections(divergences) for block in section.blocks]
         if each.message:
             sections.append(Section(each.file, [each.message, *blocks]))
-    return [report.verdict], sections
+    return [report.summary], sections
 
 
 def _file_row(checked: CheckedFile) -> tuple[str, ...]:
     """The functions that do not agree. A column for each function would be wider than the page."""
     if checked.error:
-        return checked.file, "FAILED", "", "all: the file could not be run"
+        return checked.file, checked.label, "", "all: the file could not be run"
     functions = (
         ", ".join(function for function, verdict in checked.functions.items() if verdict == listed)
         for listed in (DIFFERS, NOT_CHECKED)
     )
-    return checked.file, "passed" if checked.passed else "FAILED", *functions
+    return checked.file, checked.label, *functions
 
 
 def _run_section(run: Result) -> Section:

@@ -1,9 +1,7 @@
 """Get the course's functions out of a Python file or a notebook, whose other code reads data, trains and plots."""
 
 import ast
-import re
 import symtable
-from dataclasses import replace
 from types import ModuleType
 
 from port.parity.course.signatures import FUNCTIONS
@@ -26,22 +24,17 @@ _CHANGING_METHODS = {
 }
 
 
-def without_shell_commands(source: Source) -> Source:
-    """Colab leaves lines such as `!pip install x` in a notebook that it exports as a script."""
-    return replace(source, code=re.sub(r"(?m)^!\w.*", "", source.code))
-
-
 def load_definitions(source: Source) -> tuple[ModuleType, UserCodeError | None]:
     """A module with the file's functions, and the error that stopped the rest of the file, if one did.
 
     A script is run whole. Of a notebook, and of a script that stops with an error, only what the functions need is run.
     """
     if source.notebook_lines:
-        return load_module(source, _needed_statements), None
+        return load_module(source, needed_statements), None
     try:
         return load_module(source), None
     except UserCodeError as error:
-        module = load_module(source, _needed_statements)
+        module = load_module(source, needed_statements)
         if vars(module).keys().isdisjoint(FUNCTIONS):
             raise
         return module, error
@@ -55,7 +48,7 @@ def needs_its_authors_machine(error: UserCodeError) -> bool:
     return isinstance(cause, OSError | ImportError)
 
 
-def _needed_statements(statements: list[ast.stmt]) -> list[ast.stmt]:
+def needed_statements(statements: list[ast.stmt]) -> list[ast.stmt]:
     """The statements that define the course's functions, or that set or change a name which those use."""
     tables = [symtable.symtable(ast.unparse(statement), "notebook", "exec") for statement in statements]
     changes = [

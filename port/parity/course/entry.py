@@ -74,6 +74,7 @@ def check(
         By default, nnport's own R.
     py_file : path or list of paths, optional
         Python translations, notebooks or folders of them. They are run. By default, the port.
+        In both, `*` and `?` are expanded.
     exact : bool, default False
         Use R's own arithmetic in Python, and require equal bits.
     record : path, optional
@@ -92,7 +93,7 @@ def check(
     measure_sensitivity : bool, default False
         Always measure how far R drifts from itself, for the plot on one file's page.
     sep, dec, header, encoding, na : optional
-        How to read the file `data`, as for `port.fit`.
+        How to read the file `data`, as for `port.fit`. `encoding` is also that of `r_file`.
 
     Returns
     -------
@@ -107,7 +108,7 @@ def check(
     """
     if against is not None and (r_file is not None or record is not None):
         raise ValueError("--against checks a recording without R, so it cannot go with --r-file or --record. Drop one.")
-    r_files, py_files = list_files(r_file, "r"), list_files(py_file, "python")
+    r_files, py_files = list_files(r_file, py_file)
     if r_files.several and (py_files.several or record is not None):
         raise ValueError("Several R files cannot go with several Python files, nor with --record. Pass one R file.")
     check_output(record, *r_files.paths, *py_files.paths, data if isinstance(data, str | os.PathLike) else None)
@@ -126,6 +127,7 @@ def check(
         inputs,
         against=recorded,
         may_use_bundled=r_file is None and record is None,
+        r_encoding=None if encoding == Spelling.encoding else encoding,
         r_timeout=None if r_file is None else _timeout(timeout, r_files, inputs, runs),
         python_timeout=_timeout(timeout, py_files, inputs, runs),
         measure_sensitivity=measure_sensitivity and not (r_files.several or py_files.several),

@@ -57,7 +57,9 @@ def _explain(
 
 def explain_without_trace(mismatch: Mismatch, probe: Probe | None, python: Port | Translation) -> Divergence:
     """For a mismatch that no small input shows. One of them still tells which line sets the output."""
-    if probe is None or probe.trace is None or mismatch.function == "train_nn":
+    if mismatch.function == "train_nn":
+        return replace(_at_output(mismatch, python, None, None), hint=_hint_on_kinds(python))
+    if probe is None or probe.trace is None:
         return _at_output(mismatch, python, None, None)
     traces = probe.trace, python.trace(probe.call)
     return _at_output(mismatch, python, *(_line_of(mismatch, trace) for trace in traces))
@@ -66,6 +68,14 @@ def explain_without_trace(mismatch: Mismatch, probe: Probe | None, python: Port 
 def without_advice_on_tolerance(divergence: Divergence) -> Divergence:
     """This check has no tolerance to set, and fails only what rounding cannot explain."""
     return replace(divergence, hint=None) if "atol" in (divergence.hint or "") else divergence
+
+
+def _hint_on_kinds(python: Port | Translation) -> str | None:
+    """Each function is tried alone on plain arrays, but train_nn hands on what the file's random_params returns."""
+    if not isinstance(python, Translation) or not python.other_kinds:
+        return None
+    kinds = " and ".join(f"{key} as a {kind}" for key, kind in python.other_kinds.items())
+    return f"Your random_params returns {kinds}, and train_nn starts from that. Return plain arrays, with np.array."
 
 
 def _at_output(mismatch: Mismatch, python: Port | Translation, r_line: Line | None, py_line: Line | None) -> Divergence:

@@ -70,6 +70,8 @@ def gather(x: Any, y: Any, data: TableLike | None, target: str | None, spelling:
         raise ValueError(
             "Pass both --data and --target (or, in Python, both x and y), or neither for the Default data."
         )
+    if data is None and (spelling.sep or spelling.dec or spelling.na or spelling.header is not None):
+        raise ValueError("--sep, --dec, --header and --na say how to read --data. Pass a table, or leave them out.")
     if x is not None:
         given = prepare_arguments({"x": x, "y": y})
         return Inputs(given["x"], given["y"], f"your matrices ({_size(given['x'])})")

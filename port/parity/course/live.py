@@ -31,8 +31,16 @@ class LiveR:
 
     source = "live"
 
-    def __init__(self, worker: Worker, path: StrPath | None, x: np.ndarray, y: np.ndarray, settings: Settings) -> None:
-        self._session = worker.create(Session, path, x, y, settings)
+    def __init__(
+        self,
+        worker: Worker,
+        path: StrPath | None,
+        encoding: str | None,
+        x: np.ndarray,
+        y: np.ndarray,
+        settings: Settings,
+    ) -> None:
+        self._session = worker.create(Session, path, encoding, x, y, settings)
         self._lock = threading.Lock()
         self._walks: list[Walk] = []
         self._drifts: list[Drift] = []
@@ -56,8 +64,10 @@ class LiveR:
 class Session:
     """The worker's end."""
 
-    def __init__(self, path: StrPath | None, x: np.ndarray, y: np.ndarray, settings: Settings) -> None:
-        self._r, self._port = RCode(path, settings), Port(settings)
+    def __init__(
+        self, path: StrPath | None, encoding: str | None, x: np.ndarray, y: np.ndarray, settings: Settings
+    ) -> None:
+        self._r, self._port = RCode(path, settings, encoding), Port(settings)
         self._settings, self._values = settings, training_values(x, y, settings)
         self._label = f"nnport's own {self._r.source.name}" if path is None else Path(path).name
         self._asked: dict[str, Answer] = {}

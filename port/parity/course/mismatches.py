@@ -12,25 +12,29 @@ from port.parity.course.signatures import PARAMS, SIZES, Matrices
 def find_mismatch(call: Call, r: Answer, python: Answer, *, exact: bool) -> Mismatch | None:
     """The first output that differs by more than rounding can explain, or with `exact` by anything."""
     if call.function == "train_nn":
-        return training_mismatch(call, r, python, relative=0 if exact else tolerances.SHORT_RUN)
+        relative, noise = (0, 0) if exact else (tolerances.SHORT_RUN, tolerances.COST_NOISE)
+        return training_mismatch(call, r, python, relative=relative, cost_noise=noise)
     if isinstance(r, Failure) or isinstance(python, Failure):
         return failure_mismatch(call, r, python)
     with np.errstate(all="ignore"):
-        return cell_mismatch(call, r, python, {} if exact else tolerances.rounding_bounds(call), call.iteration)
+        bounds = {} if exact else tolerances.answer_bounds(call, r, python)
+        return cell_mismatch(call, r, python, bounds, call.iteration)
 
 
 def training_mismatch(
-    call: Call, r: Answer, python: Answer, *, relative: float, weights: float | None = None
+    call: Call, r: Answer, python: Answer, *, relative: float, weights: float | None = None, cost_noise: float = 0
 ) -> Mismatch | None:
     """Where two runs of train_nn first differ: in a cost, the number of costs, the final weights or the sizes.
 
     The tolerance `relative` is for the costs, and for the weights too unless `weights` gives an absolute one.
+    Costs that are within `cost_noise` of each other agree too.
     """
     if isinstance(r, Failure) or isinstance(python, Failure):
         return failure_mismatch(call, r, python)
     r_costs, python_costs = r["cost_hist"], python["cost_hist"]
     shared = min(len(r_costs), len(python_costs))
-    differing = np.flatnonzero(gaps(r_costs[:shared], python_costs[:shared], relative=True) > relative)
+    pair = r_costs[:shared], python_costs[:shared]
+    differing = np.flatnonzero((gaps(*pair, relative=True) > relative) & (gaps(*pair) > cost_noise))
     if differing.size:
         first = int(differing[0])
         values = float(r_costs[first]), float(python_costs[first])
@@ -56,7 +60,7 @@ def failure_mismatch(call: Call, r: Answer, python: Answer) -> Mismatch:
 
 
 def cell_mismatch(
-    call: Call, r: Matrices, python: Matrices, bounds: Mapping[str, float], iteration: int
+    call: Call, r: Matrices, python: Matrices, bounds: Mapping[str, float | np.ndarray], iteration: int
 ) -> Mismatch | None:
     """The cell that differs most, in the first output that differs by more than its bound."""
     for key in (key for key in r if key in python):
@@ -65,8 +69,9 @@ def cell_mismatch(
             shapes = f"shape {r[key].shape}", f"shape {python[key].shape}"
             return Mismatch(call.function, key, iteration, None, *shapes, input=call.input)
         distances = gaps(r[key], values)
-        if distances.max(initial=0) > bounds.get(key, 0):
-            index = np.unravel_index(distances.argmax(), values.shape)
+        is_beyond = distances > bounds.get(key, 0)
+        if is_beyond.any():
+            index = np.unravel_index(np.where(is_beyond, distances, 0).argmax(), values.shape)
             cell = tuple(int(position) + 1 for position in index) if values.size > 1 else None
             numbers = float(r[key][index]), float(values[index])
             return Mismatch(call.function, key, iteration, cell, *numbers, input=call.input)

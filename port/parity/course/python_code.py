@@ -1,12 +1,15 @@
 """The Python side of a check: the port, or a user's own translation."""
 
+import ast
 import contextlib
 import dis
 import functools
 import inspect
+import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -15,12 +18,12 @@ from port import course
 from port.errors import holding_notices
 from port.parity.blame import blame_python
 from port.parity.course.calls import Answer, Call, Failure
-from port.parity.course.definitions import load_definitions, without_shell_commands
+from port.parity.course.definitions import load_definitions, needed_statements
 from port.parity.course.settings import Settings
 from port.parity.course.side import Side, answer_of
 from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, SIGMOID, Matrices
 from port.parity.divergence import Divergence
-from port.parity.python_module import UserCodeError, running
+from port.parity.python_module import UserCodeError, load_module, running
 from port.parity.sources import Line, Source
 from port.parity.tracing import Assignment, Change, PythonTracer, Trace, trace_python
 from port.r.arithmetic import RArray
@@ -65,22 +68,34 @@ class Translation(Side):
 
     def __init__(self, source: Source, settings: Settings) -> None:
         super().__init__(settings)
-        self._source = without_shell_commands(source)
+        self.source = source
         self.restart()
         self.defined = _parameters(self._module)
         self._require_functions(source.name, self.defined)
         self.skips_random_params = False
+        self.borrowed: set[str] = set()  # the functions that are nnport's own, or that hand their work to it
+        self.other_kinds: dict[str, str] = {}  # the type of each starting parameter that is not a plain array
         self._have_run: set[str] = set()
 
     def restart(self) -> None:
         """Run the file anew, so that what follows inherits no state."""
-        self._module, self.script_error = load_definitions(self._source)
+        self._module, self.script_error = load_definitions(self.source)
+
+    @contextlib.contextmanager
+    def edited(self, edit: Callable[[list[ast.stmt]], list[ast.stmt]]) -> Iterator[None]:
+        """For a while, the functions are those that `edit` makes of the file's statements."""
+        module = self._module
+        self._module = load_module(self.source, lambda statements: needed_statements(edit(statements)))
+        try:
+            yield
+        finally:
+            self._module = module
 
     def _run(self, call: Call, arguments: dict[str, Any], isolated: bool) -> Any:
         given = _copied(arguments, self.settings.exact)
         positional, named = self._prepared(call, given)
         try:
-            with self._callees_replaced(call, isolated), running(self._source):
+            with self._callees_replaced(call, isolated), running(self.source), self._noting_borrowed(call.function):
                 result = getattr(self._module, call.function)(*positional, **named)
         except UserCodeError as error:
             if call.function not in self._have_run and _is_stub(call.function, error.__cause__):
@@ -104,8 +119,8 @@ class Translation(Side):
     def blame(self, call: Call, expected: Trace, *, rtol: float, atol: float) -> Divergence:
         """The first variable that parts from R's, and whose difference matters."""
         function, arguments = getattr(self._module, call.function), self._prepared(call, self._given(call))
-        with self._callees_replaced(call, isolated=True), running(self._source):
-            return blame_python(call.function, expected, self._source, function, arguments, rtol=rtol, atol=atol)
+        with self._callees_replaced(call, isolated=True), running(self.source):
+            return blame_python(call.function, expected, self.source, function, arguments, rtol=rtol, atol=atol)
 
     def answer_with(self, call: Call, assignment: Assignment, numbers: np.ndarray) -> Answer:
         """The answer in isolation, had that assignment given these numbers."""
@@ -120,8 +135,8 @@ class Translation(Side):
                 return step.value
             return int(numbers) if isinstance(step.value, int) else numbers.reshape(np.shape(step.value)).copy()
 
-        with self._callees_replaced(call, isolated=True), running(self._source):
-            PythonTracer(self._source, keep_result).trace(*self._prepared(call, self._given(call)), change)
+        with self._callees_replaced(call, isolated=True), running(self.source):
+            PythonTracer(self.source, keep_result).trace(*self._prepared(call, self._given(call)), change)
         return answer_of(call.function, results[-1])
 
     def line_that_changes_arguments(self, call: Call) -> Line | None:
@@ -140,11 +155,26 @@ class Translation(Side):
 
     def _trace(self, call: Call, given: dict[str, Any], change: Change | None) -> Trace:
         function, arguments = getattr(self._module, call.function), self._prepared(call, given)
-        with self._callees_replaced(call, isolated=True), running(self._source):
-            return PythonTracer(self._source, function).trace(*arguments, change)
+        with self._callees_replaced(call, isolated=True), running(self.source):
+            return PythonTracer(self.source, function).trace(*arguments, change)
 
     def _prepared(self, call: Call, arguments: dict[str, Any]) -> tuple[list[Any], Any]:
         return self._bound(call.function, arguments, {"seed": self.settings.seed, **self.settings.corrections})
+
+    @contextlib.contextmanager
+    def _noting_borrowed(self, function: str) -> Iterator[None]:
+        """See whether a function's first call reaches the port's function of that name, by whatever route."""
+
+        def note(frame: FrameType, *_: Any) -> None:
+            if frame.f_globals is vars(course) and frame.f_code.co_name == function:
+                self.borrowed.add(function)
+
+        profiler = sys.getprofile()
+        sys.setprofile(profiler if function in self._have_run else note)
+        try:
+            yield
+        finally:
+            sys.setprofile(profiler)
 
     @contextlib.contextmanager
     def _callees_replaced(self, call: Call, isolated: bool) -> Iterator[None]:
@@ -180,7 +210,7 @@ class Translation(Side):
         return call_right
 
     def _drawing(self, start: Matrices) -> Callable[..., Any]:
-        """The file's random_params, with R's numbers in the place of its own."""
+        """The file's random_params, with R's numbers in the place of its own, in values of the same kind."""
         random_params = self._module.random_params
         self.skips_random_params = True
 
@@ -190,13 +220,11 @@ class Translation(Side):
             if not isinstance(drawn, dict):
                 return drawn
             for key in PARAMS:
-                values = np.asarray(drawn.get(key))
-                if values.shape == start[key].shape or values.shape == (start[key].size,):
-                    drawn = drawn | {
-                        key: _copied(
-                            start[key].reshape(values.shape).astype(values.dtype, order="C"), self.settings.exact
-                        )
-                    }
+                own: Any = drawn.get(key)
+                if np.shape(own) in (start[key].shape, (start[key].size,)):
+                    drawn = drawn | {key: _refilled(own, start[key].reshape(np.shape(own)), self.settings.exact)}
+                if type(own) not in (np.ndarray, RArray):
+                    self.other_kinds[key] = type(own).__name__
             return drawn
 
         return draw_as_r
@@ -229,13 +257,25 @@ def _parameter_names(function: Callable[..., Any]) -> list[str]:
         return []
 
 
+def _refilled(own: Any, numbers: np.ndarray, exact: bool) -> Any:
+    """These numbers in a value like `own`: an array of its class and dtype, nested lists, a DataFrame and so on."""
+    if isinstance(own, list | tuple):
+        return type(own)(_refilled(part, row, exact) for part, row in zip(own, numbers, strict=True))
+    if not isinstance(own, np.ndarray):
+        return own * 0 + numbers if np.ndim(own) else type(own)(numbers)
+    refilled = own.copy(order="C")
+    refilled[...] = numbers
+    refilled.flags.writeable = own.flags.writeable
+    return _copied(refilled, True) if exact else refilled
+
+
 def _copied(value: Any, exact: bool) -> Any:
-    """A copy of nested arrays, in the same memory order. With `exact`, arithmetic on them is R's."""
+    """A copy of nested arrays, of the same class and memory order. With `exact`, arithmetic on plain ones is R's."""
     if isinstance(value, Mapping):
         return {key: _copied(item, exact) for key, item in value.items()}
-    if isinstance(value, np.ndarray):
+    if type(value) in (np.ndarray, RArray):
         return np.array(value).view(RArray) if exact else np.array(value)
-    return value
+    return value.copy(order="K") if isinstance(value, np.ndarray) else value
 
 
 def _equal(before: Any, after: Any) -> bool:

@@ -38,7 +38,7 @@ class RCode(Side):
 
     language = "R"
 
-    def __init__(self, path: StrPath | None, settings: Settings) -> None:
+    def __init__(self, path: StrPath | None, settings: Settings, encoding: str | None = None) -> None:
         super().__init__(settings)
         self._r = R()
         self._helpers = self._r.load(*(Path(__file__).with_name(name) for name in ("definitions.R", "harness.R")))
@@ -46,7 +46,7 @@ class RCode(Side):
         self._tick = self._r.ticker(send_progress)
         self.helper("use_compiler", False)
         self.helper("use_exact_arithmetic", settings.exact)
-        self.source, script = self._load(path)
+        self.source, script = self._load(path, encoding)
         self.defined, self.sets_seed = script["parameters"], bool(script["sets_seed"][0])
         self._fresh = script["fresh"]
         self._isolated = {
@@ -120,12 +120,12 @@ class RCode(Side):
             cause += f". The chapter leaves it out; add {SIGMOID} <- function(x) 1 / (1 + exp(-x))"
         return Failure.of_error(cause, line)
 
-    def _load(self, path: StrPath | None) -> tuple[Source, dict[str, Any]]:
+    def _load(self, path: StrPath | None, encoding: str | None) -> tuple[Source, dict[str, Any]]:
         if path is None:
             ours = read_r(bundled(*_OUR_R))
             sources = [Source("/".join(_OUR_R), ours.code, ours.sha256)]
         else:  # a document may show the functions in chunks that it does not run
-            sources = [read_r(path), read_r(path, unevaluated=True)]
+            sources = [read_r(path, unevaluated=unevaluated, encoding=encoding) for unevaluated in (False, True)]
         source, script = sources[0], self._definitions(sources[0])
         if sources[-1].code != source.code and {*FUNCTIONS} - {SIGMOID, *script["parameters"]}:
             source, script = sources[-1], self._definitions(sources[-1])

@@ -1,14 +1,16 @@
 """What `check` returns: the report on one file, or on several."""
 
+from collections import Counter
 from dataclasses import dataclass
 from textwrap import indent
 from typing import Any
 
 from port.errors import counted
 from port.parity.course import text
-from port.parity.course.results import Result
+from port.parity.course.results import Result, worst
 from port.parity.course.signatures import FUNCTIONS
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED
+from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
 from port.text_table import printable, table_lines
 
 
@@ -18,8 +20,10 @@ class Report:
 
     Attributes
     ----------
+    verdict : str
+        "passed"; "failed" if a function differs; or "incomplete" if none does, but one was not checked.
     runs : tuple of Result
-        One for each seed, with `passed`, `functions`, `divergences` and the other main keys of the JSON.
+        One for each seed, with `verdict`, `functions`, `divergences` and the other main keys of the JSON.
     data : str
         A description of the data.
     python_code : str
@@ -41,17 +45,21 @@ class Report:
     file: str
 
     @property
+    def verdict(self) -> str:
+        return worst(run.verdict for run in self.runs)
+
+    @property
     def passed(self) -> bool:
-        return bool(self.runs) and all(run.passed for run in self.runs)
+        return self.verdict == PASSED
 
     @property
     def causes(self) -> list[str]:
-        """Why the first run that failed did so."""
+        """Why the first run that did not pass fell short."""
         return next((text.causes(run) for run in self.runs if not run.passed), [])
 
     def to_dict(self) -> dict[str, Any]:
         """What `nnport parity --json` prints."""
-        return {"passed": self.passed, "runs": [run.to_dict() for run in self.runs]}
+        return {"passed": self.passed, "verdict": self.verdict, "runs": [run.to_dict() for run in self.runs]}
 
     def __bool__(self) -> bool:
         return self.passed
@@ -65,20 +73,32 @@ class Report:
                 lines.append(f"R:      {text.r_description(run)}")
             provenance = run.provenance
             lines += ["", str(run.settings).capitalize(), *_run_lines(run)]
-        return "\n".join(map(printable, [*lines, "", text.verdict(self.runs)]))
+        return "\n".join(map(printable, [*lines, "", text.summary(self.runs)]))
 
 
 @dataclass(frozen=True)
 class CheckedFile:
-    """One of several files: its report, or the error that stopped its check."""
+    """One of several files: its report, or the error that stopped its check. It is true if it passed."""
 
     file: str
     report: Report | None = None
     error: str | None = None
 
     @property
+    def verdict(self) -> str:
+        return worst(run.verdict for run in self.runs)
+
+    @property
     def passed(self) -> bool:
-        return bool(self.report)
+        return self.verdict == PASSED
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @property
+    def label(self) -> str:
+        """The verdict for a list of files, in which those that did not pass stand out."""
+        return self.verdict if self.passed else self.verdict.upper()
 
     @property
     def runs(self) -> tuple[Result, ...]:
@@ -101,8 +121,8 @@ class CheckedFile:
         return " ".join(self.report.causes or self.runs[0].notices)
 
     def to_dict(self) -> dict[str, Any]:
-        outcome = {"passed": False, "error": self.error} if self.report is None else self.report.to_dict()
-        return {"file": self.file, **outcome}
+        outcome = {"error": self.error} if self.report is None else self.report.to_dict()
+        return {"file": self.file, "passed": self.passed, "verdict": self.verdict, **outcome}
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,33 +131,40 @@ class FilesReport:
 
     Attributes
     ----------
+    verdict : str
+        The worst of the files' verdicts: "failed", "incomplete" or "passed".
     files : tuple of CheckedFile
-        Each has `file`, `passed`, `functions`, `runs`, and either a `report` or an `error`.
+        Each has `file`, `verdict`, `passed`, `functions`, `runs`, and either a `report` or an `error`.
 
     Examples
     --------
     >>> from pathlib import Path
     >>> import port
-    >>> _ = Path("copied.py").write_text("from port.course import *"), Path("empty.py").write_text("")
-    >>> report = port.parity.check(py_file=["copied.py", "empty.py"], iters=1000)
-    >>> [(checked.file, checked.passed) for checked in report.files]
-    [('copied.py', True), ('empty.py', False)]
+    >>> _ = Path("wrong.py").write_text("def get_cost(x, y, cache): return 0.5"), Path("empty.py").write_text("")
+    >>> report = port.parity.check(py_file=["wrong.py", "empty.py"], iters=1000)
+    >>> [(checked.file, checked.verdict) for checked in report.files]
+    [('wrong.py', 'failed'), ('empty.py', 'incomplete')]
     """
 
     files: tuple[CheckedFile, ...]
 
     @property
-    def passed(self) -> bool:
-        return bool(self.files) and all(checked.passed for checked in self.files)
+    def verdict(self) -> str:
+        return worst(checked.verdict for checked in self.files)
 
     @property
-    def verdict(self) -> str:
-        passed = sum(checked.passed for checked in self.files)
-        return f"{'PASSED' if self.passed else 'FAILED'}: {passed:,} of {counted(len(self.files), 'file')} passed."
+    def passed(self) -> bool:
+        return self.verdict == PASSED
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(checked.verdict for checked in self.files)
+        rest = "".join(f" {name.capitalize()}: {counts[name]:,}." for name in (FAILED, INCOMPLETE) if counts[name])
+        return f"{self.verdict.upper()}: {counts[PASSED]:,} of {counted(len(self.files), 'file')} passed.{rest}"
 
     def to_dict(self) -> dict[str, Any]:
         """What `nnport parity --json` prints."""
-        return {"passed": self.passed, "files": [checked.to_dict() for checked in self.files]}
+        return {"passed": self.passed, "verdict": self.verdict, "files": [checked.to_dict() for checked in self.files]}
 
     def __bool__(self) -> bool:
         return self.passed
@@ -145,16 +172,16 @@ class FilesReport:
     def __repr__(self) -> str:
         lines = []
         for checked in self.files:
-            lines.append(f"{checked.file}: {'passed' if checked.passed else 'FAILED'}")
+            lines.append(f"{checked.file}: {checked.label}")
             if checked.message:
                 lines.append(f"  {checked.message}")
             failed = next((run for run in checked.runs if not run.passed), None)
-            if failed:
+            if failed is not None:
                 lines += _divergence_lines(failed)
                 if failed.verdicts.reasons:
                     lines.append(f"  Not checked: {', '.join(failed.verdicts.reasons)}.")
         lines += dict.fromkeys(run.limits for checked in self.files for run in checked.runs if run.limits)
-        return "\n".join(map(printable, [*lines, "", self.verdict]))
+        return "\n".join(map(printable, [*lines, "", self.summary]))
 
 
 def _run_lines(run: Result) -> list[str]:

@@ -1,6 +1,7 @@
 """What the check of one Python file against one run of R found."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -9,7 +10,13 @@ from port.parity.course.drift import Drift, Row
 from port.parity.course.reference import Provenance
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import SIGMOID
-from port.parity.divergence import AGREES, NOT_CHECKED, Divergence
+from port.parity.divergence import DIFFERS, NOT_CHECKED, Divergence
+from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
+
+
+def worst(verdicts: Iterable[str]) -> str:
+    """The verdict on several runs or files."""
+    return min(verdicts, key=(FAILED, INCOMPLETE, PASSED).index, default=INCOMPLETE)
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Verdicts:
 
 @dataclass(frozen=True)
 class Result:
-    """One seed's comparison. The main keys of `to_dict` are attributes too."""
+    """One seed's comparison. The main keys of `to_dict` are attributes too. It is true if it passed."""
 
     settings: Settings
     source: str  # "live" or "recorded"
@@ -47,12 +54,23 @@ class Result:
         return self.settings.seed
 
     @property
+    def verdict(self) -> str:
+        """A run passes if all eight functions agree, and so does sigmoid_activation if both sides have it."""
+        if DIFFERS in self.functions.values():
+            return FAILED
+        return INCOMPLETE if self.unchecked else PASSED
+
+    @property
     def passed(self) -> bool:
-        """All eight functions agree, and so does sigmoid_activation if both sides have it."""
-        return all(
-            verdict == AGREES or (function, verdict) == (SIGMOID, NOT_CHECKED)
-            for function, verdict in self.functions.items()
-        )
+        return self.verdict == PASSED
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @property
+    def unchecked(self) -> list[str]:
+        """Those of the eight functions that were not checked."""
+        return [name for name, verdict in self.functions.items() if verdict == NOT_CHECKED and name != SIGMOID]
 
     @property
     def functions(self) -> dict[str, str]:
@@ -92,6 +110,7 @@ class Result:
         return {
             "seed": self.seed,
             "passed": self.passed,
+            "verdict": self.verdict,
             "source": self.source,
             "sensitive": self.sensitive,
             "functions": self.functions,

@@ -19,6 +19,7 @@ from port.parity.course.reference import RRun
 from port.parity.course.results import Result
 from port.parity.course.settings import Settings
 from port.parity.course.stages import Examination, examine
+from port.parity.course.submissions import require_code
 from port.parity.sources import read_python
 from port.parity.worker import Worker
 from port.progress import progress
@@ -34,6 +35,7 @@ class Sessions:
     inputs: Inputs
     against: dict[Settings, Recorded] | None  # None for live R
     may_use_bundled: bool
+    r_encoding: str | None
     r_timeout: float | None
     python_timeout: float | None
     measure_sensitivity: bool
@@ -53,6 +55,7 @@ class Sessions:
     @contextlib.contextmanager
     def r_run(self, path: StrPath | None, settings: Settings) -> Iterator[RRun]:
         """Live R if there is one, and otherwise a bundled recording."""
+        require_code(path)
         with contextlib.ExitStack() as stack:
             r = self._live_or_bundled(stack, path, settings) if self.against is None else self.against[settings]
             if settings.exact:
@@ -61,6 +64,7 @@ class Sessions:
 
     def examine(self, path: StrPath | None, r: RRun) -> Result:
         """Check one Python file, or the port, against one run of R."""
+        require_code(path)
         arguments = self.inputs.x, self.inputs.y, r.reference
         with contextlib.ExitStack() as stack:
             examination: Any
@@ -78,7 +82,7 @@ class Sessions:
         options: dict[str, Any] = {"r": True, "preload": [LiveR.__module__], "on_progress": advance}
         try:
             worker = stack.enter_context(self._started(str(path or "R"), self.r_timeout, **options))
-            return LiveR(worker, path, self.inputs.x, self.inputs.y, settings)
+            return LiveR(worker, path, self.r_encoding, self.inputs.x, self.inputs.y, settings)
         except MissingPrerequisite as error:
             if not self.may_use_bundled:
                 raise MissingPrerequisite(f"--r-file and --record need R. {error}") from error

@@ -32,6 +32,9 @@ class _Design(NamedTuple):
     spread: float = 1  # of x and the gradients
     output_bias: float = 0
     more_unseen: int = 4  # predict_nn gets this many examples more than there were in training
+    labels: tuple[float, ...] = (1, 0, 0)  # repeated along the examples, and one place later for each further output
+    scale: float = 1  # of the parameters, the gradients and the sigmoid's argument
+    special: str = ""  # what a message says of it, in the place of its sizes
 
 
 _DESIGNS = (
@@ -46,7 +49,17 @@ _DESIGNS = (
     # More unseen examples than the course's 1,000 show a prediction that stops there.
     _Design(examples=9, features=1, hidden=1, outputs=1, rate=12, iters=4, more_unseen=1300),
     _Design(examples=6, features=4, hidden=2, outputs=3, rate=0.6, iters=4),
+    # The rest show code that rounds the labels, stops at a low cost, takes a tiny number for zero, or has a guard.
+    _Design(6, 2, 3, 1, rate=0.8, iters=2, labels=(0.25, 1, 0.6, 0, 0.93), special="labels between 0 and 1"),
+    # One step at this rate takes the cost to about 1e-13.
+    _Design(3, 2, 2, 1, rate=40, iters=4, labels=(0,), output_bias=-32, special="a cost near zero"),
+    _Design(4, 2, 3, 1, rate=0.05, iters=1, scale=1e-30, special="tiny weights"),
+    # So large that no sum stays near 0, where rounding would decide whether a unit saturates.
+    # Outputs of 0 and of 1 come apart, since a NaN from one would hide a guard against the other.
+    _Design(8, 3, 4, 1, rate=1e12, iters=3, scale=1e12, output_bias=1e14, special="large weights and outputs of 1"),
+    _Design(8, 3, 4, 1, rate=1e12, iters=3, scale=1e12, output_bias=-1e14, special="large weights and outputs of 0"),
 )
+INPUT_COUNT = len(_DESIGNS)
 
 
 @dataclass(frozen=True)
@@ -77,23 +90,25 @@ def _probes(r: "RCode", design: _Design, rng: Random) -> Iterator[Probe]:
 
     hidden, outputs = design.hidden, design.outputs
     x = normal(design.features, design.examples) * design.spread
-    y = np.array([np.arange(design.examples) % 3 == output for output in range(outputs)], np.float64)
+    y = np.array([np.resize(np.roll(design.labels, output), design.examples) for output in range(outputs)], np.float64)
     values = training_values(x, y, Settings(0, design.iters, hidden, design.rate))
     shapes = {"w1": (hidden, design.features), "b1": (hidden, 1), "w2": (outputs, hidden), "b2": (outputs, 1)}
-    params = values["params"] = {key: normal(*shape) for key, shape in shapes.items()}
+    params = values["params"] = {key: normal(*shape) * design.scale for key, shape in shapes.items()}
     params["b2"] += design.output_bias
-    values["grads"] = {"d" + key: normal(*shape) * design.spread for key, shape in shapes.items()}
+    values["grads"] = {"d" + key: normal(*shape) * design.spread * design.scale for key, shape in shapes.items()}
     costs = np.linspace(0.7, 0.6, design.iters)
     values["trained_model"] = {"updated_params": params, "layer_size": values["layer_size"], "cost_hist": costs}
 
     yield probe("get_layer_size")
     drawn = probe("random_params")
     yield drawn
-    yield probe(SIGMOID)
+    yield probe(SIGMOID, x=x * design.scale)
     forward = probe("forward_prop")
     yield forward
     values["cache"] = _usable_cache(forward)
     yield probe("get_cost")
+    if design.scale > 1:  # with every output wrong, the cost is infinite and not NaN
+        yield probe("get_cost", ", all of them wrong", y=1 - values["cache"]["a2"])
     yield probe("backward_prop")
     yield probe("update_params")
     yield probe("train_nn", start=None if isinstance(drawn.answer, Failure) else drawn.answer)
@@ -119,6 +134,8 @@ def _usable_cache(forward: Probe) -> Matrices:
 
 
 def _describe(design: _Design) -> str:
+    if design.special:
+        return f"a small input with {design.special}"
     parts = (
         counted(design.examples, "example"),
         counted(design.features, "feature" if design.spread == 1 else "unscaled feature"),

@@ -20,6 +20,7 @@ from port.parity.course.reference import Reference, RRun
 from port.parity.course.results import Result
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import PARAMS, Matrices
+from port.parity.course.small_inputs import INPUT_COUNT
 from port.parity.course.starting_weights import distribution_mismatch, judge_many_draws, wide_layer_calls
 from port.parity.course.steps import (
     FIRST_STEPS,
@@ -45,6 +46,10 @@ _VERSION_1_LIMITS = (
     "cannot check sigmoid_activation, find a hard-coded size or rate, try predict_nn on unseen examples, name R's "
     "lines, or find a late fault in R on chaotic settings. Record it again for the full check."
 )
+_OLDER_INPUTS_LIMITS = (
+    "This recording lacks the small inputs with fractional labels, a cost near zero, and tiny or large weights. So it "
+    "may miss a guard, such as an epsilon or a clip, or an early stop. Record it again for the full check."
+)
 
 
 def examine(examination: "Examination", r: RRun, *, measure_sensitivity: bool) -> Result:
@@ -64,6 +69,13 @@ def examine(examination: "Examination", r: RRun, *, measure_sensitivity: bool) -
             if not examination.may_be_chaos():
                 break
     return examination.result(r.source)
+
+
+def _limits(reference: Reference) -> str | None:
+    """What a recording by an earlier release cannot check."""
+    if not reference.probes:
+        return _VERSION_1_LIMITS
+    return _OLDER_INPUTS_LIMITS if len(reference.probes) < INPUT_COUNT else None
 
 
 class Examination:
@@ -212,7 +224,7 @@ class Examination:
             self._rows,
             self._is_chaos,
             self._steps_compared,
-            None if self._reference.probes else _VERSION_1_LIMITS,
+            _limits(self._reference),
             self._r_run,
             self._python_run,
             self._drift,

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from port.errors import counted
 from port.parity.course.calls import ASKED_RUN, Mismatch
 from port.parity.course.results import Result
-from port.parity.course.signatures import SIGMOID
 from port.parity.divergence import AGREES, NOT_CHECKED
+from port.parity.verdicts import FAILED
 
 ERROR_HEADINGS = ("quantity", "largest error", "tolerance", "verdict")
 
 
-def verdict(runs: Sequence[Result]) -> str:
-    failed = [run for run in runs if not run.passed]
-    if failed and not any(run.divergences for run in failed):
-        return "FAILED: not every function could be checked."
+def summary(runs: Sequence[Result]) -> str:
+    failed = [run for run in runs if run.verdict == FAILED]
     if failed:
         share = f" in {len(failed)} of {len(runs)} runs" if len(runs) > 1 else ""
         return f"FAILED: Python and R differ{share}."
+    unchecked = dict.fromkeys(function for run in runs for function in run.unchecked)
+    if unchecked:
+        return f"INCOMPLETE: nothing differs, but {', '.join(unchecked)} could not be checked. Write what is missing."
     if all(run.settings.exact for run in runs):
         return "PASSED: Python and R agree in every bit."
     if any(run.sensitive for run in runs):
@@ -26,11 +27,11 @@ def verdict(runs: Sequence[Result]) -> str:
 
 
 def causes(run: Result) -> list[str]:
-    """Why a run failed, in a sentence or two."""
+    """Why a run did not pass, in a sentence or two."""
     if run.passed:
         return []
     if run.first_divergence is None:
-        function = next(name for name in run.verdicts.reasons if name != SIGMOID)
+        function = run.unchecked[0]
         return [f"{function} was not checked: {run.verdicts.reasons[function]}."]
     sentences = [_first_divergence(run.first_divergence)]
     matching = run.verdicts.matching

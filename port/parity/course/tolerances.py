@@ -1,6 +1,7 @@
 """Every tolerance of the course's check, each with its reason."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -15,6 +16,11 @@ WEIGHTS = 1e-8
 
 # The few iterations on a small input, where right implementations stay within 1e-14 of each other.
 SHORT_RUN = 1e-12  # relative
+# However small a cost is, it moves by about this much when an output near 1, or 1 - a2, moves by two bits.
+COST_NOISE = 4.5e-16
+
+# An activation near 0 or 1 is not 0 or 1. Whatever its matrix's bound, that distance must be right to this share.
+NEAR_SATURATION = 1e-6
 
 # train_nn against its own functions in a loop known to be right. That is the same arithmetic, so it is as a rule the
 # same bits; this leaves room for a train_nn that does a step's work itself.
@@ -33,6 +39,7 @@ SENSITIVITY_FACTOR = 100
 NUDGES = 4  # the choices of directions to try
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_UNDERFLOW = float(np.finfo(np.float64).smallest_normal)  # below it, R's exp(-x) overflows and its sigmoid is 0
 _OTHER_ROUNDINGS = 16  # products, exp, log and the like, beside a sum's own additions
 
 
@@ -56,6 +63,28 @@ def rounding_bounds(call: Call) -> dict[str, float]:
     return {}
 
 
+def answer_bounds(call: Call, r: Matrices, python: Matrices) -> Mapping[str, float | np.ndarray]:
+    """`rounding_bounds`, narrowed for each activation that is near 0 or 1."""
+    bounds = rounding_bounds(call)
+    activations = {"a1", "a2", "pred"} & r.keys() & python.keys()
+    return bounds | {key: np.fmin(bounds[key], _near_saturation(r[key], python[key])) for key in activations}
+
+
+def _near_saturation(r: np.ndarray, python: np.ndarray) -> np.ndarray:
+    size = np.abs(r)
+    last_bits = 2 * _EPSILON * (1 if _has_cancelled(r) or _has_cancelled(python) else size)
+    return np.asarray(NEAR_SATURATION * np.minimum(size, np.abs(1 - r)) + last_bits + _UNDERFLOW)
+
+
+def _has_cancelled(activations: np.ndarray) -> bool:
+    """Whether all have only the bits that a difference from 1 leaves, as in the sigmoid `(1 + tanh(x / 2)) / 2`.
+
+    That is evidence that a small one is off by rounding alone. Values of exactly 0 and 1 are no evidence.
+    """
+    units = activations / (_EPSILON / 4)
+    return np.array_equal(units, np.round(units)) and not np.array_equal(activations, np.round(activations))
+
+
 def _bound(terms: int, magnitude: float) -> float:
     """The most that any order of adding `terms` numbers can change a sum, if their sizes total `magnitude`."""
     return (terms + _OTHER_ROUNDINGS) * _EPSILON * (float(magnitude) if math.isfinite(magnitude) else 0)
@@ -72,12 +101,10 @@ def _forward(x: np.ndarray, params: Matrices) -> dict[str, float]:
 
 
 def _cost(y: np.ndarray, a2: np.ndarray) -> dict[str, float]:
-    likelihoods = np.where(y > 0.5, a2, 1 - a2)
-    possible = likelihoods > 0
-    cost = -np.log(likelihoods[possible]).sum() / y.shape[1]
-    # A rewrite may take log(1 - a2) from z2, and so be spared the rounding of a2.
-    rounding_of_a2 = _EPSILON * ((1 - y)[possible] / likelihoods[possible]).sum() / y.shape[1]
-    return {"cost": _bound(y.size, max(cost, 1)) + float(rounding_of_a2)}
+    cost = -np.sum(np.log(a2) * y + np.log(1 - a2) * (1 - y)) / y.shape[1]
+    # What the last bit of a2, or of 1 - a2, does to the cost. A rewrite with log1p is spared that rounding.
+    last_bit = np.sum(y + (1 - y) / (1 - a2)) / y.shape[1]
+    return {"cost": _bound(y.size, cost) + COST_NOISE * float(last_bit) / 2 if math.isfinite(cost) else 0}
 
 
 def _backward(x: np.ndarray, y: np.ndarray, cache: Matrices, params: Matrices) -> dict[str, float]:

@@ -6,6 +6,7 @@ from itertools import product
 
 from port.parity.course.calls import Answer, Call, Failure, Mismatch
 from port.parity.course.explanations import explain_on_probe, explain_without_trace, without_advice_on_tolerance
+from port.parity.course.guards import find_guard, guard_in_r, with_guard, with_hint_on_log_of_zero
 from port.parity.course.mismatches import find_mismatch
 from port.parity.course.python_code import Port, Translation
 from port.parity.course.reference import Reference
@@ -83,6 +84,8 @@ class Judge:
             return "the recording has no calls of it"
         if function in self._python.stubs:
             return "it is not written yet"
+        if isinstance(self._python, Translation) and function in self._python.borrowed:
+            return "it is nnport's own function, not a translation"
         broken = [name for name in CALLEES.get(function, ()) if self._is_broken(name, earlier[name])]
         if function in self._first and broken and not self._shows_fault_in_isolation(function):
             return f"it relies on {' and '.join(broken)}; no fault of its own was found"
@@ -114,12 +117,24 @@ class Judge:
                     yield probe, isolated, direct
 
     def _explained(self, mismatch: Mismatch) -> Divergence:
-        for probe, answer, _ in self._failing_probes(mismatch.function):
+        """On the first small input that shows it; but a guard on the last, which is the most extreme."""
+        function, python = mismatch.function, self._python
+        first = next(self._divergences(function), None)
+        if first is None:
+            probes = (probe for probes in self._counted for probe in probes if probe.call.function == function)
+            return explain_without_trace(mismatch, next(probes, None), python)
+        if isinstance(python, Translation):
+            guard = find_guard(python, lambda: any(self._failing_probes(function)))
+            return with_guard([first, *self._divergences(function)][-1], guard) if guard else first
+        *_, last = first, *self._divergences(function)
+        guard = None if mismatch.failed else guard_in_r(last)
+        return with_guard(last, guard) if guard else first
+
+    def _divergences(self, function: str) -> Iterator[Divergence]:
+        for probe, answer, _ in self._failing_probes(function):
             shown = self._mismatch(probe.call, probe.traced_answer, answer)
             assert shown is not None
-            return explain_on_probe(shown, probe, self._python, answer)
-        probes = (probe for probes in self._counted for probe in probes if probe.call.function == mismatch.function)
-        return explain_without_trace(mismatch, next(probes, None), self._python)
+            yield with_hint_on_log_of_zero(explain_on_probe(shown, probe, self._python, answer), shown)
 
     def _with_remark(self, mismatch: Mismatch) -> Mismatch:
         if mismatch.remark or mismatch.iteration > 1 or mismatch.function not in ("random_params", "train_nn"):
