@@ -85,12 +85,18 @@ def test_another_unit_is_refused(trained, given, message):
         linear(trained).predict(amounts(given))
 
 
-@pytest.mark.parametrize(
-    ("trained", "given", "message"), [("{} kg", 5, "It is taken as '5 kg'"), ("${}", "5 €", "used as they are")]
-)
-def test_a_unit_that_is_left_off_or_another_currency_gets_a_notice(trained, given, message):
-    with pytest.warns(port.Notice, match=message):
-        assert_allclose(linear(trained).predict(amounts(given)), 20, atol=0.01)
+def test_a_unit_that_is_left_off_gets_a_notice():
+    with pytest.warns(port.Notice, match="It is taken as '5 kg'"):
+        assert_allclose(linear("{} kg").predict(amounts(5)), 20, atol=0.01)
+
+
+def test_one_currency_is_never_taken_for_another():
+    model = linear("${}")
+    assert_allclose(model.predict(amounts("5 USD", "$5", "5")), 20, atol=0.01)
+    with pytest.raises(ValueError, match="'5 €' on row 0, but in training it held numbers in [$]"):
+        model.predict(amounts("5 €"))
+    with pytest.raises(ValueError, match="mixes the currencies '[$]', '€'"):
+        model.predict(amounts("$5", "$6", "5 €"))
 
 
 @pytest.mark.parametrize(

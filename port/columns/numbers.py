@@ -13,7 +13,7 @@ from port.columns.names import fold, tidy
 from port.columns.table import Column
 from port.columns.units import BARE, CLOCK, PERCENT
 from port.delimited.layout import surely_marked_by
-from port.errors import notify
+from port.errors import listing, notify
 
 NO_NUMBER = frozenset({"none", "-", "--", "–", "—", "."})  # missing among numbers, though a real level among text
 _WORDS = {"true": 1.0, "false": 0.0}
@@ -130,6 +130,9 @@ def numbers_of(column: Column, parsed: Numbers | None = None) -> np.ndarray:
             f"Correct each such cell, or count it as missing with --na {first!r} (na= in Python); "
             "or, if the column holds levels, name it in --categorical."
         )
+    currencies = [unit for unit in (parsed.unit, *parsed.other_units) if unit != BARE]
+    if len(currencies) > 1:  # any other mixture of units has stray cells
+        raise ValueError(f"Column {column.name!r} mixes the currencies {listing(currencies)}. Convert it to one.")
     return parsed.values
 
 
@@ -143,12 +146,10 @@ def numbers_as_learnt(column: Column, unit: str | None, learnt_comma: bool = Fal
     row = int(np.argmax(telling))
     seen = f"Column {column.name!r} has {tidy(column.cells.iloc[row])!r} on {column.place(row)}"
     difference = f"{seen}, but in training it held {units.described(unit)}"
-    if units.is_optional(unit) and units.is_optional(parsed.unit):
-        if BARE not in (unit, parsed.unit):
-            notify(f"{difference}. The amounts are used as they are.")
-    elif units.is_word(unit) and parsed.unit == BARE:
+    lacks_only_a_currency = BARE in (unit, parsed.unit) and units.is_optional(unit) and units.is_optional(parsed.unit)
+    if units.is_word(unit) and parsed.unit == BARE:
         notify(f"{difference}. It is taken as {units.written(values[row], unit)!r}.")
-    else:
+    elif not lacks_only_a_currency:
         examples = {PERCENT: "'5%' or '5.0%'", CLOCK: "'14:35'"}.get(unit)
         examples = examples or repr(units.written(5, unit) if units.is_word(unit) else f"{unit}5")
         raise ValueError(f"{difference}, written like {examples}. Write the column in that way, and in that unit.")

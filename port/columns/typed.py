@@ -59,7 +59,8 @@ def type_column(column: Column, kind: str | None = None, *, only_input: bool = F
     if not is_numeric(column, parsed):
         is_measured = units.is_word(parsed.unit) and 0 < len(parsed.other_units) < thresholds.MIXED_UNITS
         if is_measured and len(np.unique(parsed.values)) > thresholds.FEW_VALUES:
-            _notify_of_units(column, parsed, "so it is read as text")
+            mixed = listing((unit or "none" for unit in (parsed.unit, *parsed.other_units)), 5)
+            notify(f"Column {column.name!r} mixes the units {mixed}, so it is read as text. Convert it to one unit.")
         return _category(column)
     typed = _numbers(column, parsed)
     if parsed.unit == units.BARE and holds_decimal_codes(column, typed.values):
@@ -104,15 +105,8 @@ def unparsed(column: Column, reason: str) -> TypedColumn:
 
 def _numbers(column: Column, parsed: Numbers) -> TypedColumn:
     values = numbers_of(column, parsed)
-    if len({parsed.unit, *parsed.other_units} - {units.BARE}) > 1:
-        _notify_of_units(column, parsed, "and its amounts are used as they are")
     written = {"unit": parsed.unit, "decimal_comma": parsed.dec == "," and not are_whole(values)}
     return TypedColumn(column.name, NUMBER, values, written=written, left_out=_lack_of_variety(values))
-
-
-def _notify_of_units(column: Column, parsed: Numbers, consequence: str) -> None:
-    mixed = listing((unit or "none" for unit in (parsed.unit, *parsed.other_units)), 5)
-    notify(f"Column {column.name!r} mixes the units {mixed}, {consequence}. Convert it to one unit.")
 
 
 def _lack_of_variety(values: np.ndarray) -> str | None:

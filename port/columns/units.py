@@ -4,13 +4,15 @@ import re
 
 BARE, PERCENT, CLOCK = "", "%", "h:mm"
 CURRENCY = r"[a-z]{0,2}[$¢£¥\u20a0-\u20bf]|usd|eur|gbp|mxn|chf|cny"
+_SIGNS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£", "cny": "¥"}
 # As in bhp, km/h, m2, °c, sq ft and 27". The ending of 2nd or 10th is no unit.
 WORD = r'["°‰]|(?!(?:st|nd|rd|th)\b)[°/]?[^\W\d_][\w°/^·.]{0,11}(?: [^\W\d_]{1,8}\.?){0,2}'
 
 
 def unit_key(unit: str) -> str:
-    """What the spellings of one unit have in common, such as Year and years."""
-    return re.sub(r"(?<=\w\w)s$", "", unit.casefold().removesuffix("."))
+    """What the spellings of one unit have in common, such as Year and years, or EUR and €."""
+    key = re.sub(r"(?<=\w\w)s$", "", unit.casefold().removesuffix("."))
+    return _SIGNS.get(key, key)
 
 
 def is_optional(unit: str) -> bool:
