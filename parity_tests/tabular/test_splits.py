@@ -177,6 +177,12 @@ def test_a_drifting_target_is_scored_on_the_latest_rows(shuffled):
     assert (trained.split.time, trained.model.training.rows, trained.model.training.deciding) == ("date", 600, [])
 
 
+def test_the_date_that_orders_the_rows_is_seen_to_matter():
+    """A tree gives all the latest rows one answer, so shuffling their own dates would change nothing."""
+    first, *_ = train(drifting(), "y", kind="tree").model.importance
+    assert first.column == "date" and first.cost_increase > 50
+
+
 DATES = {
     "six months": lambda dates: dates.dt.to_period("M").dt.to_timestamp().clip(upper=pd.Timestamp("2021-06-01")),
     "a fifth are missing": lambda dates: dates.mask(dates.index % 5 == 0),

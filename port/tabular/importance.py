@@ -1,6 +1,6 @@
 """Which columns matter: permutation importance, and the columns that decide the target alone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,12 @@ def permutation_importance(
     outputs_for: Callable[[list[Any]], np.ndarray],
     shuffled: Sequence[str],
     predictions: int = PREDICTIONS,
+    pools: Mapping[str, np.ndarray] | None = None,
 ) -> list[Importance]:
     """The importance of each of the `shuffled` columns, the highest first, at the price of about `predictions` rows.
 
     `columns` maps each input to an array, and `outputs_for` predicts from arrays like those, in the same order.
+    A column in `pools` draws its shuffled values from there, and not from these rows.
     """
     if len(truth) < 2 or not shuffled:
         return []
@@ -49,6 +51,9 @@ def permutation_importance(
         values.take(np.concatenate([donors if name == column else takers for name in shuffled]))
         for column, values in columns.items()
     ]
+    for name, pool in (pools or {}).items():
+        of_column = np.repeat(np.array(shuffled) == name, len(takers))
+        mixed[list(columns).index(name)][of_column] = np.random.default_rng(0).choice(pool, of_column.sum())
     costs = metrics.row_costs(truth[unchanged], outputs_for(mixed)).reshape(len(shuffled), shuffles, len(rows))
     # A model from R may have no prediction for a row that was handed a gap.
     after = np.where(np.isnan(costs), before, costs).mean(axis=1)

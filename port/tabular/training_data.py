@@ -94,6 +94,8 @@ class TrainingData:
             lambda values: measured.answers(values, len(values[0])).outputs,
             likeliest,
             predictions,
+            # The latest rows hardly differ in their time, so it is shuffled among all the rows.
+            {column.name: column.values for column in self.typed.inputs if column.name == self.plan.time},
         )
         training = replace(
             cast(Training, model.training),
