@@ -22,8 +22,10 @@ def bundled(*parts: str) -> Path:
 
 
 def expanded(path: StrPath) -> Path:
-    """The path with `~` as the home folder. A name such as `~new.csv` stays as it is, where `Path` would raise."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
+    """The path with `~` as the home folder. A name such as `~new.csv` stays as it is: it is nobody's home."""
+    first, *rest = Path(path).parts or [""]
+    home = Path(os.path.expanduser(first))  # noqa: PTH111
+    return home.joinpath(*rest) if first.startswith("~") and os.path.isdir(home) else Path(path)  # noqa: PTH112
 
 
 def open_input(path: StrPath) -> BinaryIO:

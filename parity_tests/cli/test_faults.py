@@ -52,7 +52,7 @@ def test_a_bad_table_exits_2_and_spares_the_output(nnport, saved, tmp_path, tabl
 
 def test_an_output_that_cannot_be_written_is_refused_first(nnport, saved, tmp_path):
     data = write(tmp_path / "t.csv", for_target("buys").to_csv(index=False))
-    (tmp_path / "link").symlink_to(data)
+    (os.link if sys.platform == "win32" else os.symlink)(data, tmp_path / "link")
     before = data.read_bytes(), saved.read_bytes()
     for out, cause in (
         (tmp_path, "folder"),
@@ -77,6 +77,7 @@ def run_main(prelude, arguments):
     )
 
 
+@pytest.mark.posix
 def test_a_full_disk_leaves_the_old_file(tmp_path):
     out = write(tmp_path / "m", "precious")
     done = run_main("resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))", [*TRAIN, str(out)])
@@ -84,6 +85,7 @@ def test_a_full_disk_leaves_the_old_file(tmp_path):
     assert out.read_text() == "precious" and list(tmp_path.iterdir()) == [out]
 
 
+@pytest.mark.posix
 def test_a_kill_in_the_middle_of_a_save_leaves_the_old_file(tmp_path):
     out = write(tmp_path / "m", "precious")
     done = run_main("os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)", [*TRAIN, str(out)])
@@ -91,6 +93,7 @@ def test_a_kill_in_the_middle_of_a_save_leaves_the_old_file(tmp_path):
     assert list(tmp_path.iterdir()) == [out]
 
 
+@pytest.mark.posix
 def test_a_job_too_large_for_the_memory_gets_a_message():
     done = run_main(
         "import port.default; resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))",
@@ -112,6 +115,7 @@ def test_a_job_too_large_for_the_memory_gets_a_message():
     ],
     ids=["a layer", "a design matrix", "a file"],
 )
+@pytest.mark.posix
 def test_a_call_that_runs_out_of_memory_gives_the_size(tmp_path, call, size):
     with (tmp_path / "t.csv").open("wb") as file:
         file.truncate(10**9)
@@ -124,6 +128,7 @@ def test_a_call_that_runs_out_of_memory_gives_the_size(tmp_path, call, size):
     assert re.search(f"not enough memory.*{size}.* Use ", python("-c", code, tmp_path / "t.csv").stdout)
 
 
+@pytest.mark.posix
 def test_ordinary_jobs_run_under_a_cap_on_memory(tmp_path):
     prelude = "import port.default; resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))"
     assert run_main(prelude, [*TRAIN, str(tmp_path / "m")]).returncode == 0
@@ -135,6 +140,7 @@ def started(*arguments, **options):
     return subprocess.Popen([sys.executable, "-m", "port", *map(str, arguments)], **pipes | options)
 
 
+@pytest.mark.posix
 def test_ctrl_c_ends_quietly():
     with started(
         "course",

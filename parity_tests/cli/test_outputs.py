@@ -33,6 +33,7 @@ def shell(line):
 
 
 @pytest.mark.parametrize("out", ["/dev/stdout >>log", "- >>log", "/dev/fd/7 7>>log", "link >>log"])
+@pytest.mark.posix
 def test_an_open_descriptor_is_appended_to(nnport, folder, out):
     write(folder / "log", "earlier\n")
     (folder / "link").symlink_to("/dev/stdout")
@@ -41,6 +42,7 @@ def test_an_open_descriptor_is_appended_to(nnport, folder, out):
     assert not (folder / "-").exists()
 
 
+@pytest.mark.posix
 def test_a_model_can_be_written_to_a_descriptor_a_pipe_or_a_device(folder):
     model = port.load("model")
     with (folder / "appended").open("ab") as file:
@@ -56,17 +58,24 @@ def test_a_model_can_be_written_to_a_descriptor_a_pipe_or_a_device(folder):
 
 @pytest.mark.parametrize(
     ("out", "cause"),
-    [("kept", "read-only"), ("new/", "a folder"), ("loop", "symbolic links"), ("/dev/fd/987", "descriptor")],
+    [
+        ("kept", "read-only"),
+        ("new/", "a folder"),
+        pytest.param("loop", "symbolic links", marks=pytest.mark.posix),
+        pytest.param("/dev/fd/987", "descriptor", marks=pytest.mark.posix),
+    ],
 )
 def test_an_unusable_output_is_refused_before_the_table_is_read(nnport, folder, out, cause):
     write(folder / "kept", "precious").chmod(0o444)
-    (folder / "loop").symlink_to("loop")
+    if out == "loop":
+        (folder / "loop").symlink_to("loop")
     before = set(folder.iterdir())
     status, _, error = nnport("train", "absent.csv", "--target", "y", "--out", out)
     assert status == 2 and f"Cannot write {out}" in error and cause in error
     assert set(folder.iterdir()) == before and (folder / "kept").read_text() == "precious"
 
 
+@pytest.mark.posix
 def test_a_read_only_folder_is_refused_before_any_work():
     with tempfile.TemporaryDirectory() as locked:
         Path(locked).chmod(0o555)
@@ -118,12 +127,14 @@ def test_a_name_that_starts_with_a_tilde_is_a_file(nnport, folder):
     assert len((folder / "~new.csv").read_text().splitlines()) == 6
 
 
+@pytest.mark.posix
 def test_an_input_is_not_appended_to_through_a_descriptor(folder):
     before = (folder / "rows.csv").read_text()
     assert shell("nnport predict model rows.csv --out - >>rows.csv").returncode == 2
     assert (folder / "rows.csv").read_text() == before
 
 
+@pytest.mark.posix
 def test_closed_standard_streams_give_no_traceback(folder):
     done = shell("nnport predict model rows.csv >&-")
     assert done.returncode == 2 and done.stderr.startswith("nnport: Standard output is closed")
@@ -166,7 +177,8 @@ def wait_until(condition):
         time.sleep(0.1)
 
 
-@pytest.mark.parametrize(("stop", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("stop", "status"), [("SIGTERM", 143), ("SIGKILL", -9)])
+@pytest.mark.posix
 def test_no_worker_outlives_a_stopped_job(stop, status):
     command = [
         sys.executable,
@@ -184,6 +196,6 @@ def test_no_worker_outlives_a_stopped_job(stop, status):
     with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as job:
         wait_until(lambda: len(members(job.pid)) >= 4)  # the job, its two workers and Python's resource tracker
         time.sleep(1)
-        job.send_signal(stop)
+        job.send_signal(signal.Signals[stop])
         assert job.wait(90) == status
     wait_until(lambda: not members(job.pid))
