@@ -1,15 +1,19 @@
 """From a file to the right kind of model, and values to and from R."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from port import storage
 from port.errors import listing
-from port.files import StrPath
+from port.files import StrPath, expanded
 from port.r import rds
 from port.r.rds import RObject
+from port.r.rds.objects import ListOfDoubles
+from port.r.rds.python_values import MAX_LIST_DEPTH
 from port.rmodels import saved_fits
 
 if TYPE_CHECKING:
@@ -18,7 +22,14 @@ if TYPE_CHECKING:
     from port.tabular.model import TableModel
 
 
-def load(path: StrPath, name: str | None = None) -> Any:
+def load(
+    path: StrPath,
+    name: str | None = None,
+    *,
+    encoding: str | None = None,
+    pre_process: StrPath | None = None,
+    prepared: bool = False,
+) -> Any:
     """Open a model that nnport or R saved. It needs no extra and no R, and it runs no code from the file.
 
     Parameters
@@ -27,6 +38,8 @@ def load(path: StrPath, name: str | None = None) -> Any:
         A file from a model's `save` method, or from R's `saveRDS` or `save`.
     name : str, default None
         Which model to open, if R's file holds several.
+    encoding, pre_process, prepared : optional
+        For a file from R, as in `read_rds`.
 
     Returns
     -------
@@ -40,17 +53,29 @@ def load(path: StrPath, name: str | None = None) -> Any:
     'linear'
     """
     if not rds.is_r_file(path):
-        if name is not None:
-            raise ValueError(f"A name chooses among the models in a file from R, and {path} is not one. Leave it out.")
+        if name is not None or pre_process is not None:
+            raise ValueError(f"A name and pre_process are for a file from R, and {path} is not one. Leave it out.")
         builders = {"network": _network, "table model": _table_model}
-        return storage.read(path, builders, from_version_1={"table model": _table_model_from_version_1})
-    value = _chosen(path, _variables(rds.read_objects(path)), name)
+        model: Any = storage.read(path, builders, from_version_1={"table model": _table_model_from_version_1})
+        if prepared and hasattr(getattr(model, "encoder", None), "reach"):
+            return replace(model, encoder=replace(model.encoder, reach=None))
+        return model
+    file = _RFile(path, encoding, pre_process, prepared)
+    value = file.chosen(name, opens_list=True)
     if not _is_model(value):
         raise _unsupported(path, value)
-    return _from_r(path, value)
+    return file.converted(value)
 
 
-def read_rds(path: StrPath, name: str | None = None, *, levels: Mapping[str, list[str]] | None = None) -> Any:
+def read_rds(
+    path: StrPath,
+    name: str | None = None,
+    *,
+    levels: Mapping[str, list[str]] | None = None,
+    encoding: str | None = None,
+    pre_process: StrPath | None = None,
+    prepared: bool = False,
+) -> Any:
     """Read a model or data from R's `saveRDS` or `save`. It needs no R, and it runs no code from the file.
 
     Parameters
@@ -58,9 +83,16 @@ def read_rds(path: StrPath, name: str | None = None, *, levels: Mapping[str, lis
     path : str or path
         An .rds or .RData file.
     name : str, default None
-        Which object of an .RData file to read. By default it is the file's one model, or else its one value.
+        Which object of an .RData file, or of a list that holds models, to read: "north/model" inside nested lists.
+        By default it is the file's one model, or else its one value.
     levels : dict, default None
-        For a randomForest, which does not store them: the levels of each ordered factor, from lowest to highest.
+        The levels of each factor that the fit does not hold, in R's order. An empty list says that it was numbers.
+    encoding : str, default None
+        Of text that the file does not mark, such as "cp1252". By default it is the one that the file states, or UTF-8.
+    pre_process : str or path, default None
+        caret's `preProcess` object that prepared the fit's rows: its name in the same file, or a file of its own.
+    prepared : bool, default False
+        Whether the new rows are already as a bare fit expects them, scaled or put through a recipe.
 
     Returns
     -------
@@ -74,16 +106,15 @@ def read_rds(path: StrPath, name: str | None = None, *, levels: Mapping[str, lis
     >>> port.read_rds("settings.rds")
     {'rate': 0.9, 'label': 'first run'}
     """
-    objects = rds.read_objects(path)
-    value = _chosen(path, objects if name is None else _variables(objects), name)
+    file = _RFile(path, encoding, pre_process, prepared)
+    value = file.chosen(name, opens_list=name is not None or pre_process is not None)
     if not (_is_model(value) or _is_data(value)):
         raise _unsupported(path, value)
-    result = _from_r(path, value)
-    if levels is None:
-        return result
-    if not saved_fits.is_fit(value):
-        raise ValueError(f"levels is for a fitted model, and {path} holds {value.description}. Leave it out.")
-    return result.with_options({"levels": levels})
+    if not saved_fits.is_fit(value) and (levels is not None or pre_process is not None):
+        option = "pre_process" if levels is None else "levels"
+        raise ValueError(f"{option} is for a fitted model, and {path} holds {value.description}. Leave it out.")
+    result = file.converted(value)
+    return result if levels is None else result.with_options({"levels": levels})
 
 
 def write_rds(model: Any, path: StrPath) -> None:
@@ -135,8 +166,11 @@ def _is_model(value: RObject) -> bool:
     return saved_fits.is_fit(value) or "updated_params" in value
 
 
-def _is_list_with_models(value: RObject) -> bool:
-    return value.classes == ["list"] and not _is_model(value) and any(map(_is_model, value))
+def _is_list_with_models(value: RObject, depth: int = 0) -> bool:
+    """Whether it is a plain list with a model in it, at any depth."""
+    if value.classes != ["list"] or isinstance(value, ListOfDoubles) or _is_model(value) or depth > MAX_LIST_DEPTH:
+        return False
+    return any(_is_model(element) or _is_list_with_models(element, depth + 1) for element in value)
 
 
 def _is_data(value: RObject) -> bool:
@@ -146,33 +180,6 @@ def _is_data(value: RObject) -> bool:
     return value.is_null or value.is_atomic
 
 
-def _variables(objects: dict[str, RObject]) -> dict[str, RObject]:
-    """What a name chooses from. For an .rds file that holds a list of models, those are the list's elements."""
-    if not _is_list_with_models(objects.get("", rds.NULL)):
-        return objects
-    return {name or str(position): value for position, (name, value) in enumerate(objects[""].items(), start=1)}
-
-
-def _chosen(path: StrPath, objects: dict[str, RObject], name: str | None) -> RObject:
-    """The object of that name; or else the one model; or else the one value that is neither hidden nor a function."""
-    if name is not None:
-        if name not in objects:
-            remedy = (
-                "It holds one object, so leave the name out" if "" in objects else f"Choose from {listing(objects)}"
-            )
-            raise ValueError(f"{path} holds nothing called {name!r}. {remedy}.")
-        return objects[name]
-    models = [key for key, value in objects.items() if _is_model(value)]
-    values = [key for key, value in objects.items() if not key.startswith(".") and value.kind != "closure"]
-    candidates = models or values or list(objects)
-    if len(candidates) == 1:
-        return objects[candidates[0]]
-    if not candidates:
-        raise ValueError(f"{path} holds nothing. In R, name the objects to save.")
-    held = f"the models {listing(models)}" if models else rds.describe({key: objects[key] for key in candidates})
-    raise ValueError(f"{path} holds {held}. Choose one with name=, or --name.")
-
-
 def _unsupported(path: StrPath, value: RObject) -> ValueError:
     return ValueError(
         f"{path} holds {value.description}, which is not a model that nnport reads. "
@@ -180,24 +187,101 @@ def _unsupported(path: StrPath, value: RObject) -> ValueError:
     )
 
 
-def _from_r(path: StrPath, value: RObject) -> Any:
+def _with_elements(name: str, value: RObject) -> Iterator[tuple[str, RObject]]:
+    """An object and, if it is a list with models, all that it holds, under names such as "north/model"."""
+    yield name, value
     if _is_list_with_models(value):
-        elements = [_from_r(path, element) for element in value]
-        return dict(zip(value.names, elements, strict=True)) if value.has_distinct_names else elements
-    try:
-        if saved_fits.is_fit(value):
-            return saved_fits.read_fit(value)
-        if not _is_model(value):
-            return rds.to_python(value)
-        return _course_model({key: rds.to_python(value[key]) for key in ("updated_params", "layer_size", "cost_hist")})
-    except rds.NoPythonForm as error:
-        raise ValueError(f"Cannot read {path}. {error}. In R, save the rest without it.") from error
-    except ValueError as error:
-        raise ValueError(f"Cannot use what {path} holds. {error}") from error
-    except (LookupError, TypeError, AttributeError, ArithmeticError) as error:
-        raise ValueError(
-            f"What {path} holds is incomplete or has been changed ({error}). Save it again in R, as it was made."
-        ) from error
+        for position, (key, element) in enumerate(value.items(), start=1):
+            is_own = key and value.names.count(key) == 1
+            yield from _with_elements(f"{name}/" * bool(name) + (key if is_own else str(position)), element)
+
+
+@dataclass(frozen=True)
+class _RFile:
+    """A file from R, with the options of `read_rds`."""
+
+    path: StrPath
+    encoding: str | None = None
+    pre_process: StrPath | None = None
+    prepared: bool = False
+
+    @cached_property
+    def variables(self) -> dict[str, RObject]:
+        return rds.read_objects(self.path, self.encoding)
+
+    @cached_property
+    def objects(self) -> dict[str, RObject]:
+        """All that a name can choose."""
+        objects = dict(pair for variable in self.variables.items() for pair in _with_elements(*variable))
+        return {name: value for name, value in objects.items() if name or len(objects) == 1}
+
+    def chosen(self, name: str | None, opens_list: bool) -> RObject:
+        """The object of that name, or else the one model, or else the one value that is not hidden or a function."""
+        if name is not None:
+            if name not in self.objects:
+                is_alone = "" in self.objects
+                remedy = (
+                    "It holds one object, so leave the name out" if is_alone else f"Choose from {listing(self.objects)}"
+                )
+                raise ValueError(f"{self.path} holds nothing called {name!r}. {remedy}.")
+            return self.objects[name]
+        objects = self.variables
+        if opens_list and not any(map(_is_model, objects.values())):
+            objects = self.objects
+        models = [key for key, value in objects.items() if _is_model(value)]
+        values = [key for key, value in objects.items() if not key.startswith(".") and value.kind != "closure"]
+        candidates = models or values or list(objects)
+        if len(candidates) == 1:
+            return objects[candidates[0]]
+        if not candidates:
+            raise ValueError(f"{self.path} holds nothing. In R, name the objects to save.")
+        held = f"the models {listing(models)}" if models else rds.describe({key: objects[key] for key in candidates})
+        raise ValueError(f"{self.path} holds {held}. Choose one with name=, or --name.")
+
+    def converted(self, value: RObject) -> Any:
+        if _is_list_with_models(value):
+            elements = list(map(self.converted, value))
+            return dict(zip(value.names, elements, strict=True)) if value.has_distinct_names else elements
+        step = self._pre_process()
+        try:
+            if saved_fits.is_fit(value):
+                return saved_fits.read_fit(value, self.objects, step, self.prepared)
+            if not _is_model(value):
+                return rds.to_python(value)
+            return _course_model(
+                {key: rds.to_python(value[key]) for key in ("updated_params", "layer_size", "cost_hist")}
+            )
+        except rds.UndecodableText as error:
+            raise rds.UndecodableText(f"Cannot read {self.path}. {error}") from error
+        except rds.NoPythonForm as error:
+            raise ValueError(f"Cannot read {self.path}. {error}. In R, save the rest without it.") from error
+        except ValueError as error:
+            raise ValueError(f"Cannot use what {self.path} holds. {error}") from error
+        except (LookupError, TypeError, AttributeError, ArithmeticError) as error:
+            raise ValueError(
+                f"What {self.path} holds is incomplete or has been changed ({error}). "
+                "Save it again in R, as it was made."
+            ) from error
+
+    def _pre_process(self) -> RObject | None:
+        if self.pre_process is None:
+            return None
+        if self.prepared:
+            raise ValueError(
+                "pre_process prepares raw rows, and prepared says that they need nothing. Pass one of them."
+            )
+        if self.pre_process in self.objects:
+            return self.objects[str(self.pre_process)]
+        if not expanded(self.pre_process).exists():
+            raise ValueError(
+                f"pre_process is {str(self.pre_process)!r}, which is neither a file nor a name in {self.path}. "
+                f"That holds {rds.describe(self.objects)}."
+            )
+        objects = rds.read_objects(self.pre_process, self.encoding)
+        steps = [value for value in objects.values() if value.inherits("preProcess")]
+        if len(steps) != 1:
+            raise ValueError(f"{self.pre_process} holds {rds.describe(objects)}. Save one preProcess object alone.")
+        return steps[0]
 
 
 def _course_model(parts: Mapping[str, Any]) -> "Model":

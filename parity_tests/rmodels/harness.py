@@ -13,6 +13,7 @@ The `saved_by_r` fixture gives each case twice: from live R, and from `stored/`,
 
 import os
 import subprocess
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -85,8 +86,10 @@ def assert_predicts_as_r(saved, ties=None, **options):
     model.save(saved.path.with_suffix(".nnport"))
     reloaded = port.load(saved.path.with_suffix(".nnport"))
     assert str(reloaded) == str(model)
-    assert_answers(model, saved.csv, saved.made, ties)
-    assert_answers(reloaded, saved.new, saved.made, ties)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The fit has no names for its inputs", port.Notice)
+        assert_answers(model, saved.csv, saved.made, ties)
+        assert_answers(reloaded, saved.new, saved.made, ties)
     return model
 
 

@@ -44,8 +44,17 @@ def test_a_level_that_looks_like_a_gap_is_a_level_and_pandas_loses_it(saved_by_r
     with warnings.catch_warnings(action="error", category=Notice):
         model = assert_predicts_as_r(saved)
         model.predict(saved.new.assign(cyl=[None, *saved.new["cyl"].iloc[1:]]))  # a true gap, beside the level
-    with pytest.warns(Notice, match="in 'cyl', which the model knows as a level. pandas.read_csv"):
+    with pytest.raises(ValueError, match="'cyl' has missing values and no .* knows as a level. pandas.read_csv"):
         model.predict(pd.read_csv(saved.csv))
+
+
+def test_a_true_gap_is_taken_from_a_table_that_cannot_have_lost_a_level(saved_by_r):
+    saved = saved_by_r(FITS, "level_none")
+    saved.csv.write_text("cyl,wt\nNA,1\nsix,2\n")
+    model = port.read_rds(saved.path)
+    categorical = pd.DataFrame({"cyl": pd.Categorical([None, "six"], ["None", "six"])})
+    for table in (port.r.read_csv(saved.csv), categorical):
+        assert model.predict(table).tolist() == model.predict(saved.csv).tolist()
 
 
 @pytest.mark.parametrize("name", LOG_RESPONSES)

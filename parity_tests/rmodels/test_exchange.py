@@ -41,7 +41,9 @@ FITS = Fits(
         "list": "fit <- list(tree = tree, line = line, cutoff = 0.3)",
         "caret": f"""{CARET}; new <- as_read(iris); classes <- predict(fit, new)
             probabilities <- predict(fit, new, type = "prob")""",
-        "final model": f"{CARET}; fit <- fit$finalModel",
+        "nested": """fit <- list(north = list(model = line, rmse = 3), south = list(list(model = tree)))
+            new <- cars; numbers <- predict(line, new)""",
+        "one nested": "fit <- list(north = list(model = line, rmse = 3)); new <- cars; numbers <- predict(line, new)",
         **{code: code for code in REFUSED},
     },
     SETUP,
@@ -111,9 +113,18 @@ def test_a_caret_fit_is_preprocessed_as_in_r(saved_by_r):
     assert_predicts_as_r(saved_by_r(FITS, "caret"))
 
 
-def test_a_bare_final_model_loads_with_a_notice(saved_by_r):
-    with pytest.warns(port.Notice, match="save the whole object"):
-        assert port.read_rds(saved_by_r(FITS, "final model").path).classes == ["setosa", "versicolor", "virginica"]
+def test_a_model_in_nested_lists_is_named_by_its_path(saved_by_r):
+    saved = saved_by_r(FITS, "nested")
+    assert_predicts_as_r(saved, name="north/model")
+    assert port.read_rds(saved.path)["south"][0]["model"].kind == port.load(saved.path, "south/1/model").kind == "rpart"
+    assert port.read_rds(saved.path, "north/rmse") == 3
+    with pytest.raises(ValueError, match="models 'north/model', 'south/1/model'. Choose one"):
+        port.load(saved.path)
+
+
+def test_the_one_model_in_nested_lists_needs_no_name(saved_by_r):
+    saved = saved_by_r(FITS, "one nested")
+    assert_allclose(port.load(saved.path).predict(saved.csv), saved.made["numbers"].numbers())
 
 
 @pytest.mark.parametrize(("code", "message"), REFUSED.items(), ids=range(len(REFUSED)))

@@ -27,6 +27,7 @@ def test_row_names_and_an_identifier_are_not_inputs(model, tmp_path, nnport):
 def test_the_target_is_not_an_input(model):
     table = pd.DataFrame({"y": Y, "first": X[:, 0], "second": X[:, 1]})
     rmse = np.sqrt(np.mean((model.predict(X) - Y) ** 2))
-    assert port.evaluate(model, table, target="y").scores["rmse"] == pytest.approx(rmse)
+    with pytest.warns(port.Notice, match="by position: 'first', 'second'"):
+        assert port.evaluate(model, table, target="y").scores["rmse"] == pytest.approx(rmse)
     with pytest.raises(ValueError, match="no names for its 2 inputs.*3 columns"):
         model.predict(table)

@@ -173,7 +173,7 @@ def test_what_is_not_supported_is_refused_by_name_at_loading(saved_by_r, name, n
         port.read_rds(saved_by_r(OTHERS, name).path)
 
 
-@pytest.mark.parametrize("level", ["Setosa", "setosa ", "rose"])
+@pytest.mark.parametrize("level", ["Setosa", "set osa", "rose"])
 def test_a_level_must_match_exactly(saved_by_r, level):
     saved = saved_by_r(FITS, "dot")
     table = saved.new.astype({"Species": object}).reset_index(drop=True)

@@ -18,7 +18,7 @@ def run(arguments: argparse.Namespace) -> int:
     from port.report.evaluation import evaluation_report
     from port.report.page import write_page
 
-    options.check_outputs(arguments, arguments.model, arguments.file)
+    options.check_outputs(arguments, arguments.model, arguments.file, arguments.pre_process)
     judging = options.given(arguments, "group", "baseline", "threshold", "target")
     model = options.load_table_model(arguments)
     evaluation = evaluate(model, arguments.file, **judging, **options.prediction_options(arguments))

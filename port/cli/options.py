@@ -92,20 +92,24 @@ TRAINING_OPTIONS = ("seed", *keywords.COLUMNS, *keywords.SPLITTING, *READING_OPT
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a file from train or compare, or R's .rds or .RData file")
     group = parser.add_argument_group("a model from R")
-    group.add_argument("--name", metavar="OBJECT", help="which model, in an .RData file that holds several")
+    group.add_argument("--name", metavar="OBJECT", help="which model, if the file holds several: north/model in lists")
+    group.add_argument(
+        "--pre-process", metavar="FILE", help="caret's preProcess for the fit: its file, or its name in MODEL"
+    )
+    group.add_argument("--prepared", action="store_true", help="the rows are already scaled as a bare fit expects")
     group.add_argument(
         "--levels",
         type=_column_and_levels,
         action="append",
         metavar="COLUMN=A,B,C",
-        help="for randomForest, an ordered factor and its levels in order; may be repeated",
+        help="a factor's levels in R's order, if the fit lacks them; none if it was numbers; may be repeated",
     )
     group.add_argument("--rep", metavar="N", help="for neuralnet, the repetition that predicts, or best (default 1)")
 
 
 def _column_and_levels(text: str) -> tuple[str, list[str]]:
-    column, _, levels = text.partition("=")
-    if not levels:
+    column, equals, levels = text.partition("=")
+    if not equals:
         raise argparse.ArgumentTypeError(f"{text!r} lists no levels. Write them in order, as in size=S,M,L")
     return column, next(csv.reader([levels], skipinitialspace=True))
 
@@ -144,9 +148,14 @@ def check_outputs(arguments: argparse.Namespace, *inputs: str | None) -> None:
 
 def load_table_model(arguments: argparse.Namespace) -> "TableModel":
     from port.exchange import load
+    from port.r.rds import UndecodableText
     from port.tabular.model import TableModel
 
-    model = load(arguments.model, arguments.name)
+    options = given(arguments, "name", "pre_process", "prepared")
+    try:
+        model = load(arguments.model, **options)
+    except UndecodableText:  # --encoding is first of all the table's, and the model's text may well be in another
+        model = load(arguments.model, **options, encoding=arguments.encoding)
     if not isinstance(model, TableModel):
         raise ValueError(
             f"{arguments.model} holds a {type(model).__name__}, and not a model of a table. "

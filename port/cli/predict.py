@@ -19,7 +19,7 @@ def run(arguments: argparse.Namespace) -> int:
     from port.files import write_whole
     from port.tabular.output_table import predictions, write_csv, write_json
 
-    options.check_outputs(arguments, arguments.model, arguments.file)
+    options.check_outputs(arguments, arguments.model, arguments.file, arguments.pre_process)
     model = options.load_table_model(arguments)
     frame = predictions(model, arguments.file, arguments.id, options.prediction_options(arguments))
     with nullcontext(sys.stdout.buffer) if arguments.out is None else write_whole(arguments.out) as file:

@@ -12,6 +12,7 @@ from port.delimited.cells import TextTable, open_table
 from port.files import StrPath
 from port.r.factor import to_factor
 from port.r.names import make_names
+from port.r.rds.python_values import READ_AS_IN_R
 
 _LOGICAL = {"T": True, "F": False, "TRUE": True, "FALSE": False}
 _INTEGER = re.compile(r"\s*[-+]?[0-9]{1,300}", re.ASCII)
@@ -88,6 +89,7 @@ def read_csv(
     frame.columns = make_names(names) if check_names else names
     if table.has_row_names:
         frame.index = cells[0].tolist()
+    frame.attrs[READ_AS_IN_R] = True
     return frame
 
 

@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from port.errors import counted, listing
+from port.rmodels.guards.stored import MOST_NUMBERS
 from port.storage import Content
 from port.tabular.interfaces import Predictor
 from port.tabular.model import TableModel
@@ -64,6 +65,11 @@ class Nodes:
     right: np.ndarray
     feature: np.ndarray  # from 0
     split: np.ndarray  # a row goes left up to this number; or for an unordered factor, a set of levels as bits
+
+    def splits(self) -> tuple[np.ndarray, np.ndarray]:
+        """The features and the cuts of the first trees' splits, for `Stored`."""
+        nodes = np.flatnonzero(self.left[: 2 * MOST_NUMBERS] >= 0)
+        return self.feature[nodes], self.split[nodes]
 
     def ensemble(
         self,

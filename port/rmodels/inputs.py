@@ -1,8 +1,9 @@
 """From raw rows to the matrix that an R model was fitted on, for the formula interface and for x and y."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,7 +16,8 @@ from port.r.formula.calls import CONSTANTS, Columns
 from port.r.formula.design import Design, Form, Variable, of_variables
 from port.r.formula.syntax import Name, deparse, names_in, walk
 from port.r.formula.vectors import Levels, Vector, vector_of
-from port.r.rds import NULL, RObject
+from port.r.rds import NULL, RObject, is_r_file, read_data_frame
+from port.r.rds.python_values import READ_AS_IN_R
 from port.rmodels.saved_terms import design_from
 from port.storage import Content
 from port.tabular.interfaces import Encoder, Values
@@ -99,8 +101,11 @@ class RInputs(Encoder):
         return replace(self, design=self.design.with_levels({name: [*map(label, levels[name])] for name in levels}))
 
     def open(self, table: TableLike, target: str, as_text: Collection[str], reading: Mapping[str, Any]) -> Table:
+        source = None
         if isinstance(table, np.ndarray) and table.ndim == 2:
             table = pd.DataFrame(table, columns=self.columns if table.shape[1] == len(self.columns) else None)
+        elif isinstance(table, str | os.PathLike) and is_r_file(table):
+            source, table = str(table), read_data_frame(table, reading.get("encoding"))
         text = [
             name
             for part in self.design.variables
@@ -110,9 +115,44 @@ class RInputs(Encoder):
         if target:
             text.append(target)
         opened = as_table(table, Spelling.of(reading), as_text=[*as_text, *text], expected=_ByNameOnly(self.columns))
+        if isinstance(table, pd.DataFrame):
+            opened = replace(opened, source=source or opened.source)
+            self._check_frame(table, opened)
         if self.positional and self.columns[0] not in opened.names:
             return self._with_inputs_named(opened, [[""], [target], as_text])
         return opened
+
+    def _check_frame(self, frame: pd.DataFrame, opened: Table) -> None:
+        """Refuse the columns of a DataFrame that have lost something which R's prediction depends on."""
+        for name in self.columns:
+            for position in opened.index.matches(name):
+                cells = frame.iloc[:, position]
+                if cells.dtype.kind == "m":
+                    raise ValueError(
+                        f"Column {name!r} holds durations, and the fit does not say in what unit R counted them. "
+                        "Convert it to numbers in that unit."
+                    )
+                doubtful = [text for text in self._texts.get(name, ()) if text in _MISSING_TO_PANDAS]
+                if not doubtful or frame.attrs.get(READ_AS_IN_R) or not cells.hasnans:
+                    continue
+                present = cells.cat.categories if position in opened.factors else cells.dropna().unique()
+                if lost := sorted(set(doubtful).difference(present)):
+                    raise ValueError(
+                        f"Column {name!r} has missing values and no {listing(lost)}, which the model knows as a level. "
+                        "pandas.read_csv turns such text into missing values. Pass the file's path, or a table from "
+                        "r.read_csv; or if they are truly missing, make the column a Categorical that has that level."
+                    )
+
+    @cached_property
+    def _texts(self) -> dict[str, set[str]]:
+        """For each column, the texts that its cells are matched to: a factor's levels, and those in the formula."""
+        texts: dict[str, set[str]] = {}
+        for part in self.design.variables:
+            levels = () if part.kind == "logical" else part.levels or ()
+            known = [text for text in (*levels, *walk(part.expression)) if isinstance(text, str)]
+            for name in names_in(part.expression):
+                texts.setdefault(name, set()).update(known)
+        return texts
 
     def _with_inputs_named(self, table: Table, others: list[Collection[str]]) -> Table:
         """The table with its inputs added again, under the model's names for them.
@@ -129,34 +169,19 @@ class RInputs(Encoder):
                 f"The fit has no names for its {counted(len(self.columns), 'input')}, so it takes columns in order, "
                 f"but {table.source} has {counted(len(table.names), 'column')}. Pass its inputs alone."
             )
+        taken = [table.names[position] for position in positions]
+        if len(taken) > 1 and not all(name.removeprefix("V").isdecimal() for name in taken):
+            notify(
+                f"The fit has no names for its inputs, so it takes the columns by position: {listing(taken, 30)}. "
+                "They must be in the order of x in R."
+            )
         names = [*table.names, *self.columns]
         frame = pd.concat([table.frame, table.frame[positions]], axis=1).set_axis(range(len(names)), axis=1)
         return replace(table, names=names, frame=frame)
 
     def read(self, table: Table) -> Values:
         rows = np.empty((len(table), 0))  # which tells `matrix` their number, even for y ~ 1
-        with_level_na = [
-            name for part in self.design.variables if "NA" in (part.levels or ()) for name in names_in(part.expression)
-        ]
-        values = self.design.read(columns_in(table, self.columns, with_level_na), len(table))
-        if table.unit != "line":
-            self._notify_of_lost_levels(values)
-        return [rows, *values]
-
-    def _notify_of_lost_levels(self, values: Values) -> None:
-        """A level such as None may have become a gap when pandas read the table. Only the user can tell."""
-        lost = [
-            f"{level!r} in {part.name!r}"
-            for part, codes in zip(self.design.variables, values, strict=True)
-            for code, level in enumerate(part.levels or ())
-            if level in _MISSING_TO_PANDAS and (codes < 0).any() and not (codes == code).any()
-        ]
-        if lost:
-            notify(
-                f"The table has missing values and no {', nor '.join(lost)}, which the model knows as a level. "
-                "pandas.read_csv turns such text into missing values, and then the predictions are not R's. If it "
-                "read this table, pass the file's path instead."
-            )
+        return [rows, *self.design.read(columns_in(table, self.columns, self._texts), len(table))]
 
     def matrix(self, values: Values) -> np.ndarray:
         return self.design.matrix(values[1:], len(values[0]))
@@ -188,29 +213,31 @@ def positions_of(wanted: Sequence[str], headings: Sequence[str]) -> list[int]:
     return [position_of[name] for name in wanted]
 
 
-def columns_in(table: Table, required: Sequence[str], with_level_na: Collection[str] = ()) -> Columns:
-    """A table's columns, by R's names or by its own. In those `with_level_na`, the text NA is not a missing value."""
+def columns_in(table: Table, required: Sequence[str], texts: Mapping[str, Collection[str]] | None = None) -> Columns:
+    """A table's columns, by R's names or by its own. `texts` has, by column, those that the fit knows."""
     position_of = dict(zip(required, table.find_all(required), strict=True))
 
     @cache
     def column(name: str, optional: bool) -> Vector | None:
-        if name in position_of:
-            return vector_in(table, position_of[name], name in with_level_na)
-        return None if optional and name not in table.names else vector_in(table, table.find(name))
+        if name not in position_of and optional and name not in table.names:
+            return None
+        position = position_of[name] if name in position_of else table.find(name)
+        return vector_in(table, position, (texts or {}).get(name, ()))
 
     return column
 
 
-def vector_in(table: Table, position: int, has_level_na: bool = False) -> Vector:
-    """One column. In a file, as for `read.csv`, the text NA is a missing value, unless the fit has it as a level."""
+def vector_in(table: Table, position: int, known: Collection[str] = ()) -> Vector:
+    """One column. In a file, as for `read.csv`, the text NA is a missing value, unless it is among the `known`."""
     column = table.column(position)
     vector = replace(vector_of(column.name, column.cells), place=column.place)
     if not vector.is_coded:
         return vector
+    vector = vector.padded_as(known)
     markers = set(column.spelling.na)
     if table.unit == "line":
         vector = replace(vector, dec=column.spelling.dec or ".")
-        if not has_level_na:
+        if "NA" not in known:
             markers.add("NA")
     vector = vector.with_missing(markers - set(column.spelling.not_na))
     return vector if column.is_factor else replace(vector, kind="character")

@@ -16,7 +16,8 @@ from port.r.formula.design import OFFSET
 from port.r.formula.freezing import Freezer, without_factor
 from port.r.formula.syntax import Call, Expression
 from port.r.formula.vectors import vector_of
-from port.r.rds import RObject, to_python
+from port.r.rds import NULL, RObject, to_python
+from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs, positions_of
 from port.rmodels.model import Response, RFit
 from port.rmodels.saved_terms import expression_of, response_expression
@@ -125,7 +126,9 @@ def parts(fit: RObject) -> RFit:
     else:
         response = Response.from_terms(fit["terms"])
     predictor = LinearPredictor(names, estimates, has_offset, family, link)
-    return RFit("glm" if family else "lm", RInputs(design.take(used)), predictor, response, takes_missing=True)
+    is_traceable = len(fit["model"]) or fit["call"]["subset"].is_null  # from each fitted value to its row of the data
+    stored = Stored(fit["data"], fit["model"], fit["fitted.values"] if is_traceable else NULL, fit["offset"])
+    return RFit("glm" if family else "lm", RInputs(design.take(used)), predictor, response, {}, True, stored)
 
 
 def _binomial_response(fit: RObject) -> Response:
@@ -153,6 +156,8 @@ def _binomial_response(fit: RObject) -> Response:
 def _response_levels(fit: RObject, expression: Expression) -> list[Any]:
     if len(fit["model"]):
         return fit["model"][0].attr("levels").strings()
+    if len(fit["obsLevels"]):  # caret's, which stay when it trims the fit
+        return fit["obsLevels"].strings()
     response = Response.of(expression)
     column = fit["data"][response.name]
     if response.expression is not None or len(column) < 2:

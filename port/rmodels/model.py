@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -11,10 +11,14 @@ from port.errors import listing
 from port.r.factor import label
 from port.r.formula import syntax
 from port.r.formula.calls import CONSTANTS, evaluate
+from port.r.formula.design import Design
 from port.r.formula.freezing import Freezer, without_factor
-from port.r.formula.syntax import Call, Expression, Name, deparse, names_in
+from port.r.formula.syntax import Call, Expression, Name, deparse, names_in, walk
+from port.r.formula.vectors import Levels
 from port.r.rds import RObject
-from port.rmodels.inputs import columns_in
+from port.rmodels.guards.digits import Doubt, levels_in
+from port.rmodels.guards.stored import Stored
+from port.rmodels.inputs import RInputs, columns_in
 from port.rmodels.saved_terms import response_expression
 from port.storage import Content
 from port.tabular.exact_target import ExactTarget
@@ -30,6 +34,9 @@ class Response:
     levels: Sequence[Any] = ()
     columns: Sequence[str] = ()
     expression: Expression = None  # the left-hand side of the formula, where that is more than a name
+    factor_levels: Levels | None = None  # this and the next two are as in `ComputedTarget`
+    doubt: dict[str, Any] | None = None
+    training_moments: list[float] | None = None
 
     @classmethod
     def of(cls, expression: Expression, levels: Sequence[Any] = (), columns: Sequence[str] = ()) -> "Response":
@@ -49,9 +56,10 @@ class Response:
     def target(self) -> ExactTarget:
         """Of two classes the second is the positive one, since its probability is what R models."""
         parts = self.name, list(self.levels), 1 if len(self.levels) == 2 else None, list(self.columns)
-        if self.expression is None:
+        if self.expression is None and self.training_moments is None:
             return ExactTarget(*parts)
-        return ComputedTarget(*parts, syntax.to_content(self.expression))
+        content = syntax.to_content(self.expression or Name(self.name))
+        return ComputedTarget(*parts, content, self.factor_levels, self.doubt, self.training_moments)
 
 
 def _without_table(expression: Expression) -> Expression:
@@ -72,6 +80,14 @@ class ComputedTarget(ExactTarget):
     """A response such as log(y). The model predicts on that scale, as in R, and is evaluated on it too."""
 
     expression: Any = None  # as `syntax.to_content` gives it
+    factor_levels: Levels | None = None  # of its column, for a response such as as.numeric(y)
+    doubt: dict[str, Any] | None = None  # the fields of a `Doubt`, if that column may have been a factor
+    training_moments: list[float] | None = None  # the response's mean and spread, if the fit hides its expression
+
+    options: ClassVar = ("levels",)
+
+    def with_options(self, given: Mapping[str, Any]) -> Self:
+        return replace(self, factor_levels=[*map(label, given["levels"][self.name])] or None, doubt=None)
 
     def __str__(self) -> str:
         return str(ExactTarget(deparse(syntax.from_content(self.expression)), self.labels, self.positive))
@@ -83,14 +99,18 @@ class ComputedTarget(ExactTarget):
                 return super().truth_in(table)
             if self.name != self.outputs[0]:  # neuralnet names each output by its expression
                 written = syntax.parse(self.name)
+        levels = self.factor_levels
+        if self.doubt and self.doubt["column"] == self.name:
+            levels = levels_in(table, [Doubt(**self.doubt)]).get(self.name)
         try:
-            frozen = Freezer().freeze(written)
+            frozen = Freezer(factor_levels={self.name: levels} if levels else {}).freeze(written)
         except ValueError as error:
             raise ValueError(
                 f"The response {deparse(written)} cannot be computed from the table. To evaluate the model, add it as "
                 "a new column, and name that column as the target."
             ) from error
-        vector = evaluate(frozen, columns_in(table, []))
+        texts = {part for part in (*self.labels, *walk(frozen)) if isinstance(part, str)}
+        vector = evaluate(frozen, columns_in(table, [], dict.fromkeys(names_in(frozen), texts)))
         if vector.values.ndim > 1:
             raise ValueError(
                 f"The response {deparse(written)} has the columns {listing(vector.labels)}. To evaluate the model, "
@@ -98,7 +118,19 @@ class ComputedTarget(ExactTarget):
             )
         truth = vector.codes([*map(label, self.labels)]) if self.labels else vector.numbers()
         rows = np.flatnonzero(truth >= 0 if self.labels else np.isfinite(truth))
+        if self.training_moments and len(rows):
+            self._check_scale(truth[rows], *self.training_moments)
         return rows, truth[rows]
+
+    def _check_scale(self, truth: np.ndarray, mean: float, spread: float) -> None:
+        """Another sample of the response has about the same mean, and does not lie many spreads from it."""
+        distances = (truth - mean) / spread
+        if abs(distances.mean()) > 0.5 + 3 / np.sqrt(len(truth)) or np.median(np.abs(distances)) > 3:
+            raise ValueError(
+                f"The fit does not hold its formula, and its response may have been one such as log({self.name}): it "
+                f"had a mean of {mean:.4g}, where {self.name!r} has {truth.mean():.4g}. To evaluate the model, add the "
+                "response as a new column, and name that column as the target."
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,6 +210,16 @@ class RFit:
     response: Response
     settings: dict[str, Any] = field(default_factory=dict)
     takes_missing: bool = False  # whether the predictor has its own way with NaN, as rpart has
+    stored: Stored = Stored()  # what a saved fit kept of its training, by which it is checked
+
+    @property
+    def design(self) -> Design:
+        """The first thing that its inputs make of raw rows."""
+        return self.inputs.design  # type: ignore[attr-defined]
+
+    @property
+    def is_positional(self) -> bool:
+        return isinstance(self.inputs, RInputs) and self.inputs.positional
 
     def model(self) -> TableModel:
         predictor = self.predictor if self.takes_missing else CompleteRows(self.predictor)

@@ -7,6 +7,7 @@ import numpy as np
 from port.r.formula.vectors import Levels
 from port.r.rds import RObject
 from port.rmodels.forest import Nodes, RForest
+from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs
 from port.rmodels.model import Response, RFit
 from port.trees.leaves import SparseLeaves
@@ -21,6 +22,8 @@ def parts(fit: RObject) -> RFit:
     classes = fit["classes"].strings()
     sizes = forest["ndbigtree"].integers().ravel(order="F")  # `combine` makes a matrix of them
     rows = forest["nodepred"].dim[0]
+    if sizes.max() > rows:
+        raise ValueError("It is incomplete or has been changed: a tree has more nodes than the forest holds.")
     in_use = np.flatnonzero(np.arange(rows) < sizes[:, None])
 
     def by_node(matrix: RObject) -> np.ndarray:
@@ -41,7 +44,11 @@ def parts(fit: RObject) -> RFit:
         trees = trees.rescaled(slope, intercept * len(sizes))
     predictor = RForest(trees, forest["cutoff"].numbers() if classes else None)
     response = Response.from_terms(fit["terms"], classes) if "terms" in fit else Response("", classes)
-    return RFit("randomForest", _inputs(fit), predictor, response, {"ntree": len(sizes), "mtry": fit["mtry"].item()})
+    # With x and y, text becomes level numbers and leaves no sign. A matrix, which has no text, gives xlevels no names.
+    may_be_text = "terms" not in fit and bool(forest["xlevels"].names)
+    stored = Stored(splits=nodes.splits(), forgets_types=may_be_text, factors_were_text=True)
+    settings = {"ntree": len(sizes), "mtry": fit["mtry"].item()}
+    return RFit("randomForest", _inputs(fit), predictor, response, settings, stored=stored)
 
 
 def _inputs(fit: RObject) -> RInputs:

@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from port.r.formula.syntax import parse
 from port.r.formula.vectors import Levels
 from port.r.rds import RObject
 from port.rmodels.forest import Nodes, RForest
+from port.rmodels.guards.stored import Stored, some_numbers
 from port.rmodels.inputs import RInputs
 from port.rmodels.model import Response, RFit
 from port.rmodels.saved_terms import expression_of
@@ -45,7 +47,13 @@ def parts(fit: RObject) -> RFit:
     levels |= {name: one.strings() for name, one in zip(names, forest["covariate.levels"], strict=False) if len(one)}
     settings = {"num.trees": len(sizes), "mtry": fit["mtry"].item(), "splitrule": fit["splitrule"].item()}
     inputs = RInputs.from_columns(names, levels)
-    return RFit("ranger", inputs, RForest(trees), _response(fit, classes), settings, takes_missing=True)
+    # A newer fit lacks the levels only if it had no factor. It is known by other elements that came after them.
+    is_old = "covariate.levels" not in forest and "dependent.variable.name" not in fit and "max.depth" not in fit
+    features, cuts = nodes.splits()
+    if settings["splitrule"] == "extratrees" and is_old:  # which cuts anywhere between two values
+        cuts = np.floor(cuts) + 0.5
+    stored = Stored(splits=(features, cuts), forgets_types=is_old)
+    return RFit("ranger", inputs, RForest(trees), _response(fit, classes, split[is_leaf]), settings, True, stored)
 
 
 def _leaves(
@@ -73,9 +81,17 @@ def _leaves(
     return classes, SparseLeaves(entries, sparse.output, sparse.amount, len(classes))
 
 
-def _response(fit: RObject, classes: list[Any]) -> Response:
+def _response(fit: RObject, classes: list[Any], leaves: np.ndarray) -> Response:
     """Only the call shows a response such as log(y), and only if the formula was written in it."""
     for argument in fit["call"] if fit["call"].kind == "language" else ():
         if argument.kind == "language" and len(argument) == 3 and argument[0].value == "~":
             return Response.of(expression_of(argument[1]), classes)
-    return Response(fit["dependent.variable.name"].item() or "", classes)
+        if argument.kind == "character" and len(argument) == 1 and "~" in (argument.item() or ""):
+            return Response.of(parse(argument.item().partition("~")[0]), classes)
+    name = fit["dependent.variable.name"].item() or ""
+    if classes or not name or "dependent.variable.name" in fit["call"]:
+        return Response(name, classes)
+    # The out-of-bag predictions and the leaves show what scale the response had.
+    predictions = some_numbers(fit["predictions"])
+    mean = (predictions if len(predictions) else leaves).mean()
+    return Response(name, training_moments=[float(mean), float(leaves.std()) or 1.0])

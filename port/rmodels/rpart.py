@@ -7,6 +7,7 @@ import numpy as np
 
 from port.errors import counted, listing
 from port.r.rds import RObject
+from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs, positions_of
 from port.rmodels.model import Response, RFit
 from port.storage import Content
@@ -117,7 +118,10 @@ def parts(fit: RObject) -> RFit:
         np.array([at_node[0].improvement if at_node else 0.0 for at_node in splits]),
     )
     response = Response.from_terms(fit["terms"], classes)
-    return RFit("rpart", inputs, tree, response, {"method": method}, takes_missing=True)
+    cuts = [(split.feature, split.cut) for at_node in splits for split in at_node if split.directions is None]
+    features, numbers = np.reshape(cuts, (-1, 2)).T
+    stored = Stored(frame=fit["model"], splits=(features, numbers))
+    return RFit("rpart", inputs, tree, response, {"method": method}, True, stored)
 
 
 def _children(row_names: RObject, count: int) -> np.ndarray:

@@ -1,9 +1,9 @@
 """From a fit that R saved to the module that reads it. To add a package, write its module and add one line here."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from port.errors import notify
 from port.r.rds import RObject
 
 if TYPE_CHECKING:
@@ -43,16 +43,15 @@ def parts(fit: RObject) -> "RFit":
     return import_module(f"port.rmodels.{MODULES[fit.classes[0]]}").parts(fit)
 
 
-def read_fit(fit: RObject) -> "TableModel":
-    """A fit as a model that predicts from raw rows."""
-    model = parts(fit).model()
+def read_fit(
+    saved: RObject, neighbours: Mapping[str, RObject], pre_process: RObject | None = None, prepared: bool = False
+) -> "TableModel":
+    """A fit as a model that predicts from raw rows. `neighbours` are the other objects in its file, by name."""
+    from port.rmodels.guards.guarding import guarded
+
+    fit = parts(saved)
     try:
-        model.predictor.check(len(model.encoder.headings))
+        fit.predictor.check(len(fit.inputs.headings))
     except ValueError as error:
         raise ValueError(f"It is incomplete or has been changed: {error}. Save it again in R.") from error
-    if "tuneValue" in fit and "xNames" in fit:
-        notify(
-            "This is the $finalModel of a caret fit. It expects caret's dummy columns, already put through any "
-            "preProcess. To predict from raw rows, save the whole object that train returned."
-        )
-    return model
+    return guarded(saved, fit, neighbours, pre_process, prepared).model()

@@ -44,10 +44,10 @@ def _function_name(function: RObject) -> str:
 
 
 def response_expression(terms: RObject) -> Expression:
-    return _expressions(terms, "predvars")[0]
+    return expressions(terms, "predvars")[0]
 
 
-def _expressions(terms: RObject, attribute: str) -> list[Expression]:
+def expressions(terms: RObject, attribute: str) -> list[Expression]:
     listed = terms.attr(attribute if attribute in terms.attributes else "variables")
     if listed.kind != "language":
         raise ValueError("it has no terms")
@@ -55,7 +55,7 @@ def _expressions(terms: RObject, attribute: str) -> list[Expression]:
 
 
 def design_from(terms: RObject, xlevels: Mapping[str, Levels | None], contrasts: RObject, form: Form) -> Design:
-    written, predvars = _expressions(terms, "variables"), _expressions(terms, "predvars")
+    written, predvars = expressions(terms, "variables"), expressions(terms, "predvars")
     factors = terms.attr("factors")
     codes = factors.integers().reshape(len(written), -1)
     response = 0 if terms.attr("response").item() else None

@@ -98,7 +98,8 @@ class TableModel:
         table : DataFrame or path
             It has the model's input columns, in any order. Other columns are ignored.
         levels : dict of lists, optional
-            For a randomForest from R, the levels of each ordered factor, which its file does not hold.
+            For a model from R, the levels of each factor that its file does not hold, in R's order. An empty list says
+            that a column was numbers.
         rep : int or "best", optional
             For a neuralnet with several repetitions, the one that predicts, counted from 1. By default it is the
             first, as in R.
@@ -276,7 +277,10 @@ class TableModel:
         unused = options.keys() - {*self.encoder.options, *self.predictor.options}
         if unused:
             raise ValueError(f"This {self.kind} model has no use for {', '.join(unused)}. Leave it out.")
-        model = self
+        model, levels = self, options.get("levels")
+        if isinstance(levels, Mapping) and self.target.name in levels and "levels" in self.target.options:
+            model = replace(model, target=self.target.with_options(options))
+            options["levels"] = {name: given for name, given in levels.items() if name != self.target.name}
         for name in ("encoder", "predictor"):
             part = getattr(self, name)
             taken = keywords.given(options, part.options)

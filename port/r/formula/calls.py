@@ -42,6 +42,7 @@ _COMPARISONS: dict[str, Callable[..., np.ndarray]] = {
     "<=": np.less_equal,
     ">=": np.greater_equal,
 }
+ORDERINGS = ("<", ">", "<=", ">=")
 OPERATORS = (*_ARITHMETIC, *_COMPARISONS, "&", "|", "!", "(", "cbind")  # their arguments are taken as they come
 PARAMETERS = dict.fromkeys((*_FUNCTIONS, "I", "offset", "as.numeric", "as.factor"), ("x",)) | {
     "log": ("x", "base"),

@@ -151,9 +151,11 @@ class Design:
         """The design with the levels of factors that the fit does not hold, by the names of their columns.
 
         A column that the fit has as plain numbers is then taken as its levels' numbers, as the forests take text.
+        No levels say that a column was numbers.
         """
         if strangers := [name for name in levels if name not in self.columns]:
             raise ValueError(f"levels names {listing(strangers)}, but the model reads {listing(self.columns, 20)}.")
+        levels = {name: given for name, given in levels.items() if given}
         freezer, variables = Freezer(factor_levels=levels), []
         for variable in self.variables:
             given = levels.get(syntax.frame_name(variable.expression))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from port.r.factor import label
 from port.r.formula import calls
 from port.r.formula.calls import Columns, arguments_of, constants, evaluate, unsupported
 from port.r.formula.polynomials import learn_recurrence
@@ -58,9 +59,26 @@ class Freezer:
         return Call.of(call.function, x, **{name: _vector(constants(value)) for name, value in settings.items()})
 
     def _operator(self, call: Call, depth: int) -> Call:
-        if call.function in ("<", ">", "<=", ">=") and any(isinstance(part, str) for part in call.arguments):
-            raise unsupported(f"the order of text in {deparse(call)}")
-        return Call(call.function, tuple(self.freeze(part, depth + 1) for part in call.arguments), call.names)
+        operands = call.arguments
+        if call.function in calls.ORDERINGS:
+            operands = self._by_level(call)
+        return Call(call.function, tuple(self.freeze(part, depth + 1) for part in operands), call.names)
+
+    def _by_level(self, call: Call) -> tuple[Expression, ...]:
+        """The two sides of a comparison. R compares an ordered factor by the positions of its levels."""
+        columns = [part for part in call.arguments if isinstance(part, Name) and part.text not in calls.CONSTANTS]
+        levels = next(filter(None, map(self._levels_of, columns)), None)
+        if levels is None:
+            if any(isinstance(part, str) for part in call.arguments):
+                raise unsupported(f"the order of text in {deparse(call)}")
+            return call.arguments
+        position_of = {level: position + 1.0 for position, level in enumerate(levels)}
+        return tuple(
+            Call.of(calls.LEVEL_CODE, part, _vector(levels))
+            if part in columns
+            else position_of.get(label(constants(part)[0]))
+            for part in call.arguments
+        )
 
     def _training_for(self, call: Call) -> Columns:
         if self.training is None:

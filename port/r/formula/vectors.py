@@ -51,6 +51,15 @@ class Vector:
         codes = [-1 if text in markers else code for code, text in enumerate(self.labels)]
         return replace(self, values=recoded(self.values, codes))
 
+    def padded_as(self, known: Collection[str]) -> "Vector":
+        """Text with the spaces around it that `known` has, or none; unless only spaces tell two of those apart."""
+        spelling_of = {text.strip(): text for text in known}
+        labels = [spelling_of.get(text.strip(), text.strip()) for text in self.labels]
+        if len(spelling_of) < len(known) or labels == list(self.labels):
+            return self
+        merged = distinct(np.array(labels, object))
+        return replace(self, values=recoded(self.values, merged.codes), labels=merged.levels)
+
     def as_numbers(self) -> "Vector | None":
         """The numbers or logical values that `read.csv` would make of text, or None if it would leave it as text."""
         if not self.is_coded:
@@ -146,7 +155,7 @@ class Vector:
             raise ValueError(
                 f"{self.name!r} has the level{'s' if len(new) > 1 else ''} {listing(new)}, first on "
                 f"{self.place(int(unseen.argmax()))}, which the model never saw. Its levels are {listing(levels)}. "
-                "Spell them exactly alike, spaces and letter case included, or make the cells NA."
+                "Spell them exactly alike, letter case included, or make the cells NA."
             )
         return positions
 

@@ -35,7 +35,9 @@ class RObject:
     - list, expression, pairlist: a list of objects
     - language: the function and then its arguments, as `as.list` gives them
     - symbol: its name
-    - anything else, such as a function or an environment: None
+    - environment: its parent, its pairlist and its hash table, or None if it is one that R does not save
+    - promise: its value, which is an empty symbol if R had not yet needed it
+    - anything else, such as a function: None
     """
 
     def __init__(self, kind: str, value: Any = None, attributes: dict[str, "RObject"] | None = None) -> None:
@@ -115,6 +117,16 @@ class RObject:
     def items(self) -> list[tuple[str, "RObject"]]:
         """Each element of a list with its name, which is empty if it has none."""
         return list(zip(self.names or [""] * len(self), self, strict=True))
+
+    def variables(self) -> dict[str, "RObject"]:
+        """What is defined in an environment, and in those around it that were saved with it."""
+        found: dict[str, RObject] = {}
+        environment, seen = self, set()
+        while environment.kind == "environment" and environment.value and id(environment) not in seen:
+            seen.add(id(environment))
+            environment, pairlist, buckets = environment.value
+            found = {name: value for cells in (pairlist, *buckets) for name, value in cells.items()} | found
+        return {name: value.value if value.kind == "promise" else value for name, value in found.items()}
 
     def numbers(self) -> np.ndarray:
         """The values as float64 in the shape of `dim`, with NaN for NA."""

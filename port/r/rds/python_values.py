@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MAX_LIST_DEPTH = 100
+READ_AS_IN_R = "read as in R"  # in a DataFrame's `attrs`: its missing values are R's, and not text such as None
 
 SECONDS_IN = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}  # the units of a difftime
 
@@ -164,10 +165,11 @@ def _data_frame(frame: RObject, place: str, depth: int) -> "pd.DataFrame":
     columns = [
         column for name, values in frame.items() for column in _columns(name, values, f"{place}${name}", depth + 1)
     ]
-    index = _row_names(frame.attr("row.names"))
+    index = row_names(frame)
     if any(len(values) != len(index) for _, values in columns):
         raise ValueError("A data frame is damaged: its columns differ in length.")
     table = pd.DataFrame({position: values for position, (_, values) in enumerate(columns)}, index, copy=False)
+    table.attrs[READ_AS_IN_R] = True
     return table.set_axis([name for name, _ in columns], axis="columns")
 
 
@@ -194,10 +196,11 @@ def _columns(name: str, values: RObject, place: str, depth: int) -> list[tuple[s
     return [(name, np.fromiter(cells, dtype=object))]
 
 
-def _row_names(names: RObject) -> "pd.Index":
+def row_names(frame: RObject) -> "pd.Index":
     """R stores the automatic names 1 to n as the pair NA, n or NA, -n."""
     import pandas as pd
 
+    names = frame.attr("row.names")
     if names.kind == "character":
         return pd.Index(names.value)
     if names.kind == "integer" and len(names) == 2 and names.value[0] == NA_INTEGER:

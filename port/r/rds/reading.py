@@ -1,4 +1,4 @@
-"""R's `unserialize`. Functions, byte code and environments are stepped over, and nothing is executed."""
+"""R's `unserialize`. Functions and byte code are stepped over, and nothing is executed."""
 
 import codecs
 import copy
@@ -197,8 +197,11 @@ class _Reader:
     def function(self, flags: int) -> Reading:
         """A closure or a promise: one cell, whose tag is an environment."""
         function = yield from self.with_attributes(RObject(codes.KINDS[flags & 0xFF]), flags)
-        for _ in range(3 if flags & codes.HAS_TAG else 2):
+        if flags & codes.HAS_TAG:
             yield
+        head, _code = (yield), (yield)
+        if function.kind == "promise":
+            function.value = head
         return function
 
     def primitive(self, flags: int) -> Reading:
@@ -209,8 +212,7 @@ class _Reader:
         environment = RObject("environment")
         self.references.append(environment)
         _locked = self.integer()
-        for _ in ("parent", "variables", "hash table"):
-            yield
+        environment.value = [(yield), (yield), (yield)]
         environment.attributes = _attributes((yield))
         return environment
 

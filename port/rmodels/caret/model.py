@@ -36,6 +36,10 @@ class CaretInputs(Encoder):
     def headings(self) -> list[str]:
         return (self.final or self.step or self.inputs).headings
 
+    @property
+    def design(self) -> Design:
+        return self.inputs.design
+
     @cached_property
     def _sources(self) -> list[int]:
         """For each of the final model's variables, its column after preprocessing."""

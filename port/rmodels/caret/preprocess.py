@@ -59,6 +59,22 @@ class PreProcess:
                 return result
             return np.hstack([np.delete(result, self.rotated, axis=1), result[:, self.rotated] @ self.rotation])
 
+    def only(self, headings: Collection[str]) -> "PreProcess":
+        """The step for a matrix of just those of its kept columns that some of its headings need."""
+        has_components = any(name in headings for name in self.headings if name not in self.names)
+        used = [
+            at for at, name in enumerate(self.names) if (has_components if at in self.rotated else name in headings)
+        ]
+        arrays = (values[used] for values in (self.subtract, self.divide, self.stretch, self.shift, self.medians))
+        subtract, divide, stretch, shift, medians = arrays
+        rotation = (
+            ([used.index(at) for at in self.rotated], self.rotation) if has_components else ([], np.empty((0, 0)))
+        )
+        names = [self.names[at] for at in used]
+        return PreProcess(
+            self.methods, list(range(len(used))), names, subtract, divide, stretch, shift, medians, *rotation
+        )
+
     @classmethod
     def from_saved(cls, saved: RObject, names: Sequence[str]) -> "PreProcess":
         """A saved `preProcess` object, for a matrix with the columns `names`."""
@@ -154,6 +170,12 @@ class PreProcess:
     def _set_range(self, positions: list[int], ranges: np.ndarray, bounds: Sequence[float]) -> None:
         self.subtract[positions], self.divide[positions] = ranges[0], ranges[1] - ranges[0]
         self.shift[positions], self.stretch[positions] = bounds[0], bounds[1] - bounds[0]
+
+
+def processed_columns(saved: RObject) -> list[str]:
+    """The columns that a saved `preProcess` changes, in the table's order as far as it shows that."""
+    lists = [columns.strings() for method, columns in saved["method"].items() if method not in ("ignore", "remove")]
+    return list(dict.fromkeys(name for columns in sorted(lists, key=len, reverse=True) for name in columns))
 
 
 def check_methods(methods: Collection[str]) -> None:

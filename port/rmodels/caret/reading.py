@@ -8,10 +8,11 @@ from port.errors import listing
 from port.r.factor import in_order, label
 from port.r.formula.syntax import frame_name
 from port.r.formula.vectors import Levels
-from port.r.rds import RObject
+from port.r.rds import NULL, RObject
 from port.rmodels import saved_fits
 from port.rmodels.caret.model import caret_fit
-from port.rmodels.caret.preprocess import PreProcess, check_methods
+from port.rmodels.caret.preprocess import PreProcess, check_methods, processed_columns
+from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs
 from port.rmodels.model import Response, RFit, Wrapper
 from port.tabular.model import TableModel
@@ -87,7 +88,12 @@ def parts(fit: RObject) -> RFit:
     methods = step.methods if step else []
     predictor = CaretPredictor(final.predictor, method, best_tune, methods, None if levels else _bounds(fit))
     omits = has_formula and not _passes_missing(fit)
-    return caret_fit(inputs, step, replace(final, predictor=predictor), response, omits=omits)
+    # The final model's fitted values are those of caret's rows, unless it chose others or bounds its predictions.
+    choices = fit["control"]["sampling"], fit["control"]["indexFinal"], fit["call"]["subset"]
+    is_plain = all(choice.is_null for choice in choices) and np.isinf(predictor.bounds or np.inf).all()
+    fitted = final.stored.fitted if is_plain else NULL
+    stored = Stored(fit["trainingData"], fitted=fitted, is_network=final.stored.is_network and step is None)
+    return replace(caret_fit(inputs, step, replace(final, predictor=predictor), response, omits=omits), stored=stored)
 
 
 def _passes_missing(fit: RObject) -> bool:
@@ -102,10 +108,7 @@ def _xy_inputs(fit: RObject, final: RFit) -> RInputs:
     """The columns that the final model or the preprocessing uses. A factor has the levels that the final model has."""
     assert isinstance(final.inputs, RInputs)
     example = fit["trainingData"] if fit["ptype"].is_null else fit["ptype"]
-    methods, components = fit["preProcess"]["method"], fit["preProcess"]["rotation"].dimnames[1:]
-    names = [
-        name for method, listed in methods.items() if method not in ("ignore", "remove") for name in listed.strings()
-    ]
+    names, components = processed_columns(fit["preProcess"]), fit["preProcess"]["rotation"].dimnames[1:]
     levels: dict[str, Levels | None] = {}
     for variable in final.inputs.design.variables:
         name = frame_name(variable.expression)

@@ -4,7 +4,8 @@ import numpy as np
 
 from port.errors import listing
 from port.r.formula.syntax import Call, Expression, Name, names_in, parse
-from port.r.rds import RObject
+from port.r.rds import NULL, RObject
+from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs
 from port.rmodels.model import Response, RFit
 from port.rmodels.neuralnet_package.model import ACTIVATIONS, Neuralnet, Repetition
@@ -34,7 +35,8 @@ def parts(fit: RObject) -> RFit:
         for run, weights in enumerate(fit["weights"])
     ]
     predictor = Neuralnet(repetitions, _activation(fit), bool(fit["linear.output"].item()), inputs, outputs)
-    return RFit("neuralnet", RInputs.from_columns(inputs), predictor, response)
+    stored = Stored(fit["data"], fitted=next(iter(fit["net.result"]), NULL), is_network=True)
+    return RFit("neuralnet", RInputs.from_columns(inputs), predictor, response, stored=stored)
 
 
 def _matrices(layers: RObject) -> list[np.ndarray]:

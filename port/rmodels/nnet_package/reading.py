@@ -6,10 +6,12 @@ import numpy as np
 
 from port.errors import listing, notify
 from port.r.rds import RObject
+from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs
 from port.rmodels.model import Response, RFit
 from port.rmodels.nnet_package.architecture import Architecture
 from port.rmodels.nnet_package.model import Multinom, Nnet, refuse_offset, spelling_of
+from port.rmodels.nnet_package.reach import NnetReach
 
 
 def parts(fit: RObject) -> RFit:
@@ -35,9 +37,14 @@ def parts(fit: RObject) -> RFit:
         "classes": classes,
         "columns": columns,
     }
+    fitted = fit["fitted.values"]
     if is_multinom:
-        return RFit("multinom", inputs, Multinom(**fields, edf=int(fit["edf"].item())), response)
-    return RFit("nnet", inputs, Nnet(**fields), response)
+        stored = Stored(frame=fit["model"], fitted=fitted)
+        return RFit("multinom", inputs, Multinom(**fields, edf=int(fit["edf"].item())), response, stored=stored)
+    net, reach = Nnet(**fields), None
+    if architecture.hidden and len(fitted):
+        reach = NnetReach.of(net, fitted.numbers().reshape(-1, architecture.outputs))
+    return RFit("nnet", inputs, net, response, stored=Stored(fitted=fitted, is_network=True, reach=reach))
 
 
 def _architecture(fit: RObject) -> Architecture:
