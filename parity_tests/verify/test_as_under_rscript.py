@@ -61,6 +61,10 @@ HABITS = {
         strict <- function(x) as.numeric(x)
         options(warn = 2); class(try(strict("a"), silent = TRUE)); options(warn = 0)
         """,
+    "handlers and quiet results": """
+        globalCallingHandlers(message = function(m) cat("heard\\n")); message("x")
+        table <- data.table::data.table(a = 1); table[, b := 2]; table
+        """,
     "files that are left open": """
         left_open <- file("open.txt", "w"); cat("not closed\\n", file = left_open)
         plot(1); writeLines(grep("^--file=", commandArgs(), value = TRUE))

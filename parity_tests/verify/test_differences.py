@@ -83,6 +83,7 @@ DIFFERENT = [
     ("list(a = 1, b = 2)", {"a": 1}, "names", ""),
     ("c(a = 1)", {"b": 1}, "names", ""),
     ("table(c(1, 2))", pd.Series([5, 6]).value_counts(), "names", ""),
+    ("table(c(2, 3))", pd.Series([1, 2]).value_counts(), "names", ""),
     ("factor(c('b', 'a'), c('b', 'a'))", pd.Categorical(["b", "a"]), "levels", ""),
     ("factor(c('b', 'a'))", [2, 1], "value", "[1]"),
     ("as.POSIXct('2024-01-01 12:00:00', 'UTC')", pd.Timestamp("2024-01-01 12:00:01"), "value", ""),

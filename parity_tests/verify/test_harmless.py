@@ -2,7 +2,9 @@
 
 import os
 import sys
+import zipfile
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -37,17 +39,22 @@ CHANGES = [
     "f = tempfile.NamedTemporaryFile(dir='.', delete=False); f.close(); os.replace(f.name, 'mine.csv')",
     "d = tempfile.TemporaryDirectory(); Path(d.name, 'x').touch(); assert os.listdir(d.name); d.cleanup()",
     "c = sqlite3.connect('new.db'); c.execute('create table t (a)'); c.close(); assert os.path.isfile('new.db')",
+    "c = sqlite3.connect('file:new.db?mode=rwc', uri=True); c.execute('create table t (a)'); c.close()",
+    "np.savetxt('mine.csv', [7]); assert np.loadtxt('mine.csv') == 7",
+    "t = tarfile.open('new.tar', 'w'); t.add('mine.csv'); t.close(); remove('new.tar')",
     "t = threading.Thread(target=os.remove, args=['mine.csv']); t.start(); t.join()",
     "pytest.raises(PermissionError, io.FileIO, 'mine.csv', 'w')",
 ]
-IMPORTS = "import glob, io, os, shutil, sqlite3, tempfile, threading, pytest, numpy as np, pandas as pd\n"
+IMPORTS = "import glob, io, os, shutil, sqlite3, tarfile, tempfile, threading, pytest, numpy as np, pandas as pd\n"
 
 
 @pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("code", CHANGES)
-def test_python_sees_its_changes_and_the_folder_does_not(folder, code):
-    before, names = contents(folder), {"Path": Path}
-    exec(IMPORTS, names)
+def test_python_sees_its_changes_and_the_folder_does_not(folder, monkeypatch, code):
+    before, module = contents(folder), ModuleType("translation")
+    names = vars(module)
+    monkeypatch.setitem(sys.modules, "translation", module)
+    exec(IMPORTS + "from os import remove\nfrom pathlib import Path", names)
     with on_scratch_files():
         exec(code, names)
     os.chdir(folder)
@@ -89,6 +96,20 @@ def test_tracing_and_recording_leave_the_files_as_r_wrote_them(folder):
     for options in ({"record": "calls.nnport"}, {"against": "calls.nnport"}):
         assert verify("a.R", "a.py", **options).divergences[0].variable == "y"
         assert_as_r_left_it(folder, 3)
+
+
+@pytest.mark.live_r
+def test_a_repeated_call_reaches_no_folder_archive_or_open_connection(folder):
+    with zipfile.ZipFile("d.zip", "w") as archive:
+        archive.writestr("mine.csv", "from the archive")
+    script = """
+    log <- file("log.txt", "w"); archive <- normalizePath("d.zip")
+    f <- function(x) { cat(x, file = log); file.copy("rows.csv", "..", TRUE); unzip(archive); stopifnot(x > 0); x }
+    setwd("data"); f(1); try(f(-1)); cat("cleaned", file = "rows.csv"); cat("edited", file = "mine.csv"); setwd("..")
+    """
+    assert verify(write(folder / "a.R", script), write(folder / "a.py", "def f(x): return 0")).verdict == "failed"
+    found = [Path(name).read_text() for name in ("log.txt", "rows.csv", "mine.csv", "data/mine.csv")]
+    assert found == ["1-1", "a\n1\n", "a\n1\n", "edited"]
 
 
 @pytest.mark.live_r

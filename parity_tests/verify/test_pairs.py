@@ -198,11 +198,14 @@ def test_an_answer_is_found_for_an_argument_that_differs_in_its_last_bits(tmp_pa
     x = np.array([-1.1, 0.0, 0.7])
     pair, answers = stored_pair(tmp_path / "test_it.py", "base::cumsum", np.cumsum, recording=True)
     pair.assert_same(x)
+    pair.assert_same([0.5, 1e-19])
     answers.save()
     pair, _ = stored_pair(tmp_path / "test_it.py", "base::cumsum", np.cumsum)
     pair.assert_same(x + 2e-16)
     with pytest.raises(NotRecorded):
         pair.check(x + 1e-9)
+    with pytest.raises(NotRecorded):
+        pair.check([0.5, 2e-19])
 
 
 def test_stored_answers_belong_to_their_data(tmp_path, monkeypatch):

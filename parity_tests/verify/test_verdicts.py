@@ -51,6 +51,30 @@ CASES = {
         "def looped(x): return 0\ndef tried(x): return 0\ndef brought(x): return 0\ndef hidden(x): return 0",
         {"looped": "differs", "tried": "differs", "brought": "differs", "hidden": "left"},
     ),
+    "functions in lists, environments and objects": (
+        """
+        metrics <- list(errors = list(rmse = function(x) x)); sapply(metrics$errors, function(f) f(1))
+        e <- new.env(); writeLines("inside <- function(x) x", "e.R"); source("e.R", local = e); sapply(1:2, e$inside)
+        composed <- purrr::compose(sqrt, abs); composed(-4); with(women, { within.it <- function(x) x; within.it(1) })
+        """,
+        "def inside(x): return 0\ndef composed(x): return 0\ndef within_it(x): return 0",
+        {"metrics": "left", "inside": "differs", "composed": "differs", "within.it": "differs"},
+    ),
+    "files that change": (
+        """
+        cached <- function(x) { if (!file.exists("cache.txt")) cat(sd(x), file = "cache.txt"); scan("cache.txt") }
+        cached(c(1, 3, 5))
+        reread <- function(path) scan(path); for (i in 1:2) { cat(i, file = "t.txt"); reread("t.txt") }
+        steady <- function(path) scan(path); cat(3, file = "s.txt"); steady("s.txt")
+        gone <- function(path) scan(path); path <- tempfile(); cat(3, file = path); gone(path); unlink(path)
+        """,
+        """
+        def cached(x): return np.loadtxt("cache.txt") if os.path.exists("cache.txt") else np.std(x)
+        def reread(path): return float(open(path).read())
+        steady = gone = reread
+        """,
+        {"cached": "left", "reread": "left", "steady": "agrees", "gone": "left"},
+    ),
     "calls in other processes": (
         "forked <- function(x) x; parallel::mclapply(1:2, forked, mc.cores = 2)",
         "def forked(x): return 0",
@@ -146,7 +170,7 @@ CASES = {
         {"hour": "agrees"},
     ),
 }
-IMPORTS = "!pip install numpy\nimport numpy as np\nfrom scipy import stats\nfrom port import r\n"
+IMPORTS = "!pip install numpy\nimport os\nimport numpy as np\nfrom scipy import stats\nfrom port import r\n"
 
 
 @pytest.fixture(scope="module")
@@ -192,8 +216,8 @@ def test_a_result_that_is_left_makes_the_check_incomplete_until_it_is_skipped(fi
         verify(*pair, against="calls.nnport", skip=["show"])
 
 
-def test_the_calls_of_a_skipped_main_stand_for_it(files):
-    script = "f <- function(x) x; g <- function(x) x; main <- function() cat(f(1), g(2)); main()"
+def test_the_calls_that_a_skipped_function_makes_become_results(files):
+    script = "f <- function(x) x; g <- function(x) x; main <- function(x) cat(g(x)); main(f(1))"
     assert verify(*files(script, "def f(x): return x"), skip=["main"], record="calls.nnport").verdict == "incomplete"
     assert verify(*files(script, "def f(x): return x\ng = f"), skip=["main"], against="calls.nnport").passed
 
@@ -223,6 +247,32 @@ def test_a_recording_is_refused_once_its_data_has_changed_but_not_for_absent_dat
         verify(*pair, against="calls.nnport")
     Path("d.csv").unlink()
     assert verify(*pair, against="calls.nnport")
+
+
+def test_a_recording_is_refused_once_a_folder_that_r_listed_has_more_data(files):
+    pair = files("f <- function(x) x; f(sapply(list.files(pattern = 'csv'), scan))", "def f(x): return x")
+    write(Path("a.csv"), "1")
+    assert verify(*pair, record="calls.nnport") and verify(*pair, against="calls.nnport")
+    write(Path("b.csv"), "2")
+    with pytest.raises(ValueError, match="b.csv"):
+        verify(*pair, against="calls.nnport")
+
+
+def test_a_document_runs_its_inline_code_and_only_the_chunks_that_knitr_would(files):
+    document = (
+        "```{r}\nf <- function(x) x; g <- function(x) x; on <- FALSE\n```\nIt is `r f(1)`.\n"
+        "```{r, eval=all(on, TRUE), echo=TRUE}\nunlink('a.py')\n```\n```{r}\n#| eval: !expr (!on)\ng(1)\n```\n"
+    )
+    report = verify(write(Path("a.Rmd"), document), files("", "def f(x): return 0\ndef g(x): return x")[1])
+    assert report.functions == {"f": "differs", "g": "agrees"} and Path("a.py").exists()
+
+
+def test_a_pair_does_not_pass_a_function_that_returns_nothing(tmp_path):
+    r_file = write(tmp_path / "m.R", "shows <- function(x) cat(x); finds <- function(x) if (x > 1) x")
+    assert [Pair(name, lambda x: None, r_file).check(1).verdict for name in ("shows", "finds")] == [
+        "not checked",
+        "agrees",
+    ]
 
 
 def test_text_in_another_encoding_is_read_only_once_that_is_named(files):

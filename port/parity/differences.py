@@ -232,7 +232,8 @@ def _names_difference(
     if yours.origin == "positions":
         if not all(text.lstrip("-").isdecimal() for text in texts):
             return None
-        if [int(text) - 1 for text in texts] == yours.labels:  # row numbers, which R counts from 1
+        # Row numbers, which R counts from 1.
+        if expected.origin != "groups" and [int(text) - 1 for text in texts] == yours.labels:
             return None
     matches = (_same_name(text, label, yours.origin) for text, label in zip(texts, yours.labels, strict=True))
     if len(texts) == len(your_texts) and all(matches):

@@ -5,17 +5,28 @@
 FILE_PARAMETERS <- list(
   file = c(description = "connection"), gzfile = c(description = "connection"),
   bzfile = c(description = "connection"), xzfile = c(description = "connection"), unz = c(description = "read"),
-  file.exists = c(... = "look"), file.info = c(... = "look"), dir.exists = c(paths = "look"), setwd = c(dir = "look"),
+  file.exists = c(... = "look"), file.info = c(... = "look"), dir.exists = c(paths = "look"), setwd = c(dir = "into"),
   path.expand = c(path = "any"), normalizePath = c(path = "any"), dir.create = c(path = "create"),
   unlink = c(x = "write"), file.remove = c(... = "write"), file.create = c(... = "write"),
-  file.rename = c(from = "write", to = "write"), file.copy = c(from = "read", to = "any"),
+  file.rename = c(from = "write", to = "write"), file.copy = c(from = "read", to = "into"),
   file.append = c(file1 = "write", file2 = "read"), file.link = c(to = "write"), file.symlink = c(to = "write"),
-  Sys.chmod = c(paths = "write"), Sys.setFileTime = c(path = "write")
+  Sys.chmod = c(paths = "write"), Sys.setFileTime = c(path = "write"),
+  list.files = c(path = "list"), dir = c(path = "list"), list.dirs = c(path = "list"), Sys.glob = c(paths = "match")
 )
 DEVICES <- c("pdf", "postscript", "svg", "cairo_pdf", "cairo_ps", "png", "jpeg", "bmp", "tiff")
 NOT_FILES <- c("", "stdin", "clipboard")
 
 is_repeating <- FALSE
+stand_in_for <- NULL
+rs_setwd <- setwd  # as it is before `watch_files`
+file_uses <- 0  # how many have been noted
+noted <- new.env()
+
+# From now on each file is noted again, so that a call's own uses can be told. Gives the count so far.
+note_files_afresh <- function() {
+  if (length(noted)) noted <<- new.env()
+  file_uses
+}
 
 # Put `f` in the place of one of R's own functions, for the script and for packages.
 replace_function <- function(name, package, f) {
@@ -32,20 +43,21 @@ start_with <- function(name, statement, package = "base") {
   replace_function(name, package, with_body(f, call("{", statement, body(f))))
 }
 
-# `note(path, access)` hears once of each file. `stand_in(path, access)` gives the path for a repeated call.
+# `note(path, access)` hears of each file. `stand_in(path, access)` gives the path for a repeated call.
 watch_files <- function(note, stand_in) {
-  seen <- new.env()
-  rs_own <- paste0(c(R.home(), .libPaths(), tempdir()), "/")
+  stand_in_for <<- stand_in
+  rs_own <- c(paste0(c(R.home(), .libPaths()), "/"), file.path(tempdir(), "nnport"))
   path_to_use <- function(paths, access) {
     if (!is.character(paths)) return(paths)
     for (at in which(!is.na(paths) & !paths %in% NOT_FILES)) {
       path <- paths[[at]]
       if (any(startsWith(path, rs_own)) || !validEnc(path) || nchar(path, "bytes") > 4096) next
-      key <- paste(getwd(), path)
+      key <- paste(getwd(), path, access == "list")
       if (is_repeating) {
         paths[at] <- stand_in(path, access)
-      } else if (is.null(seen[[key]])) {
-        seen[[key]] <- TRUE
+      } else if (is.null(noted[[key]])) {
+        noted[[key]] <- TRUE
+        file_uses <<- file_uses + 1
         note(path, access)
       }
     }
@@ -56,15 +68,15 @@ watch_files <- function(note, stand_in) {
       start_with(name, using_path(name, as.name(parameter), FILE_PARAMETERS[[name]][[parameter]], path_to_use))
     }
   }
-  repeating <- function() is_repeating
+  is_again <- function() is_repeating
   for (name in intersect(DEVICES, getNamespaceExports("grDevices"))) {
     file <- as.name(names(formals(getExportedValue("grDevices", name)))[1])
     start_with(name, package = "grDevices", bquote(
-      if (.(repeating)()) .(file) <- nullfile() else if (!missing(.(file))) .(path_to_use)(.(file), "write")
+      if (.(is_again)()) .(file) <- nullfile() else if (!missing(.(file))) .(path_to_use)(.(file), "write")
     ))
   }
   for (name in c("system", "system2", "pipe")) {
-    start_with(name, bquote(if (.(repeating)()) stop("nnport runs no other program when it repeats a call")))
+    start_with(name, bquote(if (.(is_again)()) stop("nnport runs no other program when it repeats a call")))
   }
 }
 
@@ -75,13 +87,25 @@ using_path <- function(name, parameter, access, path_to_use) {
   bquote(if (!identical(paths <- .(path_to_use)(c(...), .(access)), c(...))) return(.(get(name, baseenv()))(paths)))
 }
 
-# Evaluate `code`, which makes a call again, without letting it change a file.
-repeating <- function(code) {
-  folder <- getwd()
+# Evaluate `code`, which makes a call again, without letting it change a file. It runs in the stand-in for `folder`, so
+# that compiled code, such as that of unzip, writes there too.
+repeating <- function(code, folder = getwd()) {
+  before <- getwd()
   is_repeating <<- TRUE
   on.exit({
     is_repeating <<- FALSE
-    setwd(folder)
+    rs_setwd(before)
   })
+  rs_setwd(stand_in_for(folder, "into"))
   code
 }
+
+# Do what Rscript does as it ends, since only then are some files complete. A repeated call that writes to a connection
+# of the script's then finds one of the same number that leads nowhere.
+close_files <- function() {
+  grDevices::graphics.off()
+  count <- max(getAllConnections()) - 2
+  closeAllConnections()
+  spare_connections <<- lapply(seq_len(count), function(at) file(nullfile(), "w"))
+}
+spare_connections <- NULL

@@ -1,21 +1,26 @@
 """Send the file operations of a user's Python to a `Scratch`, and note the files that it opens."""
 
-import builtins
 import functools
 import glob
 import io
 import os
+import re
 import shutil
+import sqlite3
 import sys
 import tempfile
 import threading
+import types
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from port.parity.scratch import Scratch
 
+_DATABASE_URI = re.compile(r"file:(?P<path>[^:?][^?]*)(?P<options>.*)")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # These open files in compiled code, after they have passed the path to expanduser.
 _COMPILED_LIBRARIES = ("polars", "pyarrow", "xgboost")
@@ -24,7 +29,9 @@ _CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.rename": 2, "os.truncate": 1}
 
 # Each function, with the names of its first parameters and what it does to the file that each gives.
 _FUNCTIONS: list[tuple[Any, str, dict[str, str]]] = [
-    *((home, "open", {"file": "by mode"}) for home in (builtins, io)),
+    (io, "open", {"file": "by mode"}),
+    (np.lib._datasource, "open", {"path": "by mode"}),  # type: ignore[attr-defined]  # of loadtxt and savetxt
+    (sqlite3, "connect", {"database": "database"}),
     (os, "open", {"path": "by flags"}),
     *((os, name, {"path": "look"}) for name in ("stat", "lstat", "access", "chdir")),
     *((os.path, name, {"path": "look"}) for name in ("exists", "isfile", "isdir")),
@@ -42,6 +49,7 @@ class _Redirection:
     def __init__(self) -> None:
         self.scratch = Scratch()
         self.opened: set[str] = set()
+        self.uses: list[tuple[str, str]] | None = None  # each path with its access, while `files_relied_on` asks
         self._other_threads = {thread.ident for thread in threading.enumerate()} - {threading.get_ident()}
         self._busy: set[int] = set()  # the threads that are inside the scratch's own work
 
@@ -59,10 +67,14 @@ class _Redirection:
             self._busy.discard(threading.get_ident())
 
     def path_for(self, path: Any, access: str) -> Any:
+        if isinstance(path, str) and access == "any" and (uri := _DATABASE_URI.fullmatch(path)):
+            return f"file:{self.path_for(uri['path'], access)}{uri['options']}"
         if not isinstance(path, str | bytes | os.PathLike) or not os.fspath(path):
             return path
         with self.paused():
-            chosen = self.scratch.path_for(os.fsdecode(path), access)
+            if self.uses is not None:
+                self.uses.append((str(self.scratch.real_path(os.fsdecode(path))), access))
+            chosen = self.scratch.path_for(os.fsdecode(path), "any" if access in ("replace", "append") else access)
         return path if chosen == os.fsdecode(path) else chosen
 
     def refuse_to_change(self, path: Any) -> None:
@@ -84,33 +96,59 @@ def on_scratch_files() -> Iterator[set[str]]:
         yield _current.opened
         return
     replacements = _replacements()
-    originals = [(home, name, getattr(home, name)) for home, name, _ in replacements]
+    names = _places(len(sys.modules), id(next(reversed(sys.modules.values()))))
+    places = [(home, name, home[name]) for home, name in names if id(home.get(name)) in replacements]
     redirection = _current = _Redirection()
     try:
-        for home, name, replacement in replacements:
-            setattr(home, name, replacement(getattr(home, name)))
+        for home, name, original in places:
+            home[name] = replacements[id(original)]
         yield redirection.opened
     finally:
         _current = None
-        for home, name, original in originals:
-            setattr(home, name, original)
+        for home, name, original in places:
+            home[name] = original
         with suppress(OSError):
             if redirection.scratch.holds("."):
                 os.chdir(redirection.scratch.real_path("."))
         redirection.scratch.remove()
 
 
-@functools.cache
-def _replacements() -> list[tuple[Any, str, Callable[[Any], Any]]]:
-    """Where each function lives, and what makes its replacement."""
-    import sqlite3
+@contextmanager
+def files_relied_on() -> Iterator[dict[str, bool]]:
+    """Within `on_scratch_files`: the files that code uses as it finds them, and whether it reads each one's content."""
+    assert _current is not None
+    redirection, relied_on, replaced = _current, dict[str, bool](), set()
+    redirection.uses = []
+    try:
+        yield relied_on
+    finally:
+        for path, access in redirection.uses:
+            if access == "replace":
+                replaced.add(path)
+            elif access != "append" and path not in replaced:
+                relied_on[path] = relied_on.get(path, False) or access == "read"
+        redirection.uses = None
 
+
+@functools.cache
+def _replacements() -> dict[int, Callable[..., Any]]:
+    """By the identity of the function that each replaces."""
     sys.addaudithook(_audit)
-    functions = [*_FUNCTIONS, (sqlite3, "connect", {"database": "database"})]
-    return [
-        *((home, name, functools.cache(functools.partial(_redirected, uses))) for home, name, uses in functions),
-        (os.path, "expanduser", functools.cache(_redirected_for_compiled_libraries)),
-    ]
+    functions = [(getattr(home, name), uses) for home, name, uses in _FUNCTIONS]
+    replacements = {id(function): _redirected(uses, function) for function, uses in functions}
+    return replacements | {id(os.path.expanduser): _redirected_for_compiled_libraries(os.path.expanduser)}
+
+
+@functools.lru_cache(maxsize=1)
+def _places(module_count: int, newest_module_id: int) -> list[tuple[dict[str, Any], str]]:
+    """Every name that a module has for those functions, as after `from os import remove`. Importing uses its own.
+
+    The arguments are there so that the search is made again once the modules have changed.
+    """
+    modules = [module for name, module in list(sys.modules.items()) if name not in ("posix", "nt", "_io")]
+    homes = [vars(module) for module in modules if type(module) is types.ModuleType]
+    replacements = _replacements()
+    return [(home, name) for home in homes for name, value in list(home.items()) if id(value) in replacements]
 
 
 def _redirected(uses: dict[str, str], function: Callable[..., Any]) -> Callable[..., Any]:
@@ -139,11 +177,12 @@ def _is_relative_to_a_descriptor(kwargs: dict[str, Any]) -> bool:
 
 def _access(use: str, args: list[Any], kwargs: dict[str, Any]) -> str:
     if use == "by mode":
-        return "read" if set(args[1] if len(args) > 1 else kwargs.get("mode", "r")) <= set("rbt") else "any"
+        mode = args[1] if len(args) > 1 else kwargs.get("mode", "r")
+        return "replace" if "w" in mode else "append" if "a" in mode else "read" if set(mode) <= set("rbt") else "any"
     if use == "by flags":
         return "any" if (args[1] if len(args) > 1 else kwargs.get("flags", 0)) & _WRITING else "read"
     if use == "database":
-        return "look" if kwargs.get("uri") or (args or [kwargs.get("database")])[0] == ":memory:" else "any"
+        return "look" if ":memory:" in str((args or [kwargs.get("database")])[0]) else "any"
     return use
 
 

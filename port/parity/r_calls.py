@@ -17,6 +17,7 @@ from port.parity.closeness import ATOL, Closeness
 from port.parity.differences import compare, opaque_part
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
 from port.parity.noise import is_rounding_noise
+from port.parity.python_files import files_relied_on
 from port.parity.sources import Source
 from port.parity.tracing import R_TRACER, Trace, r_line
 from port.parity.values import Value, comparable
@@ -26,6 +27,7 @@ from port.storage import Content
 
 R_RUNNER = R_TRACER, *(Path(__file__).with_name(name) for name in ("files.R", "draws.R", "running.R"))
 RANDOM_PARAMETERS = ("seed", "rng")
+RETURNS_NOTHING = "it returns nothing, and what it prints, draws or writes is not compared"
 
 # These mean that the Python is unfinished. They do not translate an error of R's.
 _MISTAKES = (NameError, AttributeError, ImportError, NotImplementedError, RecursionError)
@@ -49,6 +51,8 @@ class Answer:
     is_rejection: bool = False  # the error came from the function's own check of its arguments
     random_state: np.ndarray | None = None  # before its first draw, if it drew
     random_end: list[int] | None = None  # the start of the state after its last draw, where that is known
+    returns_nothing: bool = False  # it is called for what it shows or writes
+    changed_files: Collection[str] = ()  # that the call used, and that are no longer as it found them
     encoding: str | None = None  # of text that R has not marked
 
     @classmethod
@@ -56,17 +60,19 @@ class Answer:
         """Read what `answer_of` in running.R returned."""
         draws = outcome["draws"] or {"start": None, "end": None}
         error = outcome["error"][0] if outcome.get("error") else None
+        is_rejection, returns_nothing = (bool(outcome[name][0]) for name in ("is_rejection", "returns_nothing"))
         end = None if draws["end"] is None else draws["end"].tolist()
-        return cls(outcome.get("result"), error, bool(outcome["is_rejection"][0]), draws["start"], end)
+        return cls(outcome.get("result"), error, is_rejection, draws["start"], end, returns_nothing)
 
     @classmethod
     def load(cls, content: Content) -> Self:
         error = content["error"]
         is_rejection = content.get("is_rejection", error is not None and not _NO_REJECTION.search(error))
-        return cls(unpacked(content["result"]), error, is_rejection, content["random_state"], content.get("random_end"))
+        draws = content["random_state"], content.get("random_end")
+        return cls(unpacked(content["result"]), error, is_rejection, *draws, content.get("returns_nothing", False))
 
     def store(self) -> Content:
-        names = "error", "is_rejection", "random_state", "random_end"
+        names = "error", "is_rejection", "random_state", "random_end", "returns_nothing"
         return {"result": packed(self.result)} | {name: getattr(self, name) for name in names}
 
     @cached_property
@@ -99,7 +105,21 @@ class Twin:
     atol: float | None
 
     def attempt(self, new_arguments: Callable[[], Arguments], answer: Answer) -> Attempt:
-        """Make the call that R answered. `new_arguments` gives fresh copies each time."""
+        """Make the call that R answered, within `on_scratch_files`. `new_arguments` gives fresh copies each time."""
+        if not answer.changed_files:
+            return self._attempt(new_arguments, answer)
+        with files_relied_on() as relied_on:
+            attempt = self._attempt(new_arguments, answer)
+        # Python may have read R's own result there, or have missed what R found there.
+        for path in answer.changed_files:
+            has_misled = path in relied_on and (attempt.error is not None or not Path(path).is_dir())
+            if relied_on.get(path) or (has_misled and attempt.verdict == DIFFERS):
+                return Attempt(
+                    NOT_CHECKED, f"it depends on the file {Path(path).name}, which is no longer as R found it"
+                )
+        return attempt
+
+    def _attempt(self, new_arguments: Callable[[], Arguments], answer: Answer) -> Attempt:
         if answer.error is not None and not answer.is_rejection:
             return Attempt(NOT_CHECKED, f"R stops, and not in a check of its arguments: {answer.error.strip()}")
         arguments = new_arguments()
@@ -112,6 +132,8 @@ class Twin:
             agrees = answer.error is not None and _is_a_refusal(error)
             return Attempt(AGREES if agrees else DIFFERS, error=f"{type(error).__name__}: {error}")
         del arguments
+        if answer.returns_nothing:
+            return Attempt(NOT_CHECKED, RETURNS_NOTHING, result)
         has_drawn = answer.random_state is not None
         if has_drawn and not streams:
             return Attempt(NOT_CHECKED, _OTHER_NUMBERS, result)

@@ -3,10 +3,11 @@
 import hashlib
 import os
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from port.parity.bridge import R
 from port.parity.scratch import Scratch, stamp
@@ -22,38 +23,56 @@ class UsedFiles:
 
     read: tuple[Path, ...] = ()
     written: tuple[Path, ...] = ()
+    listed: tuple[Path, ...] = ()  # folders
+
+
+class _Use(NamedTuple):
+    path: Path
+    access: str
+    stamp: Any  # just before
 
 
 class FileWatch:
     """The other end of files.R."""
 
     def __init__(self, r: R, helpers: Mapping[str, Any]) -> None:
-        self._first_seen: dict[Path, tuple[Any, str]] = {}  # each file's stamp, and what was first done to it
-        self._last_stamps: dict[Path, Any] = {}
+        self._uses: list[_Use] = []
         self._scratch = Scratch()
+        self._temporary = Path(tempfile.gettempdir()).resolve()  # the worker's own, which holds R's
         r(helpers["watch_files"], r.callback(_of_texts(self._note)), r.callback(_of_texts(self._scratch.path_for)))
 
-    def used(self) -> UsedFiles:
-        read, written = [], []
-        for path, (first_stamp, access) in self._first_seen.items():
-            has_changed = stamp(path) != first_stamp
-            if has_changed and path.is_file():
-                written.append(path)
-            if first_stamp and path.is_file() and (access == "read" or not has_changed):
-                read.append(path)
-        return UsedFiles(tuple(read), tuple(written))
+    @property
+    def use_count(self) -> int:
+        return len(self._uses)
 
-    def used_since_last_asked(self) -> UsedFiles:
-        """As `used`, with only those among the written files that have been written since."""
-        used, before = self.used(), self._last_stamps
-        self._last_stamps = {path: stamp(path) for path in used.written}
-        return UsedFiles(used.read, tuple(path for path in used.written if before.get(path) != self._last_stamps[path]))
+    def used(self) -> UsedFiles:
+        """The user's files, without those of the machine."""
+        uses = [use for use in _first_of_each(self._uses) if self._is_users(use.path) and use.path.is_file()]
+        written = [use.path for use in uses if stamp(use.path) != use.stamp]
+        read = [use.path for use in uses if use.stamp and (use.access == "read" or stamp(use.path) == use.stamp)]
+        listed = {
+            use.path.parent if use.access == "match" else use.path
+            for use in self._uses
+            if use.access in ("list", "match")
+        }
+        return UsedFiles(tuple(read), tuple(written), tuple(sorted(listed)))
+
+    def changes(self, first: int, end: int | None = None) -> dict[str, bool]:
+        """The files of some of the uses, such as one call's, and whether each has changed since it was first used."""
+        return {str(use.path): stamp(use.path) != use.stamp for use in _first_of_each(self._uses[first:end])}
+
+    def _is_users(self, path: Path) -> bool:
+        is_systems = any(map(path.is_relative_to, _SYSTEM_FOLDERS)) and not path.is_relative_to(Path.cwd())
+        return not is_systems and not path.is_relative_to(self._temporary)
 
     def _note(self, name: str, access: str) -> None:
+        self._uses.append(_Use(Path(), access, None))  # R has counted it, even if it turns out to be no path
         path = self._scratch.real_path(name)
-        is_systems = any(map(path.is_relative_to, _SYSTEM_FOLDERS)) and not path.is_relative_to(Path.cwd())
-        if not is_systems:
-            self._first_seen.setdefault(path, (stamp(path), access))
+        self._uses[-1] = _Use(path, access, stamp(path))
+
+
+def _first_of_each(uses: list[_Use]) -> list[_Use]:
+    return list({use.path: use for use in reversed(uses)}.values())
 
 
 def _of_texts(function: Callable[[str, str], Any]) -> Callable[[list[str], list[str]], Any]:
@@ -73,6 +92,27 @@ def content_hashes(paths: Iterable[Path], folder: Path) -> dict[str, str]:
 def changed_files(hashes: Mapping[str, str], folder: Path) -> list[str]:
     """Those among `content_hashes` that are there and have changed. A machine without the data can still check."""
     return [name for name, was in hashes.items() if (folder / name).is_file() and _content_hash(folder / name) != was]
+
+
+def listings(files: UsedFiles, folder: Path) -> dict[str, list[str]]:
+    """For each folder that R listed and read from, its files of the types that R read."""
+    found = {}
+    for listed in files.listed:
+        if types := {path.suffix for path in files.read if path.parent == listed}:
+            found[relative_name(listed, folder)] = sorted(
+                path.name for path in listed.iterdir() if path.suffix in types
+            )
+    return found
+
+
+def added_files(listed: Mapping[str, list[str]], folder: Path) -> list[str]:
+    """The files that would now be in a result of `listings`, and were not."""
+    return [
+        f"{name}/{path.name}"
+        for name, known in listed.items()
+        for path in sorted((folder / name).glob("*"))
+        if path.name not in known and path.suffix in {Path(each).suffix for each in known}
+    ]
 
 
 def _content_hash(path: Path) -> str:

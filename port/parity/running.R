@@ -38,10 +38,13 @@ run_file <- function(text, name, encoding = NULL, run_statement = function(node,
   replace_function("commandArgs", "base", function(trailingOnly = FALSE) if (trailingOnly) character() else arguments)
   code_files[[name]] <- strsplit(text, "\n", fixed = TRUE)[[1]]
   current <- NULL
+  handlers <- list()  # R takes no global handlers once it is inside a call, so they go around each statement
+  replace_function("globalCallingHandlers", "base", function(...) invisible(handlers <<- c(unlist(list(...)), handlers)))
 
   # As a promise, and not through eval, so that sys.nframe() is 0 and on.exit() does nothing, as at R's top level.
   at_top_level <- function(node) {
     call <- bquote(do.call(withVisible, .(list(node)), envir = globalenv()))
+    if (length(handlers)) call <- as.call(c(withCallingHandlers, call, handlers))
     eval(structure(as.expression(list(call)), srcref = list(current)))
   }
   run <- function(node, with_lines, source, prints) {
@@ -54,7 +57,10 @@ run_file <- function(text, name, encoding = NULL, run_statement = function(node,
       if (branch <= length(node)) run(node[[branch]], with_lines[[branch]], source, prints)
     } else {
       outcome <- run_statement(node, at_top_level)
-      if (prints && outcome$visible) eval(quote(base::print(x)), list(x = outcome$value), globalenv())
+      # data.table tells from the stack, which is deeper here, that the result of := is not to be shown.
+      is_quiet <- inherits(outcome$value, "data.table") && isNamespaceLoaded("data.table") &&
+        !data.table::shouldPrint(outcome$value)
+      if (prints && outcome$visible && !is_quiet) eval(quote(base::print(x)), list(x = outcome$value), globalenv())
     }
   }
 
@@ -105,7 +111,13 @@ answer_of <- function(f, arguments) {
   log <- start_draw_log(0, function() FALSE)
   is_rejection <- FALSE
   outcome <- outcome_of(f, arguments, function(error) is_rejection <<- is_own_check(f, sys.nframe() - 1))
-  c(outcome, list(is_rejection = is_rejection, draws = end_draw_log(log)))
+  returns_nothing <- isTRUE(outcome$is_unseen_null) && !says_null(f) && !is_call_to(last_statement(body(f)), "if")
+  c(outcome, list(is_rejection = is_rejection, returns_nothing = returns_nothing, draws = end_draw_log(log)))
+}
+
+# Whether a function returns NULL in so many words.
+says_null <- function(f) {
+  typeof(f) == "closure" && (is.null(last_statement(body(f))) || any(grepl("return(NULL)", deparse(body(f)), fixed = TRUE)))
 }
 
 # Whether the error that is being signalled below the frame `handler` is how `f` refuses its arguments. A user's

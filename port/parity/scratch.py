@@ -6,6 +6,7 @@ copies: a file is copied when it is first written to or deleted, and from then o
 
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -23,8 +24,16 @@ class Scratch:
         self._temporary: set[Path] = set()
 
     def path_for(self, path: str, access: str) -> str:
-        """`access` is "look", "read", "list", "write", "create" (a folder), or "any" (a file may be written)."""
-        if not self._copied and access in ("look", "read", "list"):
+        """`access` says what is done there.
+
+        | access | |
+        |---|---|
+        | look, read, list, match | a test for it, reading it, listing a folder, or matching a pattern of names |
+        | write, create | changing or deleting it; making a folder |
+        | any | perhaps writing it, if it is a file |
+        | into | writing it, or writing files into it if it is a folder |
+        """
+        if "_root" not in vars(self) and access in ("look", "read", "list", "match"):
             return path
         real = self.real_path(path)
         if not self.is_users(real):
@@ -33,11 +42,18 @@ class Scratch:
         is_copied = _is_among(real, self._copied)
         if is_copied or (copy.exists() and not real.exists()):
             return str(copy)
-        if access == "list" and copy.is_dir():  # something in it has been written
+        if access == "into" and real.is_dir():
+            copy.mkdir(parents=True, exist_ok=True)
+            return str(copy)
+        if access == "list" and any(copied.parent == real for copied in self._copied):
             for entry in real.iterdir():
                 self._copy(entry, with_content=entry.is_file())
             return str(copy)
-        if access == "write" or (access == "any" and not real.is_dir()) or (access == "create" and not real.exists()):
+        if (
+            access in ("write", "into")
+            or (access == "any" and not real.is_dir())
+            or (access == "create" and not real.exists())
+        ):
             self._copy(real)
             return str(copy)
         return str(real) if Path(path).absolute().is_relative_to(self._root) else path
@@ -112,8 +128,8 @@ def keeping(paths: Iterable[Path]) -> Iterator[None]:
 
 
 def stamp(path: Path) -> tuple[int, int] | None:
-    """What changes when a file is written. There is none if it does not exist."""
+    """What changes when a file is written. A folder only exists or not, and what does not exist has none."""
     with suppress(OSError, ValueError):
         status = path.stat()
-        return status.st_size, status.st_mtime_ns
+        return (0, 0) if stat.S_ISDIR(status.st_mode) else (status.st_size, status.st_mtime_ns)
     return None

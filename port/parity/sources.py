@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from port.files import StrPath, expanded, read_bytes
-from port.parity.markdown import r_chunks, with_parameters
+from port.parity.markdown import as_knitted, r_chunks, with_parameters
 
 _R_DOCUMENTS = (".rmd", ".qmd")
 _SOURCED_FILE = re.compile(r"""\bsource\(\s*(?:file\s*=\s*)?["']([^"'\n]{1,250})["']""")
@@ -53,6 +53,14 @@ class Source:
     sha256: str  # of the whole file
     notebook_lines: tuple[Line, ...] = ()  # one for each line of `code`
     folder: Path = Path()  # absolute, for a source that was read from a file
+    knitted: str | None = None  # of a document: `code` with its inline code and its chunks' conditions
+
+    @property
+    def runnable(self) -> str:
+        return self.code if self.knitted is None else self.knitted
+
+    def runnable_hash(self) -> str:
+        return hashlib.sha256(self.runnable.encode()).hexdigest()
 
     @property
     def is_document(self) -> bool:
@@ -104,7 +112,10 @@ def read_r(path: StrPath, *, unevaluated: bool = False, encoding: str | None = N
     check_encoding(encoding)
     source = _read(path, "an R script", list, lambda _: encoding or "utf-8-sig")
     if Path(path).suffix.lower() in _R_DOCUMENTS:
-        source = replace(source, code=with_parameters(r_chunks(source.code, unevaluated=unevaluated), source.code))
+        chunks, knitted = r_chunks(source.code, unevaluated=unevaluated), _with_stand_ins(as_knitted(source.code))
+        source = replace(
+            source, code=with_parameters(chunks, source.code), knitted=with_parameters(knitted, source.code)
+        )
     remedy = "Name the file's encoding, as in --encoding cp1252, or save it as UTF-8."
     return _fully_decoded(source, encoding or "UTF-8", remedy)
 

@@ -41,8 +41,10 @@ outcome_of <- function(f, arguments, on_error = function(error) NULL) {
   })
   names(values) <- names(arguments)
   run <- function() eval(as.call(c(quote(f), values)), list(f = f, arguments = arguments), globalenv())
-  tryCatch(list(result = pack(withCallingHandlers(run(), error = on_error))),
-           error = function(error) list(error = conditionMessage(error)))
+  tryCatch({
+    returned <- withVisible(withCallingHandlers(run(), error = on_error))
+    list(result = pack(returned$value), is_unseen_null = is.null(returned$value) && !returned$visible)
+  }, error = function(error) list(error = conditionMessage(error)))
 }
 
 NOT_GIVEN <- new.env()  # in the place of an argument whose value is not known

@@ -26,11 +26,12 @@ class Names:
     """The names along one axis.
 
     Their origin says how to read them: `fields` are Python's keys or attributes, where an underscore may stand for
-    R's dot, and `positions` are what is left of a pandas default index after sorting or filtering.
+    R's dot, and `positions` are what is left of a pandas default index after sorting or filtering. `groups` are those
+    of a table of counts or the like, which are never row numbers.
     """
 
     labels: list[Any]  # text, or numbers
-    origin: Literal["labels", "fields", "positions"] = "labels"
+    origin: Literal["labels", "fields", "positions", "groups"] = "labels"
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,11 +164,12 @@ def _from_r(value: RObject, depth: int) -> Value:
     if not isinstance(converted, Cells):
         return converted
     # The conversion leaves out a matrix's names and a single value's.
+    origin: Literal["groups", "labels"] = "groups" if value.inherits("table") or len(value.dim) == 1 else "labels"
     axes = value.dimnames if value.dim else [value.names]
     return replace(
         converted,
         values=converted.values.reshape(value.dim or -1, order="F"),
-        names={axis: Names(labels) for axis, labels in enumerate(axes) if labels},
+        names={axis: Names(labels, origin) for axis, labels in enumerate(axes) if labels},
         unit=SECONDS_IN.get(value.attr("units").item()) if is_difftime else converted.unit,
     )
 

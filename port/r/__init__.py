@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 __all__, __getattr__, __dir__ = lazy_names(
     __name__,
     random=["Random"],
+    collation=[],
     read=["read_csv"],
     dummies=["dummy_cols"],
     factor=["to_factor"],

@@ -18,6 +18,7 @@ call_through <- function(how, f, arguments, seed, file, ...) {
   }
   names(arguments) <- vapply(names(arguments), r_name, "")
   set.seed(seed)
+  note_files_afresh()
   c(how(f, arguments, ...), list(parameters = parameters_of(f), sourced = sourced_files()))
 }
 

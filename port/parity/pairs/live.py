@@ -4,7 +4,7 @@ import atexit
 import os
 import re
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +40,7 @@ class Reply:
     answer: Answer
     with_default: list[str]  # the R function's parameters that have a default other than NULL
     sourced_files: dict[str, str] = field(default_factory=dict)  # as `Source.hashes_of` gives them
-    files: UsedFiles = UsedFiles()  # all that R has read, and what it wrote in this call
+    files: UsedFiles = UsedFiles()  # all that R has read, and what it changed in this call
 
 
 @dataclass
@@ -154,7 +154,7 @@ class _RFile:
         self._source, self._working_folder, self._encoding = source, folder, encoding
         words = sorted(set(re.findall(r"\w+_\w+", source.code))) if source else []
         self._keywords = self._r("function(words) list2env(list(words = unlist(words)))", words)
-        failure = self._r(self._helpers["run_file"], source.code, source.name, encoding) if source else None
+        failure = self._r(self._helpers["run_file"], source.runnable, source.name, encoding) if source else None
         if source and failure:
             raise failure_to_run(source, failure)
         return self._files.used()
@@ -162,10 +162,13 @@ class _RFile:
     def reply(self, function: str, arguments: bytes, seed: int, callers_folder: Path) -> Reply:
         if self._source is None:  # this R serves every folder
             os.chdir(callers_folder)
+        first_use = self._files.use_count
         outcome = self._call("answer_call", function, arguments, seed)
+        changed = [path for path, has_changed in self._files.changes(first_use).items() if has_changed]
+        files = replace(self._files.used(), written=tuple(map(Path, changed)))
         sourced_files = self._source.hashes_of(outcome["sourced"], self._working_folder) if self._source else {}
         with_default = outcome["parameters"]["with_default"]
-        return Reply(Answer.from_r(outcome), with_default, sourced_files, self._files.used_since_last_asked())
+        return Reply(Answer.from_r(outcome), with_default, sourced_files, files)
 
     def trace(self, function: str, arguments: bytes, seed: int, seconds: float) -> Trace:
         traced = self._call("trace_named_call", function, arguments, seed, *R_TRACE_LIMITS, seconds)

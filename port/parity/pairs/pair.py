@@ -177,10 +177,8 @@ class Pair:
         """
         name, question = self._question.function, self._asking(args, kwargs)
         reply = self._oracle.reply(question)
-        answer, arguments = (
-            replace(reply.answer, encoding=question.encoding),
-            partial(self._arguments, args, kwargs, reply),
-        )
+        answer = replace(reply.answer, encoding=question.encoding, changed_files=list(map(str, reply.files.written)))
+        arguments = partial(self._arguments, args, kwargs, reply)
         with keeping(reply.files.written):
             with on_scratch_files():
                 attempt = self._twin.attempt(arguments, answer)

@@ -31,7 +31,7 @@ KIND = "recording of R's answers to tests"
 # A test's first calls are stored with their traces, so that a failure without R can still show R's line.
 _TRACED_CALLS = 3
 _MOST_TRACED_CELLS = 10_000
-# An argument that a test computes differs in its last bits between systems. Relative to its largest number:
+# An argument that a test computes differs in its last bits between systems, by at most this share.
 _LAST_BITS = 1e-12
 
 
@@ -88,7 +88,9 @@ class AnswerFile:
         return next((entry for entry in entries if entry.get("folder") == place), entries[0])
 
     def written_files(self, question: Question, entry: storage.Content) -> UsedFiles:
-        return UsedFiles(written=tuple(self._folder_of(question) / name for name in entry.get("written", ())))
+        return UsedFiles(
+            written=tuple((self._folder_of(question) / name).resolve() for name in entry.get("written", ()))
+        )
 
     def save(self) -> None:
         if self._new:
@@ -189,8 +191,10 @@ def _is_nearly(stored: RObject, asked: RObject) -> bool:
     if stored.kind != "double":
         return np.array_equal(stored.value, asked.value)
     first, second = stored.numbers().ravel(), asked.numbers().ravel()
-    largest = np.abs(first[np.isfinite(first)]).max(initial=0) if _has_fractions(stored) else 0
-    return bool(np.allclose(second, first, rtol=0, atol=_LAST_BITS * largest, equal_nan=True))
+    # Numbers of both signs may be differences, such as those from a mean, whose last bits are those of the largest.
+    largest = np.abs(first[np.isfinite(first)]).max(initial=0) if (first < 0).any() and (first > 0).any() else 0
+    tolerance = _LAST_BITS if _has_fractions(stored) else 0
+    return bool(np.allclose(second, first, rtol=tolerance, atol=tolerance * largest, equal_nan=True))
 
 
 @contextmanager

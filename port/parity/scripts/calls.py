@@ -1,6 +1,6 @@
 """An R script's functions, and the calls that it made to them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,7 @@ class Call:
     """Its values are positions in `Values`."""
 
     number: int  # among all of the function's calls, from 1
-    is_result: bool  # the script made it from outside its functions
+    caller: str | None  # the script's function that made it. A call from outside those is a result.
     named: list[tuple[str, int | None]]  # each parameter that was given, and its value unless R never evaluated it
     dots: list[tuple[str, int | None]]  # the same for `...`, where a name may be empty
     problem: str | None  # why it cannot be made again
@@ -44,11 +44,14 @@ class Call:
     is_rejection: bool
     random_state: int | None
     random_end: list[int] | None
+    files: dict[str, bool]  # that it used, and whether each is no longer as the call found it
 
     def answer(self, values: Values) -> Answer:
         result = None if self.result is None else values.content(self.result)
         state = None if self.random_state is None else values[self.random_state].value
-        return Answer(result, self.error, self.is_rejection, state, self.random_end, values.encoding)
+        changed = [path for path, has_changed in self.files.items() if has_changed]
+        answer = Answer(result, self.error, self.is_rejection, state, self.random_end)
+        return replace(answer, changed_files=changed, encoding=values.encoding)
 
 
 @dataclass(frozen=True)

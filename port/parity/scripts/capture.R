@@ -2,7 +2,8 @@
 
 # Their code is run where it stands, so a function may be defined in it and called before the statement ends.
 RUN_IN_PLACE <- c("{", "(", "<-", "=", "if", "for", "while", "repeat", "switch", "local", "try", "tryCatch",
-                  "invisible", "withCallingHandlers", "suppressWarnings", "suppressMessages", "system.time")
+                  "invisible", "withCallingHandlers", "suppressWarnings", "suppressMessages", "system.time",
+                  "with", "capture.output", "test_that")
 # A function that ends in one of these is called for what it shows or writes.
 EFFECTS <- c("print", "plot", "hist", "barplot", "boxplot", "legend", "par", "dev.off", "ggsave")
 MOST_BYTES_OF_A_VARIABLE <- 1e6
@@ -29,13 +30,13 @@ run_watched <- function(node, evaluate) {
   names <- collect(node, names_in, named_functions = FALSE)
   defined <- if (is_call_to(node, c("<-", "="))) assigned_name(node)
   named_outside <<- union(named_outside, setdiff(names, defined))
-  outcome <- evaluate(if (is.null(defined)) watching_definitions(node) else map_calls(node, watching_definitions))
+  outcome <- evaluate(watching_definitions(node))
   for (name in names(globalenv())) {
     if (watch(name, globalenv()) && !identical(name, defined) && name %in% names) {
       watchers[[name]]$unseen <- "it is defined and used within one statement: define it before that"
     }
   }
-  note_unwatchable(node)
+  note_unwatchable(node, setdiff(names, defined))
   outcome
 }
 
@@ -45,7 +46,7 @@ again <- function(watcher, call, f, how, ...) {
   names(arguments) <- call$names
   if (!is.na(call$state)) list2env(watcher$states[[call$state]], globalenv())
   if (!is.null(call$draws)) assign(".Random.seed", spooled_argument(call$draws$start), globalenv())
-  repeating(how(f, arguments, ...))
+  repeating(how(f, arguments, ...), call$folder)
 }
 
 trace_again <- function(name, position, ...) {
@@ -86,18 +87,19 @@ findings <- function(watcher) {
   }
   joined <- function(name, empty) c(empty, unlist(lapply(calls, `[[`, name)))
   variables <- changing_variables(c(watcher$states, list(watcher$final_variables)))
-  body <- body(watcher$original)
   list(
     name = watcher$name, parameters = parameters_of(watcher$original), call_count = watcher$call_count,
     earlier_calls = watcher$earlier_calls, uses = as.character(intersect(watcher$uses, names(watchers))),
     unseen = watcher$unseen, is_named_outside = watcher$name %in% named_outside,
-    ends_in_effect = is_call_to(last_statement(body), EFFECTS), final_variables = variables[length(variables)],
-    returns_null = is.null(last_statement(body)) || any(grepl("return(NULL)", deparse(body), fixed = TRUE)),
+    ends_in_effect = is_call_to(last_statement(body(watcher$original)), EFFECTS),
+    final_variables = variables[length(variables)],
+    returns_null = says_null(watcher$original),
     calls = list(
-      number = column("number", 0), is_result = column("is_result", NA), problem = column("problem", NA_character_),
+      number = column("number", 0), caller = column("caller", NA_character_), problem = column("problem", NA_character_),
       variables = variables[column("state", NA_real_)], result = column("result", NA_real_),
       error = column("error", NA_character_), is_rejection = column("is_rejection", FALSE),
       random_start = column("start", NA_real_, draws), random_end = t(column("end", rep(NA_real_, 3), draws)),
+      first_file = column("first_file", 0), last_file = column("last_file", 0),
       argument_count = vapply(calls, function(call) length(call$arguments), 0)
     ),
     arguments = list(name = joined("names", character()), value = joined("arguments", numeric()),
@@ -109,9 +111,7 @@ capture_calls <- function(text, name, encoding, plots_to_file) {
   hide_watching(on_sending = function(watcher) if (is_from_outside(sys.nframe())) note_call_elsewhere(watcher))
   no_device <- options(device = if (plots_to_file) "pdf" else getOption("device"))
   failure <- run_file(text, name, encoding, run_watched)
-  # Rscript does this as it ends, and only then are some files complete.
-  grDevices::graphics.off()
-  for (connection in setdiff(getAllConnections(), 0:2)) try(flush(getConnection(connection)), silent = TRUE)
+  close_files()
   options(no_device)
   if (!is.null(failure)) return(list(failure = failure))
 

@@ -1,27 +1,37 @@
 # The script's code that is called but cannot be watched: the methods of its classes, and functions kept in a list or
 # an environment. Each is listed under a name, with the reason.
 
+# How far a list is searched for functions. A longer one holds data.
+MOST_DEPTH <- 3
+MOST_PARTS <- 30
+
 unwatchable <- character()
 
-# Look at what a statement has called, outside the functions that it defines.
-note_unwatchable <- function(statement) {
-  heads <- collect(statement, except = "quote", named_functions = FALSE, function(node) {
-    if (is.name(node[[1]]) || is_call_to(node[[1]], c("$", "[["))) list(node[[1]])
+# Look at what a statement has used, outside the functions that it defines.
+note_unwatchable <- function(statement, names) {
+  made <- collect(statement, except = "quote", named_functions = FALSE, function(node) {
+    head <- node[[1]]
+    if (is.name(head) || is_call_to(head, "$") && identical(head[[3]], quote(new))) all.vars(head)[1]
   })
-  for (head in unique(heads)) {
-    name <- all.vars(head)[1]
-    if (is.na(name) || !exists(name, globalenv(), inherits = FALSE)) next
-    holder <- peek(name, globalenv())
-    if (inherits(holder, c("R6ClassGenerator", "refObjectGenerator"))) {
-      makes_one <- is.name(head) || identical(head[[3]], quote(new))
-      if (makes_one) unwatchable[name] <<- "it is a class, whose methods are not checked"
-    } else if (is.call(head) && !inherits(holder, c("R6", "envRefClass"))) {
-      f <- plain_value(head, globalenv())
-      if (is_written_in_script(f) && is.null(watcher_of(f))) {
-        unwatchable[name] <<- "it holds functions, which are checked only if they have names of their own"
-      }
+  for (name in intersect(names, names(globalenv()))) {
+    value <- peek(name, globalenv())
+    if (inherits(value, c("R6ClassGenerator", "refObjectGenerator"))) {
+      if (name %in% made) unwatchable[name] <<- "it is a class, whose methods are not checked"
+    } else if (holds_unwatched_function(value, MOST_DEPTH)) {
+      unwatchable[name] <<- "it holds functions, which are checked only if they have names of their own"
     }
   }
+}
+
+# An object of a class is left out: a package's may hold anything, and the script's own come from a function or a
+# class that is listed.
+holds_unwatched_function <- function(value, depth) {
+  if (!depth || is.object(value) || identical(value, globalenv())) return(FALSE)
+  if (!is.list(value) && !is.environment(value)) return(FALSE)
+  parts <- if (is.list(value)) utils::head(value, MOST_PARTS) else lapply(utils::head(names(value), MOST_PARTS), peek, value)
+  any(vapply(parts, function(part) {
+    if (is_written_in_script(part)) is.null(watcher_of(part)) else holds_unwatched_function(part, depth - 1)
+  }, TRUE))
 }
 
 is_written_in_script <- function(f) typeof(f) == "closure" && identical(topenv(environment(f)), globalenv())

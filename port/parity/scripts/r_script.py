@@ -37,11 +37,11 @@ class RScript:
         if source.is_document:
             os.chdir(source.folder)
         outcome = self._r(
-            self._helpers["capture_calls"], source.code, source.name, self._encoding, not source.is_document
+            self._helpers["capture_calls"], source.runnable, source.name, self._encoding, not source.is_document
         )
         if "failure" in outcome:
             raise failure_to_run(source, outcome["failure"])
-        self._functions = list(map(_read_function, outcome["functions"]))
+        self._functions = [_read_function(captured, files) for captured in outcome["functions"]]
         unwatchable = {name: reason[0] for name, reason in dict(outcome["unwatchable"]).items()}
         values = Values(Path(outcome["spool"][0]), np.cumsum(outcome["sizes"], dtype=np.int64), self._encoding)
         return ScriptRun(self._functions, unwatchable, values, files.used())
@@ -70,7 +70,7 @@ class RScript:
         return traces
 
 
-def _read_function(captured: Mapping[str, Any]) -> RFunction:
+def _read_function(captured: Mapping[str, Any], files: FileWatch) -> RFunction:
     return RFunction(
         captured["name"][0],
         captured["parameters"]["names"],
@@ -83,18 +83,18 @@ def _read_function(captured: Mapping[str, Any]) -> RFunction:
         bool(captured["ends_in_effect"][0]),
         bool(captured["returns_null"][0]),
         _position(captured["final_variables"][0]),
-        list(_read_calls(captured["calls"], captured["arguments"])),
+        list(_read_calls(captured["calls"], captured["arguments"], files)),
     )
 
 
-def _read_calls(columns: Mapping[str, Any], arguments: Mapping[str, Any]) -> Iterator[Call]:
+def _read_calls(columns: Mapping[str, Any], arguments: Mapping[str, Any], files: FileWatch) -> Iterator[Call]:
     """The calls in what `findings` in capture.R gives."""
     given = zip(arguments["name"], map(_position, arguments["value"]), arguments["is_dot"], strict=True)
     for at, count in enumerate(columns["argument_count"]):
         own, end = list(itertools.islice(given, int(count))), columns["random_end"][at]
         yield Call(
             int(columns["number"][at]),
-            bool(columns["is_result"][at]),
+            columns["caller"][at],
             [(name, value) for name, value, is_dot in own if not is_dot],
             [(name, value) for name, value, is_dot in own if is_dot],
             columns["problem"][at],
@@ -104,6 +104,7 @@ def _read_calls(columns: Mapping[str, Any], arguments: Mapping[str, Any]) -> Ite
             bool(columns["is_rejection"][at]),
             _position(columns["random_start"][at]),
             None if np.isnan(end).any() else end.astype(int).tolist(),
+            files.changes(int(columns["first_file"][at]), int(columns["last_file"][at])),
         )
 
 

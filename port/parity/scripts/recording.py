@@ -9,7 +9,7 @@ from port import storage
 from port.errors import listing
 from port.files import StrPath
 from port.parity.r_calls import Answer, packed, unpacked
-from port.parity.r_files import UsedFiles, changed_files, content_hashes
+from port.parity.r_files import UsedFiles, added_files, changed_files, content_hashes, listings
 from port.parity.recordings import load_trace, store_trace
 from port.parity.scripts.calls import Call, RFunction, ScriptRun, Values
 from port.parity.sources import Source, relative_name
@@ -21,10 +21,16 @@ _BLOCK_BYTES = 2**24
 
 
 def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str], run: ScriptRun) -> None:
+    def stored_call(call: Call) -> storage.Content:
+        return vars(call) | {
+            "files": {relative_name(Path(file), source.folder): was for file, was in call.files.items()}
+        }
+
     with run.values.path.open("rb") as file:
         blocks = list(map(packed, iter(lambda: file.read(_BLOCK_BYTES), b"")))
     functions = [
-        vars(function) | {"calls": list(map(vars, function.calls)), "traces": list(map(store_trace, function.traces))}
+        vars(function)
+        | {"calls": list(map(stored_call, function.calls)), "traces": list(map(store_trace, function.traces))}
         for function in run.functions
     ]
     data_files = [file for file in run.files.read if relative_name(file, source.folder) not in sourced_files]
@@ -32,6 +38,8 @@ def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str]
         "script": source.fingerprint(),
         "sourced": sourced_files,
         "read": content_hashes(data_files, source.folder),
+        "listed": listings(run.files, source.folder),
+        "runnable": source.runnable_hash(),
         "written": [relative_name(file, source.folder) for file in run.files.written],
         "functions": functions,
         "unwatchable": run.unwatchable,
@@ -45,8 +53,13 @@ def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str]
 def read_recording(path: StrPath, source: Source, folder: Path) -> ScriptRun:
     """The recorded run, unless the code or the data has changed. Its values are unpacked into `folder`."""
 
+    def call(stored: storage.Content) -> Call:
+        paths = {(source.folder / name).resolve(): has_changed for name, has_changed in stored["files"].items()}
+        files: storage.Content = {"files": {str(path): was or not path.exists() for path, was in paths.items()}}
+        return Call(**stored | files)
+
     def function(stored: storage.Content) -> RFunction:
-        calls = [Call(**call) for call in stored["calls"]]
+        calls = list(map(call, stored["calls"]))
         parts: storage.Content = {"calls": calls, "traces": list(map(load_trace, stored["traces"]))}
         return RFunction(**stored | parts)
 
@@ -58,15 +71,16 @@ def read_recording(path: StrPath, source: Source, folder: Path) -> ScriptRun:
         read, written = ((source.folder / name for name in names) for names in (stored["read"], stored["written"]))
         files = UsedFiles((*read, *(source.folder / name for name in stored["sourced"])), tuple(written))
         run = ScriptRun(list(map(function, stored["functions"])), dict(stored["unwatchable"]), values, files)
-        return {name: stored[name] for name in ("script", "sourced", "read")}, run
+        return {name: stored[name] for name in ("script", "runnable", "sourced", "read", "listed")}, run
 
     origin, run = storage.read(path, {KIND: recording})
     remedy = f"Where R is installed, record it again with --record {path}."
-    if origin["script"] != source.fingerprint() or not source.still_has(origin["sourced"]):
+    is_same_code = origin["script"] == source.fingerprint() and origin["runnable"] in (None, source.runnable_hash())
+    if not is_same_code or not source.still_has(origin["sourced"]):
         raise ValueError(
             f"{path} was recorded from other R code than {source.name} and the files that it sources now hold. {remedy}"
         )
-    if changed := changed_files(origin["read"], source.folder):
+    if changed := changed_files(origin["read"], source.folder) + added_files(origin["listed"], source.folder):
         raise ValueError(f"{path} was recorded from other data than {listing(changed)} now holds. {remedy}")
     return run
 
@@ -82,19 +96,21 @@ def _from_version_2(stored: storage.Content) -> storage.Content:
 
     def function(old: storage.Content) -> storage.Content:
         positions = [added(unpacked(value)) for value in old["values"]]
-        is_result = not any(old["name"] in other["uses"] for other in stored["functions"] if other is not old)
-        calls = [call(each, positions, is_result) for each in old["calls"]]
+        users = (other["name"] for other in stored["functions"] if other is not old and old["name"] in other["uses"])
+        caller = next(users, None)
+        calls, is_result = [call(each, positions, caller) for each in old["calls"]], caller is None
         unseen = "the script calls an earlier definition of it too" if old["earlier_calls"] and is_result else None
         kept = {name: part for name, part in old.items() if name != "values"}
         return kept | {"calls": calls, "unseen": unseen, "is_named_outside": is_result, "final_variables": None}
 
-    def call(old: storage.Content, positions: list[int | None], is_result: bool) -> storage.Content:
+    def call(old: storage.Content, positions: list[int | None], caller: str | None) -> storage.Content:
         answer = Answer.load(old["answer"])
         state = answer.random_state
         return {
             **{kind: [(name, positions[at]) for name, at in old[kind]] for kind in ("named", "dots")},
             "number": old["number"],
-            "is_result": is_result,
+            "caller": caller,
+            "files": {},
             "problem": old["problem"],
             "variables": added(unpacked(old["variables"])),
             "result": added(answer.result),
@@ -106,5 +122,12 @@ def _from_version_2(stored: storage.Content) -> storage.Content:
 
     functions = list(map(function, stored["functions"]))
     ends = np.cumsum(list(map(len, values)), dtype=np.int64)
-    unknown: storage.Content = {"read": {}, "written": [], "unwatchable": {}, "encoding": None}
+    unknown: storage.Content = {
+        "read": {},
+        "listed": {},
+        "written": [],
+        "unwatchable": {},
+        "encoding": None,
+        "runnable": None,
+    }
     return stored | unknown | {"functions": functions, "values": list(map(packed, values)), "ends": ends}

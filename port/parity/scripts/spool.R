@@ -3,7 +3,7 @@
 
 MOST_WAITING_BYTES <- 4e6
 
-spool_path <- tempfile()
+spool_path <- tempfile("nnport")
 spooled_sizes <- numeric()
 waiting_values <- list()
 waiting_bytes <- 0

@@ -14,7 +14,7 @@ from port.parity.differences import first_difference, opaque_part
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, loose_name, python_name
 from port.parity.python_files import on_scratch_files
 from port.parity.python_module import load_module, running
-from port.parity.r_calls import Attempt, Twin
+from port.parity.r_calls import RETURNS_NOTHING, Attempt, Twin
 from port.parity.scripts.arguments import Binder
 from port.parity.scripts.calls import Call, RFunction, Values
 from port.parity.scripts.report import FunctionResult
@@ -80,7 +80,7 @@ class Translation:
     def check(self, r_function: RFunction) -> tuple[FunctionResult, int | None]:
         """A function's verdict, and the position of its first call that differs."""
         twin_name, calls = self._twin_names.get(r_function.name), r_function.calls
-        is_result = r_function.unseen is not None or any(call.is_result for call in calls)
+        is_result = r_function.unseen is not None or any(call.caller is None for call in calls)
         left_out = 0 if self._options.sample else r_function.call_count - len(calls)
         # A call that was left out may be one that differs, or one that the script made from outside.
         is_required = is_result or bool(left_out and (twin_name or r_function.is_named_outside))
@@ -150,8 +150,7 @@ class Translation:
                 else:  # a value is a difference from a NULL that R returns on purpose
                     is_for_effect = not has_value and not r_function.returns_null
                 if is_for_effect:
-                    reason = "it returns nothing, and what it prints, draws or writes is not compared"
-                    attempt = Attempt(NOT_CHECKED, reason)
+                    attempt = Attempt(NOT_CHECKED, RETURNS_NOTHING)
             replay.largest_error = max(replay.largest_error, attempt.largest_error)
             if attempt.verdict == DIFFERS:
                 replay.failure = position, attempt
@@ -237,7 +236,7 @@ def _paired_names(r_names: list[str], python_names: list[str]) -> dict[str, str]
 
 def _what_is_left(r_function: RFunction, replay: _Replay, left_out: int) -> str | None:
     """Why a function of which no call differs still does not agree."""
-    needed = [reason for call, reason in replay.unchecked if call.is_result or not replay.agreeing]
+    needed = [reason for call, reason in replay.unchecked if call.caller is None or not replay.agreeing]
     if needed or r_function.unseen:
         return needed[0] if needed else r_function.unseen
     if replay.errors == replay.agreeing:

@@ -127,10 +127,12 @@ def _check_functions(
     run: ScriptRun, translation: Remote, skipped: set[str]
 ) -> tuple[list[FunctionResult], dict[str, int]]:
     """Each function's verdict, and for those that differ the position of the first such call."""
-    functions = [function for function in run.functions if function.name not in skipped]
-    if not any(call.is_result for function in functions for call in function.calls):
-        # Where a script does all its work in a main() that is skipped, the calls that are left stand for it.
-        functions = [replace(it, calls=[replace(call, is_result=True) for call in it.calls]) for it in functions]
+    # What a skipped function would have covered is left to the calls that it made.
+    functions = [
+        replace(it, calls=[replace(call, caller=None) if call.caller in skipped else call for call in it.calls])
+        for it in run.functions
+        if it.name not in skipped
+    ]
     results = {it.name: FunctionResult(it.name, None, SKIPPED, it.call_count) for it in run.functions}
     failing = {}
     for function in functions:

@@ -11,7 +11,7 @@ MOST_BYTES_OF_VARIABLES <- 2e7  # that a function reads, in all the states that 
 watchers <- new.env()
 open_calls <- list()  # the kept calls that have not ended
 process <- Sys.getpid()
-elsewhere_path <- tempfile()  # lists the functions that the script calls in other processes
+elsewhere_path <- tempfile("nnport")  # lists the functions that the script calls in other processes
 
 next_kept_call <- function(number, bytes) {
   if (bytes > MOST_BYTES) return(number * GROWTH_WHEN_LARGE)
@@ -61,14 +61,19 @@ state_of_variables <- function(watcher) {
   count + 1
 }
 
-# Whether the call in the frame `depth` was made by the script itself, and not by one of its functions.
-is_from_outside <- function(depth) {
-  callers <- chain_of_callers(depth)[-1]
-  callers <- callers[callers > 0]
-  if (any(callers %in% vapply(open_calls, `[[`, 0, "depth"))) return(FALSE)
-  for (at in if (any_calls_left_out) callers) if (!is.null(watcher_of(sys.function(at)))) return(FALSE)
-  TRUE
+# The script's function that made the call in the frame `depth`. It is NA if the script itself did.
+caller_of <- function(depth) {
+  open_depths <- vapply(open_calls, `[[`, 0, "depth")
+  for (at in chain_of_callers(depth)[-1]) {
+    watcher <- if (at %in% open_depths) open_calls[[match(at, open_depths)]]$watcher
+    if (is.null(watcher) && any_calls_left_out && at > 0) watcher <- watcher_of(sys.function(at))
+    if (!is.null(watcher)) return(watcher$name)
+  }
+  NA_character_
 }
+
+is_from_outside <- function(depth) is.na(caller_of(depth))
+
 any_calls_left_out <- FALSE
 
 note_call_elsewhere <- function(watcher) cat(watcher$name, "\n", sep = "", file = elsewhere_path, append = TRUE)
@@ -82,7 +87,9 @@ enter <- function(watcher, frame, depth) {
   call <- list2env(list(watcher = watcher, frame = frame, depth = depth, number = watcher$due))
   watcher$due <- next_kept_call(call$number, watcher$bytes)
   if (watcher$due > call$number + 1) any_calls_left_out <<- TRUE
-  call$is_result <- is_from_outside(depth)
+  call$caller <- caller_of(depth)
+  call$folder <- getwd()
+  call$first_file <- note_files_afresh()
   call$state <- state_of_variables(watcher)
   call$held <- tryCatch(hold_arguments(watcher$original, frame), error = function(error) NULL)
   call$log <- start_draw_log(depth, function() !is.null(call$held) && has_arguments_left(call$held))
@@ -109,13 +116,14 @@ leave <- function(frame, result) {
 
 keep <- function(call, outcome) {
   watcher <- call$watcher
+  outcome$last_file <- file_uses
   outcome$draws <- end_draw_log(call$log)
   if (isTRUE(outcome$draws$is_mixed)) outcome$problem <- "an argument draws random numbers between its own draws"
   if (!is.null(outcome$draws)) outcome$draws$start <- spool(outcome$draws$start)
   # Taken out of the watcher while it grows, or R would copy the whole list each time.
   calls <- watcher$calls
   watcher$calls <- NULL
-  calls[[length(calls) + 1]] <- c(list(number = call$number, is_result = call$is_result, state = call$state), outcome)
+  calls[[length(calls) + 1]] <- c(mget(c("number", "caller", "state", "folder", "first_file"), call), outcome)
   watcher$calls <- calls
 }
 
@@ -204,7 +212,7 @@ watcher_of <- function(f) Find(function(watcher) is_watched_by(f, watcher), as.l
 
 # Not a package's function under another name, nor an object such as an ecdf or a class's generator.
 is_scripts_function <- function(f) {
-  typeof(f) == "closure" && !isS4(f) && !isNamespace(environment(f)) && (!is.object(f) || is_written_in_script(f))
+  typeof(f) == "closure" && !isS4(f) && !isNamespace(environment(f)) && !inherits(f, "stepfun")
 }
 
 # Watch the variable `name`, if it is a function that is not watched yet. Gives whether its calls went unseen until now.
@@ -219,7 +227,7 @@ watch <- function(name, env) {
     if (!is.null(earlier)) {
       watcher$position <- earlier$position
       watcher$earlier_calls <- earlier$earlier_calls + call_count(earlier)
-      watcher$unseen <- if (any(vapply(earlier$calls, `[[`, TRUE, "is_result"))) REDEFINED else earlier$unseen
+      watcher$unseen <- if (anyNA(vapply(earlier$calls, `[[`, "", "caller"))) REDEFINED else earlier$unseen
     }
     for (each in as.list(watchers, all.names = TRUE)) each$reached <- NULL
   }

@@ -97,6 +97,12 @@ class _Reader:
         }
 
     def read(self) -> RObject:
+        try:
+            return self.outermost_item()
+        finally:
+            self.readers.clear()  # they refer to this reader, which would keep its bytes in memory
+
+    def outermost_item(self) -> RObject:
         waiting: list[Reading] = []
         request = None
         for _ in range(MAX_OBJECTS):
