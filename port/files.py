@@ -151,11 +151,11 @@ def _obstacle(path: StrPath) -> str | None:
     status, folder = _status(path), Path(os.path.realpath(expanded(path))).parent
     if os.fspath(path).endswith(("/", os.sep)) or (status and stat.S_ISDIR(status.st_mode)):
         return "that is the name of a folder. Give the name of a file"
+    if status and not stat.S_ISREG(status.st_mode):  # a device or a pipe; Windows' NUL even claims to be read-only
+        return None
     # The system lets an administrator write to any file, but one that is marked read-only is meant to be kept.
     if status and not (status.st_mode & 0o222 and os.access(expanded(path), os.W_OK)):
         return "it is read-only. Make it writable, or choose another name"
-    if status and not stat.S_ISREG(status.st_mode):
-        return None
     if not folder.is_dir():
         return "its folder does not exist. Create it, or choose another"
     if not os.access(folder, os.W_OK | os.X_OK):

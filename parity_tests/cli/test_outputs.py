@@ -121,6 +121,10 @@ def test_a_reader_that_stops_early_on_windows_ends_the_job_quietly(folder, out):
     assert (done.returncode, done.stderr) == (141, "")
 
 
+def test_an_output_can_be_thrown_away(nnport, folder):
+    assert nnport("predict", "model", "rows.csv", "--out", os.devnull) == (0, "", "")
+
+
 def test_a_name_that_starts_with_a_tilde_is_a_file(nnport, folder):
     (folder / "rows.csv").rename("~rows.csv")
     assert nnport("predict", "model", "~rows.csv", "--out", "~new.csv")[0] == 0
