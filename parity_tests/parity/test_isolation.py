@@ -2,10 +2,10 @@
 
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -55,16 +55,18 @@ def test_python_that_exits_or_waits_is_never_a_pass(no_r, nnport, tmp_path, stat
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_ctrl_c_stops_r_and_leaves_no_worker(live_r, tmp_path, jobs):  # P10
     marker = tmp_path / "pid"
-    r_file = r_that(tmp_path, f"cat(Sys.getpid(), file = {json.dumps(str(marker))}); repeat {{}}")
+    os.mkfifo(marker)  # the checked code can change no plain file
+    pipe = os.open(marker, os.O_RDWR)
+    r_file = r_that(tmp_path, f"cat(Sys.getpid(), '', file = {json.dumps(str(marker))}); repeat {{}}")
     command = [sys.executable, "-m", "port", "parity", "--r-file", r_file, "--seed", "1", "2", "--jobs", str(jobs)]
     restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.DEVNULL, preexec_fn=restore) as process:
-        while not (marker.exists() and marker.read_text()) and process.poll() is None:
-            time.sleep(0.05)
+        pid = int(os.read(pipe, 100).split()[0]) if select.select([pipe], [], [], 60)[0] else None
+        os.close(pipe)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
     with pytest.raises(ProcessLookupError):
-        os.kill(int(marker.read_text()), 0)
+        os.kill(pid, 0)
 
 
 def test_the_folders_profile_and_workspace_are_not_loaded(live_r, tmp_path):  # P11

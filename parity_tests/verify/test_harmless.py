@@ -8,7 +8,7 @@ from types import ModuleType
 
 import pytest
 
-from parity_tests.support import write
+from parity_tests.support import REFERENCE, ROOT, edited, write
 from port.parity import Pair, verify
 from port.parity.python_files import on_scratch_files
 
@@ -134,3 +134,16 @@ def test_no_output_replaces_a_file_that_either_side_reads(folder, nnport, option
     before = contents(folder)
     status, _, err = nnport("verify", "a.R", "a.py", option, name)
     assert status == 2 and "would overwrite" in err and contents(folder) == before
+
+
+@pytest.mark.live_r
+def test_the_courses_check_changes_no_file_and_replaces_none_that_the_code_reads(folder, nnport):
+    writing = ("get_cost <- function(x, y, cache) {", "get_cost <- function(x, y, cache) { cat(1, file = 'mine.csv');")
+    write(folder / "network.R", edited(REFERENCE.read_text(), writing))
+    write(folder / "a.R", "source('network.R')")
+    python = (ROOT / "parity_tests" / "support" / "plain_translation.py").read_text()
+    write(folder / "a.py", python + "open('data/rows.csv').read(); np.savetxt('mine.csv', [0])")
+    before = contents(folder)
+    for option, name in (("--out", "data/rows.csv"), ("--record", "network.R")):
+        status, _, err = nnport("parity", "--r-file", "a.R", "--py-file", "a.py", "--iters", 2, option, name)
+        assert status == 2 and "would overwrite" in err and contents(folder) == before

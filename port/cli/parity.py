@@ -54,6 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
         **options.given(arguments, *options.NETWORK_OPTIONS, "sep", "dec", "header", "encoding", "na"),
         measure_sensitivity=bool(arguments.html),
     )
+    options.check_outputs(arguments, *report.used_files)
     if arguments.out or arguments.html:
         from port.report.parity import write_parity_csv, write_parity_page
 

@@ -87,17 +87,21 @@ using_path <- function(name, parameter, access, path_to_use) {
   bquote(if (!identical(paths <- .(path_to_use)(c(...), .(access)), c(...))) return(.(get(name, baseenv()))(paths)))
 }
 
-# Evaluate `code`, which makes a call again, without letting it change a file. It runs in the stand-in for `folder`, so
-# that compiled code, such as that of unzip, writes there too.
+# Evaluate `code`, which makes a call again, without letting it change a file.
 repeating <- function(code, folder = getwd()) {
   before <- getwd()
-  is_repeating <<- TRUE
   on.exit({
     is_repeating <<- FALSE
     rs_setwd(before)
   })
-  rs_setwd(stand_in_for(folder, "into"))
+  use_stand_ins(folder)
   code
+}
+
+# R moves to the stand-in for `folder`, so that compiled code, such as that of unzip, writes there too.
+use_stand_ins <- function(folder = getwd()) {
+  is_repeating <<- TRUE
+  rs_setwd(stand_in_for(folder, "into"))
 }
 
 # Do what Rscript does as it ends, since only then are some files complete. A repeated call that writes to a connection

@@ -12,7 +12,7 @@ import tempfile
 import threading
 import types
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -86,14 +86,15 @@ class _Redirection:
 
 
 _current: _Redirection | None = None
+_for_good = ExitStack()
 
 
 @contextmanager
-def on_scratch_files() -> Iterator[set[str]]:
-    """Within this, Python changes none of the user's files. It yields the absolute paths of those that are opened."""
+def on_scratch_files() -> Iterator[None]:
+    """Within this, Python changes none of the user's files."""
     global _current
     if _current is not None:
-        yield _current.opened
+        yield
         return
     replacements = _replacements()
     names = _places(len(sys.modules), id(next(reversed(sys.modules.values()))))
@@ -102,7 +103,7 @@ def on_scratch_files() -> Iterator[set[str]]:
     try:
         for home, name, original in places:
             home[name] = replacements[id(original)]
-        yield redirection.opened
+        yield
     finally:
         _current = None
         for home, name, original in places:
@@ -111,6 +112,15 @@ def on_scratch_files() -> Iterator[set[str]]:
             if redirection.scratch.holds("."):
                 os.chdir(redirection.scratch.real_path("."))
         redirection.scratch.remove()
+
+
+def stay_on_scratch_files() -> None:
+    """`on_scratch_files` for the rest of a worker's life."""
+    _for_good.enter_context(on_scratch_files())
+
+
+def opened_files() -> list[str]:
+    return sorted(_current.opened) if _current else []
 
 
 @contextmanager

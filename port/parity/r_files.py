@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from port.parity.bridge import R
 from port.parity.scratch import Scratch, stamp
 from port.parity.sources import relative_name
+from port.parity.tracing import R_TRACER
 
 # What lies here belongs to the machine, so it is no part of a recording.
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share", sys.prefix)
@@ -39,7 +40,7 @@ class FileWatch:
         self._uses: list[_Use] = []
         self._scratch = Scratch()
         self._temporary = Path(tempfile.gettempdir()).resolve()  # the worker's own, which holds R's
-        r(helpers["watch_files"], r.callback(_of_texts(self._note)), r.callback(_of_texts(self._scratch.path_for)))
+        r(helpers["watch_files"], r.callback(_of_texts(self._note)), r.callback(_of_texts(self._stand_in)))
 
     @property
     def use_count(self) -> int:
@@ -65,10 +66,23 @@ class FileWatch:
         is_systems = any(map(path.is_relative_to, _SYSTEM_FOLDERS)) and not path.is_relative_to(Path.cwd())
         return not is_systems and not path.is_relative_to(self._temporary)
 
+    def _stand_in(self, name: str, access: str) -> str:
+        if access == "read":
+            self._note(name, access)
+        return self._scratch.path_for(name, access)
+
     def _note(self, name: str, access: str) -> None:
         self._uses.append(_Use(Path(), access, None))  # R has counted it, even if it turns out to be no path
         path = self._scratch.real_path(name)
         self._uses[-1] = _Use(path, access, stamp(path))
+
+
+def watch_without_changes(r: R) -> FileWatch:
+    """From now on, this R changes none of the user's files."""
+    helpers = r.load(R_TRACER, Path(__file__).with_name("files.R"))
+    files = FileWatch(r, helpers)
+    r(helpers["use_stand_ins"])
+    return files
 
 
 def _first_of_each(uses: list[_Use]) -> list[_Use]:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Collection, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -136,8 +136,10 @@ def check(
     )
     with contextlib.closing(sessions):
         if r_files.several:
-            return _check_r_files(sessions, r_files, py_files.paths[0], runs, jobs)
-        return _check_python_files(sessions, r_files.paths[0], py_files, runs, jobs, record)
+            report: Report | FilesReport = _check_r_files(sessions, r_files, py_files.paths[0], runs, jobs)
+        else:
+            report = _check_python_files(sessions, r_files.paths[0], py_files, runs, jobs, record)
+    return replace(report, used_files=tuple(sorted(sessions.read_files)))
 
 
 def assert_parity(
@@ -266,6 +268,7 @@ def _check_python_files(
 
     outcomes = spread(check_run, runs, 1 if len(files.paths) > 1 else jobs, "Seeds")
     if record is not None:
+        check_output(record, *sessions.read_files)
         recording.write(record, [captured for _, captured in outcomes if captured])
     by_file = zip(files.paths, zip(*(results for results, _ in outcomes), strict=True), strict=True)
     checked = [

@@ -46,6 +46,9 @@ class LiveR:
         self._drifts: list[Drift] = []
         self.reference: Reference = self._session.reference()
 
+    def read_files(self) -> list[str]:
+        return self._session.read_files()
+
     def walk(self) -> Walk:
         with self._lock:
             if not self._walks:
@@ -107,6 +110,9 @@ class Session:
             arithmetic=r.helper("arithmetic_sample", sample_matrix()) if self._settings.exact else None,
             leaves_stream_elsewhere=next_draw != draw_after_wide_layer(self._settings.seed),
         )
+
+    def read_files(self) -> list[str]:
+        return list(map(str, self._r.files.used().read))
 
     def walk(self) -> Walk:
         start = self._asked["random_params"]

@@ -25,6 +25,7 @@ from port.parity.course.signatures import (
     outputs_of,
 )
 from port.parity.course.steps import FIRST_STEPS, Step, take_steps
+from port.parity.r_files import watch_without_changes
 from port.parity.sources import Source, read_r
 from port.parity.tracing import Trace, trace_r
 from port.parity.worker import send_progress
@@ -126,6 +127,7 @@ class RCode(Side):
             sources = [Source("/".join(_OUR_R), ours.code, ours.sha256)]
         else:  # a document may show the functions in chunks that it does not run
             sources = [read_r(path, unevaluated=unevaluated, encoding=encoding) for unevaluated in (False, True)]
+        self.files = watch_without_changes(self._r)
         source, script = sources[0], self._definitions(sources[0])
         if sources[-1].code != source.code and {*FUNCTIONS} - {SIGMOID, *script["parameters"]}:
             source, script = sources[-1], self._definitions(sources[-1])

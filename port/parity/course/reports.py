@@ -1,7 +1,7 @@
 """What `check` returns: the report on one file, or on several."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from textwrap import indent
 from typing import Any
 
@@ -43,6 +43,7 @@ class Report:
     data: str
     python_code: str
     file: str
+    used_files: tuple[str, ...] = field(default=(), compare=False)  # so that no output takes their place
 
     @property
     def verdict(self) -> str:
@@ -147,6 +148,7 @@ class FilesReport:
     """
 
     files: tuple[CheckedFile, ...]
+    used_files: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def verdict(self) -> str:

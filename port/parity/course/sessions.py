@@ -20,8 +20,9 @@ from port.parity.course.results import Result
 from port.parity.course.settings import Settings
 from port.parity.course.stages import Examination, examine
 from port.parity.course.submissions import require_code
+from port.parity.python_files import opened_files, stay_on_scratch_files
 from port.parity.sources import read_python
-from port.parity.worker import Worker
+from port.parity.worker import Worker, WorkerStopped
 from port.progress import progress
 
 T = TypeVar("T")
@@ -41,6 +42,7 @@ class Sessions:
     measure_sensitivity: bool
     shows_iterations: bool
     several_python_files: bool
+    read_files: set[str] = field(default_factory=set)  # by any of the code that has been checked
     _workers: list[Worker] = field(default_factory=list)
     _unused: list[Worker] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -61,6 +63,7 @@ class Sessions:
             if settings.exact:
                 self._require_exactness(r)
             yield r
+            self.read_files.update(r.read_files() if isinstance(r, LiveR) else ())
 
     def examine(self, path: StrPath | None, r: RRun) -> Result:
         """Check one Python file, or the port, against one run of R."""
@@ -73,8 +76,14 @@ class Sessions:
             else:
                 source = read_python(path)
                 worker = stack.enter_context(self._python_worker(str(path)))
+                worker.call(stay_on_scratch_files)
+                stack.callback(self._note_opened_files, worker)
                 examination = worker.create(Examination, source, *arguments, {})
             return examine(examination, r, measure_sensitivity=self.measure_sensitivity)
+
+    def _note_opened_files(self, worker: Worker) -> None:
+        with contextlib.suppress(WorkerStopped):  # which the examination has reported
+            self.read_files.update(worker.call(opened_files))
 
     def _live_or_bundled(self, stack: contextlib.ExitStack, path: StrPath | None, settings: Settings) -> RRun:
         label = f"Seed {settings.seed}, iterations run in R"

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -12,7 +12,6 @@ import numpy as np
 from port.errors import counted, listing
 from port.parity.differences import first_difference, opaque_part
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, loose_name, python_name
-from port.parity.python_files import on_scratch_files
 from port.parity.python_module import load_module, running
 from port.parity.r_calls import RETURNS_NOTHING, Attempt, Twin
 from port.parity.scripts.arguments import Binder
@@ -58,14 +57,12 @@ class _Replay:
 
 
 class Translation:
-    """A Python file that has been run. From then on, nothing in this process changes the user's files."""
+    """A Python file that has been run."""
 
     def __init__(self, source: Source, r_names: list[str], values: Values, options: Options) -> None:
         self._source, self._values, self._options = source, values, options
         if source.is_document:
             os.chdir(source.folder)
-        self._for_good = ExitStack()
-        self._opened = self._for_good.enter_context(on_scratch_files())
         self._variables = vars(load_module(source))
         self._failures: dict[str, tuple[RFunction, _Replay]] = {}
         absent = [name for name in options.names.values() if not callable(self._variables.get(name))]
@@ -73,9 +70,6 @@ class Translation:
             raise ValueError(f"{source.name} has no function {listing(absent)}. Correct the name in --map.")
         python_names = [name for name, value in self._variables.items() if callable(value)]
         self._twin_names = _paired_names(r_names, python_names) | dict(options.names)
-
-    def opened_files(self) -> list[str]:
-        return sorted(self._opened)
 
     def check(self, r_function: RFunction) -> tuple[FunctionResult, int | None]:
         """A function's verdict, and the position of its first call that differs."""

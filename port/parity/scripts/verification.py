@@ -10,6 +10,7 @@ from port.errors import listing
 from port.files import StrPath, check_output
 from port.parity.closeness import check_tolerances
 from port.parity.divergence import NOT_CHECKED, Divergence
+from port.parity.python_files import opened_files, stay_on_scratch_files
 from port.parity.python_module import check_syntax
 from port.parity.scratch import keeping
 from port.parity.scripts.calls import RFunction, ScriptRun
@@ -105,10 +106,11 @@ def verify(
         _refuse_unknown(skipped, [*names, *run.unwatchable], r_file, "--skip")
         once_ended.enter_context(keeping(run.files.written))
 
+        python.call(stay_on_scratch_files)
         translation = python.create(Translation, py_source, names, run.values, options)
         results, failing = _check_functions(run, translation, skipped)
         divergences = list(_explain(run.functions, failing, translation, script))
-        used_files = (*(str(file) for file in (*run.files.read, *run.files.written)), *translation.opened_files())
+        used_files = (*(str(file) for file in (*run.files.read, *run.files.written)), *python.call(opened_files))
         if record is not None and script is not None:
             check_output(record, *used_files)
             traced = zip(run.functions, script.first_traces(), strict=True)
