@@ -83,6 +83,8 @@ DIFFERENT = [
     ("list(a = 1, b = 2)", {"a": 1}, "names", ""),
     ("c(a = 1)", {"b": 1}, "names", ""),
     ("table(c(1, 2))", pd.Series([5, 6]).value_counts(), "names", ""),
+    ("table(c(1, 2))", pd.Series([0, 1]).value_counts(), "names", ""),
+    ("30", dt.timedelta(seconds=30), "value", ""),
     ("table(c(2, 3))", pd.Series([1, 2]).value_counts(), "names", ""),
     ("factor(c('b', 'a'), c('b', 'a'))", pd.Categorical(["b", "a"]), "levels", ""),
     ("factor(c('b', 'a'))", [2, 1], "value", "[1]"),

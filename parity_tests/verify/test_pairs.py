@@ -232,3 +232,12 @@ def test_recording_in_several_processes_keeps_every_answer_and_replaces_a_damage
     assert "is damaged. Where R is installed" in run_pytest(tmp_path, "--stored-r").stdout
     assert "3 passed" in run_pytest(tmp_path, "-p", "xdist", "-n", "3", "--record-r").stdout
     assert "3 passed" in run_pytest(tmp_path, "--stored-r").stdout
+
+
+def test_a_function_with_a_memory_is_not_answered_from_the_store(tmp_path):
+    r_file = write(tmp_path / "m.R", "n <- 0; next_id <- function() n <<- n + 1")
+    pair, answers = stored_pair(tmp_path / "test_it.py", "next_id", int, r_file, recording=True)
+    assert pair.r_result() < pair.r_result()
+    answers.save()
+    with pytest.raises(NotRecorded, match="needs live R"):
+        stored_pair(tmp_path / "test_it.py", "next_id", int, r_file)[0].r_result()

@@ -55,10 +55,11 @@ CASES = {
         """
         metrics <- list(errors = list(rmse = function(x) x)); sapply(metrics$errors, function(f) f(1))
         e <- new.env(); writeLines("inside <- function(x) x", "e.R"); source("e.R", local = e); sapply(1:2, e$inside)
+        model <- structure(list(predict = function(x) x), class = "mine"); model$predict(1)
         composed <- purrr::compose(sqrt, abs); composed(-4); with(women, { within.it <- function(x) x; within.it(1) })
         """,
         "def inside(x): return 0\ndef composed(x): return 0\ndef within_it(x): return 0",
-        {"metrics": "left", "inside": "differs", "composed": "differs", "within.it": "differs"},
+        {"metrics": "left", "model": "left", "inside": "differs", "composed": "differs", "within.it": "differs"},
     ),
     "files that change": (
         """
@@ -111,6 +112,32 @@ CASES = {
         def choosy(x): return {"a": "a"}[x]
         """,
         {"refuses": "left", "lacking": "left", "asking": "left", "choosy": "agrees"},
+    ),
+    "an error by chance": (
+        """
+        weighed <- function(x, w) { stopifnot(x > 0); x * w }; weighed(1, 2); try(weighed(-1, sqrt(2)))
+        size.of <- function(x) { stopifnot(x > 0); length(x) }; size.of(c(1, 2)); try(size.of(-1))
+        warm <- function(x) x; warm(1)
+        """,
+        """
+        def weighed(x, w): return x * w
+        def size_of(x): return len(x)
+        def warm(x, seen=[]): return seen.append(x) or seen[1]
+        """,
+        {"weighed": "left", "size.of": "differs", "warm": "differs"},
+    ),
+    "state that Python shares": (
+        """
+        W <- c(1, 3); total <- function() sum(W); shares <- function() W / sum(W); shares(); total()
+        summed <- function(x) list(sum = sum(x)); summed(1:2); summed(1:3)
+        """,
+        """
+        W = np.array([1.0, 3])
+        def total(): return W.sum()
+        def shares(): return np.divide(W, W.sum(), out=W)
+        def summed(x, out={}): return out.update(sum=x.sum()) or out
+        """,
+        {"total": "differs", "summed": "left"},
     ),
     "one wrong call of many": (
         "rare <- function(i) if (i == 700) 0 else i; for (i in 1:1000) rare(i)",
@@ -170,7 +197,9 @@ CASES = {
         {"hour": "agrees"},
     ),
 }
-IMPORTS = "!pip install numpy\nimport os\nimport numpy as np\nfrom scipy import stats\nfrom port import r\n"
+IMPORTS = (
+    "!pip install numpy\nimport os\nimport xgboost\nimport numpy as np\nfrom scipy import stats\nfrom port import r\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -250,10 +279,13 @@ def test_a_recording_is_refused_once_its_data_has_changed_but_not_for_absent_dat
 
 
 def test_a_recording_is_refused_once_a_folder_that_r_listed_has_more_data(files):
-    pair = files("f <- function(x) x; f(sapply(list.files(pattern = 'csv'), scan))", "def f(x): return x")
+    pair = files(
+        "f <- function(x) x; f(sapply(list.files(pattern = 'csv', recursive = TRUE), scan))", "def f(x): return x"
+    )
     write(Path("a.csv"), "1")
     assert verify(*pair, record="calls.nnport") and verify(*pair, against="calls.nnport")
-    write(Path("b.csv"), "2")
+    Path("more").mkdir()
+    write(Path("more/b.csv"), "2")
     with pytest.raises(ValueError, match="b.csv"):
         verify(*pair, against="calls.nnport")
 

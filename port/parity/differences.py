@@ -157,7 +157,7 @@ class _Comparison:
         return None
 
     def _differing(self, expected: Cells, yours: Cells) -> np.ndarray:
-        if _sort(expected) != _sort(yours):
+        if _sort(expected) != _sort(yours) or (yours.unit and not expected.unit):  # a number does not say its unit
             return ~(expected.missing & yours.missing)
         if expected.kind == "text":
             return np.asarray(expected.values != yours.values)

@@ -52,7 +52,7 @@ watch_files <- function(note, stand_in) {
     for (at in which(!is.na(paths) & !paths %in% NOT_FILES)) {
       path <- paths[[at]]
       if (any(startsWith(path, rs_own)) || !validEnc(path) || nchar(path, "bytes") > 4096) next
-      key <- paste(getwd(), path, access == "list")
+      key <- paste(getwd(), path, access %in% c("list", "walk"))
       if (is_repeating) {
         paths[at] <- stand_in(path, access)
       } else if (is.null(noted[[key]])) {
@@ -83,6 +83,7 @@ watch_files <- function(note, stand_in) {
 # The statement that passes one parameter of the function `name` through `path_to_use`.
 using_path <- function(name, parameter, access, path_to_use) {
   if (access == "connection") access <- quote(if (grepl("^r[tb]?$", open[1])) "read" else "any")
+  if (identical(access, "list")) access <- quote(if (isTRUE(recursive)) "walk" else "list")
   if (parameter != "...") return(bquote(.(parameter) <- .(path_to_use)(.(parameter), .(access))))
   bquote(if (!identical(paths <- .(path_to_use)(c(...), .(access)), c(...))) return(.(get(name, baseenv()))(paths)))
 }

@@ -23,7 +23,7 @@ from port.parity.scratch import Scratch
 _DATABASE_URI = re.compile(r"file:(?P<path>[^:?][^?]*)(?P<options>.*)")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # These open files in compiled code, after they have passed the path to expanduser.
-_COMPILED_LIBRARIES = ("polars", "pyarrow", "xgboost")
+_COMPILED_LIBRARIES = ("polars", "pyarrow")
 # The events by which Python announces a change to the files that are named by their first arguments.
 _CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.rename": 2, "os.truncate": 1}
 
@@ -116,6 +116,7 @@ def on_scratch_files() -> Iterator[None]:
 
 def stay_on_scratch_files() -> None:
     """`on_scratch_files` for the rest of a worker's life."""
+    os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # since other processes would reach the real files
     _for_good.enter_context(on_scratch_files())
 
 

@@ -92,6 +92,7 @@ class Attempt:
     reason: str | None = None  # why it is not checked
     result: Any = None
     error: str | None = None
+    is_type_error: bool = False
     largest_error: float = 0.0
     has_tiny_gap: bool = False  # it differs only by less than the default absolute tolerance
 
@@ -130,7 +131,8 @@ class Twin:
             raise
         except Exception as error:
             agrees = answer.error is not None and _is_a_refusal(error)
-            return Attempt(AGREES if agrees else DIFFERS, error=f"{type(error).__name__}: {error}")
+            message = f"{type(error).__name__}: {error}"
+            return Attempt(AGREES if agrees else DIFFERS, error=message, is_type_error=isinstance(error, TypeError))
         del arguments
         if answer.returns_nothing:
             return Attempt(NOT_CHECKED, RETURNS_NOTHING, result)

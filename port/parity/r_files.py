@@ -24,7 +24,7 @@ class UsedFiles:
 
     read: tuple[Path, ...] = ()
     written: tuple[Path, ...] = ()
-    listed: tuple[Path, ...] = ()  # folders
+    listed: tuple[tuple[Path, str], ...] = ()  # folders, each with the pattern of what R saw in it
 
 
 class _Use(NamedTuple):
@@ -52,9 +52,9 @@ class FileWatch:
         written = [use.path for use in uses if stamp(use.path) != use.stamp]
         read = [use.path for use in uses if use.stamp and (use.access == "read" or stamp(use.path) == use.stamp)]
         listed = {
-            use.path.parent if use.access == "match" else use.path
+            (use.path.parent if use.access == "match" else use.path, "**/*" if use.access == "walk" else "*")
             for use in self._uses
-            if use.access in ("list", "match")
+            if use.access in ("list", "walk", "match")
         }
         return UsedFiles(tuple(read), tuple(written), tuple(sorted(listed)))
 
@@ -108,25 +108,25 @@ def changed_files(hashes: Mapping[str, str], folder: Path) -> list[str]:
     return [name for name, was in hashes.items() if (folder / name).is_file() and _content_hash(folder / name) != was]
 
 
-def listings(files: UsedFiles, folder: Path) -> dict[str, list[str]]:
-    """For each folder that R listed and read from, its files of the types that R read."""
-    found = {}
-    for listed in files.listed:
-        if types := {path.suffix for path in files.read if path.parent == listed}:
-            found[relative_name(listed, folder)] = sorted(
-                path.name for path in listed.iterdir() if path.suffix in types
-            )
+def listings(files: UsedFiles, folder: Path) -> list[tuple[str, str, list[str]]]:
+    """Each folder that R listed and read from, its pattern, and its files of the types that R read."""
+    found = []
+    for listed, pattern in files.listed:
+        paths = sorted(listed.glob(pattern))
+        if types := {path.suffix for path in set(paths).intersection(files.read)}:
+            names = [relative_name(path, folder) for path in paths if path.suffix in types]
+            found.append((relative_name(listed, folder), pattern, names))
     return found
 
 
-def added_files(listed: Mapping[str, list[str]], folder: Path) -> list[str]:
+def added_files(listed: Iterable[tuple[str, str, list[str]]], folder: Path) -> list[str]:
     """The files that would now be in a result of `listings`, and were not."""
-    return [
-        f"{name}/{path.name}"
-        for name, known in listed.items()
-        for path in sorted((folder / name).glob("*"))
-        if path.name not in known and path.suffix in {Path(each).suffix for each in known}
-    ]
+    added = []
+    for name, pattern, known in listed:
+        types = {Path(each).suffix for each in known}
+        now = {relative_name(path, folder) for path in (folder / name).glob(pattern) if path.suffix in types}
+        added += sorted(now.difference(known))
+    return added
 
 
 def _content_hash(path: Path) -> str:

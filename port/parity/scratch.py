@@ -28,12 +28,13 @@ class Scratch:
 
         | access | |
         |---|---|
-        | look, read, list, match | a test for it, reading it, listing a folder, or matching a pattern of names |
+        | look, read | a test for it; reading it |
+        | list, walk, match | listing a folder; the same with its inner folders; matching a pattern of names |
         | write, create | changing or deleting it; making a folder |
         | any | perhaps writing it, if it is a file |
         | into | writing it, or writing files into it if it is a folder |
         """
-        if "_root" not in vars(self) and access in ("look", "read", "list", "match"):
+        if "_root" not in vars(self) and access in ("look", "read", "list", "walk", "match"):
             return path
         real = self.real_path(path)
         if not self.is_users(real):

@@ -270,6 +270,8 @@ def _from_pandas(value: Any, depth: int) -> Value:
         return Items(columns, _index_names(value.columns), True, _index_names(value.index))
     if isinstance(value, pd.Series):
         content, names = _from_pandas(value.array, depth), _index_names(value.index)
+        if value.name in ("count", "proportion") and value.index.dtype.kind in "iu":  # as value_counts names it
+            names = Names(value.index.tolist(), "positions")
         if isinstance(content, Items):
             return replace(content, names=names)
         return replace(content, names={0: names}) if isinstance(content, Cells) and names else content

@@ -32,7 +32,7 @@ KIND = "recording of R's answers to tests"
 _TRACED_CALLS = 3
 _MOST_TRACED_CELLS = 10_000
 # An argument that a test computes differs in its last bits between systems, by at most this share.
-_LAST_BITS = 1e-12
+_LAST_BITS = 1e-13
 
 
 class NotRecorded(AssertionError):
@@ -66,6 +66,9 @@ class AnswerFile:
             entry |= {"heading": _heading(question), "arguments": packed(question.arguments)}
         # The same code and arguments may have other answers on other data.
         key = _key(question) + (f" {_hash(json.dumps(entry['read']).encode())}" if entry["read"] else "")
+        for earlier in self._by_key[_key(question)]:
+            if earlier["read"] == entry["read"] and unpacked(earlier["result"]) != reply.answer.result:
+                earlier["varies"] = entry["varies"] = True
         self._by_key[_key(question)].insert(0, self.of_running_test().setdefault(key, entry))
 
     def find(self, question: Question) -> storage.Content:
@@ -83,6 +86,8 @@ class AnswerFile:
                 f"There is no recorded answer of R's for {short(question.function)}: {self.path} {state}. "
                 f"Where R is installed, run: pytest --record-r {self.test_file}"
             )
+        if any(entry.get("varies") for entry in entries):
+            raise NotRecorded(f"R gave {short(question.function)} different answers to one call, so this needs live R.")
         # Where the data files are absent, only the folder tells two answers apart.
         place = relative_name(folder, self.test_file.resolve().parent)
         return next((entry for entry in entries if entry.get("folder") == place), entries[0])

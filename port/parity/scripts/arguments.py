@@ -62,6 +62,10 @@ class Binder:
         self._random = random_parameters(self._parameters, r_function.with_default)
         self._takes_more = any(it.kind is it.VAR_POSITIONAL for it in self._parameters.values())
 
+    @property
+    def keeps_any_vector(self) -> bool:
+        return bool(self._containers)
+
     def arguments(self, call: Call, answer: Answer) -> Arguments:
         """New copies of the arguments that R was given. Raises `ValueError` if one of them has no form in Python."""
         if call.problem:

@@ -23,12 +23,14 @@ note_unwatchable <- function(statement, names) {
   }
 }
 
-# An object of a class is left out: a package's may hold anything, and the script's own come from a function or a
-# class that is listed.
+# A list with a class is searched only at its top, since a package's may hold anything. An environment with a class,
+# such as an R6 object, comes from a class or a function that is listed.
 holds_unwatched_function <- function(value, depth) {
-  if (!depth || is.object(value) || identical(value, globalenv())) return(FALSE)
-  if (!is.list(value) && !is.environment(value)) return(FALSE)
-  parts <- if (is.list(value)) utils::head(value, MOST_PARTS) else lapply(utils::head(names(value), MOST_PARTS), peek, value)
+  is_plain_environment <- is.environment(value) && !is.object(value) && !identical(value, globalenv())
+  if (!depth || typeof(value) != "list" && !is_plain_environment) return(FALSE)
+  if (is.object(value)) return(holds_unwatched_function(unclass(value), 1))
+  first <- function(parts) utils::head(parts, MOST_PARTS)
+  parts <- if (is.list(value)) first(value) else lapply(first(names(value)), peek, value)
   any(vapply(parts, function(part) {
     if (is_written_in_script(part)) is.null(watcher_of(part)) else holds_unwatched_function(part, depth - 1)
   }, TRUE))

@@ -124,7 +124,7 @@ def _from_version_2(stored: storage.Content) -> storage.Content:
     ends = np.cumsum(list(map(len, values)), dtype=np.int64)
     unknown: storage.Content = {
         "read": {},
-        "listed": {},
+        "listed": [],
         "written": [],
         "unwatchable": {},
         "encoding": None,

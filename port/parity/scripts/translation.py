@@ -13,7 +13,7 @@ from port.errors import counted, listing
 from port.parity.differences import first_difference, opaque_part
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, loose_name, python_name
 from port.parity.python_module import load_module, running
-from port.parity.r_calls import RETURNS_NOTHING, Attempt, Twin
+from port.parity.r_calls import RETURNS_NOTHING, Answer, Attempt, Twin
 from port.parity.scripts.arguments import Binder
 from port.parity.scripts.calls import Call, RFunction, Values
 from port.parity.scripts.report import FunctionResult
@@ -29,6 +29,7 @@ _SCALAR_AS_VECTOR = re.compile(
 )
 _ANNOTATE = "R's vector of length one arrives as a scalar. If an argument is a vector, annotate it as np.ndarray."
 _CALLS_BETWEEN_REPORTS = 100
+_MOST_BYTES_KEPT = 1_000_000  # of a result that is looked at again after the next call
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,8 @@ class _Replay:
     unchecked: list[tuple[Call, str]] = field(default_factory=list)  # each with the reason
     failure: tuple[int, Attempt] | None = None  # with its position among the kept calls
     changes_arguments: bool = False
-
-    @property
-    def has_raised(self) -> bool:
-        return self.failure is not None and self.failure[1].error is not None
+    has_raised: bool = False  # on the failing call, or with a TypeError that may agree with R's error by chance
+    last_result: tuple[Answer, object] | None = None
 
 
 class Translation:
@@ -122,8 +121,9 @@ class Translation:
         """R has no scalars, so a function that fails on one is tried again with vectors of length one."""
         function = self._twin(r_function.name).function
         replay = self._replay(r_function, Binder(r_function, self._values, function))
-        if replay.has_raised:
-            second = self._replay(r_function, Binder(r_function, self._values, function, keep_vectors=True))
+        binder = Binder(r_function, self._values, function, keep_vectors=True) if replay.has_raised else None
+        if binder and binder.keeps_any_vector:
+            second = self._replay(r_function, binder)
             if not second.has_raised or second.agreeing > replay.agreeing:
                 return second
         return replay
@@ -146,6 +146,8 @@ class Translation:
                 if is_for_effect:
                     attempt = Attempt(NOT_CHECKED, RETURNS_NOTHING)
             replay.largest_error = max(replay.largest_error, attempt.largest_error)
+            if attempt.error and (attempt.verdict == DIFFERS or attempt.is_type_error):
+                replay.has_raised = True
             if attempt.verdict == DIFFERS:
                 replay.failure = position, attempt
                 break
@@ -174,10 +176,22 @@ class Translation:
             attempt = twin.attempt(lambda: ready.pop() if ready else again(), answer)
         if given:
             replay.changes_arguments = any(map(first_difference, again()[0], given))
+        if self._spoils_last_result(replay, answer, attempt):
+            return Attempt(NOT_CHECKED, "a later call changes what an earlier one returned: return a new object")
         unused = [name or "..." for name, value in (*call.named, *call.dots) if value is None]
-        if unused and attempt.verdict == DIFFERS and (attempt.error or opaque_part(comparable(attempt.result))):
+        if unused and _may_come_from_a_stand_in(attempt):
             return Attempt(NOT_CHECKED, f"R never evaluated the argument {unused[0]}, so Python could not be given it")
         return attempt
+
+    def _spoils_last_result(self, replay: _Replay, answer: Answer, attempt: Attempt) -> bool:
+        """R's results stay as they were returned. Python's need not, as when a function fills one list each time."""
+        last, replay.last_result = replay.last_result, None
+        if attempt.verdict != AGREES or answer.result is None:
+            return False
+        if len(answer.result) < _MOST_BYTES_KEPT and not np.isscalar(attempt.result):
+            replay.last_result = answer, attempt.result
+        rtol, atol = self._options.rtol, self._options.atol
+        return last is not None and first_difference(last[0].value, last[1], rtol=rtol, atol=atol) is not None
 
     def _variables_that_explain(self, r_function: RFunction, binder: Binder) -> list[str]:
         """The script's changing variables, if the function agrees once Python's globals have R's values.
@@ -236,6 +250,12 @@ def _what_is_left(r_function: RFunction, replay: _Replay, left_out: int) -> str 
     if replay.errors == replay.agreeing:
         return "every call ends in an error: add one that returns"
     return f"{counted(left_out, 'call')} past the limit were left out: --sample accepts that" if left_out else None
+
+
+def _may_come_from_a_stand_in(attempt: Attempt) -> bool:
+    if attempt.verdict == DIFFERS:
+        return bool(attempt.error or opaque_part(comparable(attempt.result)))
+    return attempt.is_type_error
 
 
 def _wanted_an_array(error: str) -> bool:

@@ -137,7 +137,8 @@ def _check_functions(
     ]
     results = {it.name: FunctionResult(it.name, None, SKIPPED, it.call_count) for it in run.functions}
     failing = {}
-    for function in functions:
+    # In the order of their first results, since one twin may change what another reads.
+    for function in sorted(functions, key=lambda it: (it.calls[0].result or 0) if it.calls else 0):
         results[function.name], position = translation.check(function)
         if position is not None:
             failing[function.name] = position
