@@ -27,6 +27,7 @@ __all__ = ["Remote", "Worker", "WorkerStopped", "check_timeout", "send_progress"
 
 _BOOTSTRAP = "import sys; sys.path[:] = sys.argv[3:]; from port.parity.worker_process import main; main(*sys.argv[1:3])"
 _LONGEST_WAIT = 0.25  # seconds; on Windows, Ctrl-C is heard only between waits
+_LONGEST_START = 10  # seconds
 _WINDOWS_CRASHES = range(0xC0000000, 0xD0000000)  # the exit statuses that stand for a fault
 _WINDOWS_FAULTS = {0xC0000005: "an access violation", 0xC0000017: "out of memory", 0xC00000FD: "a stack overflow"}
 
@@ -78,6 +79,7 @@ class Worker:
         self._busy_since = time.monotonic()
         self._scratch = Path(tempfile.gettempdir(), f"nnport-{os.urandom(8).hex()}")
         self._group: int | None = None  # of the worker and the processes that it starts
+        self._has_started = threading.Event()
         self._process = subprocess.Popen(
             [sys.executable, "-c", _BOOTSTRAP, str(os.getpid()), self._scratch, *map(str, sys.path)],
             stdin=subprocess.PIPE,
@@ -130,6 +132,8 @@ class Worker:
 
     def close(self) -> None:
         """End the worker, and any process that it started. This is safe from any thread, and more than once."""
+        if sys.platform == "win32" and self.is_open:  # a worker can be ended from here only once it is in its job
+            self._has_started.wait(_LONGEST_START)
         self._process.terminate()
         self._clear_up()
         assert self._process.stdin is not None
@@ -161,6 +165,7 @@ class Worker:
         with self._process.stdout as replies:
             try:
                 _, self._group = pickle.load(replies)
+                self._has_started.set()
                 threading.Thread(target=self._clear_up, daemon=True).start()
                 while True:
                     kind, content = pickle.load(replies)
