@@ -1,6 +1,6 @@
 """The one file format for models and recordings: a zip of versioned JSON and plain arrays. It knows no model.
 
-`content.json` holds `{"format": "nnport", "version": 2, "kind": ..., "content": ...}`. Each array in the content is
+`content.json` holds `{"format": "nnport", "version": 3, "kind": ..., "content": ...}`. Each array in the content is
 replaced by `{"$array": n}` and stored as `n.npy`. Nothing is pickled, so opening a file runs no code.
 """
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from port.files import StrPath, open_input, write_whole
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_JSON_BYTES = 256 * 2**20
 

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parity_tests.fixtures.make import FOLDER, PAIR_CALLS
 from parity_tests.support import ROOT, edited, python, write
 from port.parity import Pair
 from port.parity.pairs.stored import AnswerFile, NotRecorded, RecordingR, StoredR
@@ -187,10 +188,11 @@ def stored_pair(test_file, *arguments, recording=False, **options):
     return Pair(*arguments, oracle=RecordingR(answers) if recording else StoredR(answers), **options), answers
 
 
-def test_answers_of_format_version_2_are_still_found():
-    folder = ROOT / "parity_tests" / "fixtures" / "version_2" / "script"
+@pytest.mark.parametrize("version", [2, 3])
+def test_answers_of_every_format_version_are_still_found(version):
+    folder = FOLDER / f"version_{version}" / "script"
     twins = runpy.run_path(str(folder / "analysis.py"))
-    for name, argument in (("spread", [1, 2, 7]), ("noisy", np.zeros(2)), ("positive", -1)):
+    for name, argument in PAIR_CALLS:
         stored_pair(folder / "answers.py", name, twins[name], folder / "analysis.R")[0].assert_same(argument)
 
 

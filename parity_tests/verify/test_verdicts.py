@@ -352,8 +352,9 @@ def test_a_pair_agrees_on_an_error_only_if_r_rejects_the_argument(tmp_path):
     assert Pair("base::chol", np.linalg.cholesky).check(-np.eye(2)) and Pair("base::log", refuse).check("a")
 
 
-def test_a_recording_of_format_version_2_still_checks(tmp_path):
-    folder = shutil.copytree(ROOT / "parity_tests" / "fixtures" / "version_2" / "script", tmp_path / "script")
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_recording_of_every_format_version_still_checks(tmp_path, version):
+    folder = shutil.copytree(ROOT / "parity_tests" / "fixtures" / f"version_{version}" / "script", tmp_path / "script")
     report = verify(folder / "analysis.R", folder / "analysis.py", against=folder / "calls.nnport")
     assert report.functions == dict.fromkeys(["twice", "spread", "noisy", "positive"], "agrees") | {
         "powered": "not checked"
