@@ -168,7 +168,8 @@ def as_table(
         raise ValueError(f"The table is a {type(table).__name__}. Pass a pandas DataFrame, or the path of a CSV file.")
     try:
         if is_r_file(table):
-            return _of_frame(read_data_frame(table), str(table), spelling)
+            encoding = None if spelling.encoding == Spelling.encoding else spelling.encoding
+            return _of_frame(read_data_frame(table, encoding), str(table), spelling)
         return _read(table, spelling, list(as_text), expected or Expected([]))
     except MemoryError:
         size = f"{expanded(table).stat().st_size:,} bytes"

@@ -1,4 +1,4 @@
-"""The target of a model from R, whose classes are matched letter for letter."""
+"""The target of a model from R, whose classes are matched letter for letter, apart from spaces around them."""
 
 from dataclasses import dataclass, field
 
@@ -31,6 +31,9 @@ class ExactTarget(Target):
         if self.labels == [0, 1]:  # R predicts a logical response as numbers
             position_of |= {"FALSE": 0, "TRUE": 1}
         spellings = [label(cell) for cell in cells.levels]
+        unpadded = {spelling.strip(): spelling for spelling in position_of}
+        if len(unpadded) == len(position_of):  # no two labels differ only in spaces
+            spellings = [unpadded.get(spelling.strip(), spelling) for spelling in spellings]
         unseen = [spelling for spelling in spellings if spelling not in position_of]
         if unseen:
             raise ValueError(
