@@ -31,6 +31,7 @@ REMEDIES = {
     "real_tables": "need the course's tables. Set NNPORT_REAL_TABLES to their folder (see docs/architecture.md).",
     "course_texts": "need the course's two texts. Set NNPORT_COURSE_TEXTS to their folder (see docs/architecture.md).",
     "browser": "need Chromium on the PATH.",
+    "posix": "need a shell, signals, links or limits that Windows does not have.",
 }
 R_PACKAGES = re.search(r"r_packages=\((.*)\)", (ROOT / "parity_tests" / "run").read_text())[1].split()
 LEFT_OUT = pytest.StashKey[dict]()
@@ -54,6 +55,7 @@ def pytest_collection_modifyitems(config, items):
         "real_tables": os.environ.get("NNPORT_REAL_TABLES"),
         "course_texts": os.environ.get("NNPORT_COURSE_TEXTS"),
         "browser": shutil.which("chromium"),
+        "posix": os.name == "posix",
     }
     if config.getoption("--require-all"):
         return  # so that a test without its prerequisite runs, and fails

@@ -72,6 +72,7 @@ def test_a_file_past_the_limit_is_neither_read_nor_written(tmp_path, monkeypatch
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.posix
 def test_saving_again_keeps_a_files_permissions(tmp_path):
     path = write(tmp_path / "m", "old")
     path.chmod(0o600)

@@ -293,6 +293,7 @@ def test_an_unreadable_file_gets_its_cause(tmp_path, monkeypatch, content, messa
         port.read_rds(write(tmp_path / "model.rds", content))
 
 
+@pytest.mark.posix
 def test_a_damaged_file_gives_a_result_or_a_value_error():
     done = python("-m", "parity_tests.rmodels.damage", 1500, cwd=ROOT)
     *faults, counts = done.stdout.splitlines() or [done.stderr]

@@ -39,7 +39,7 @@ def _same_on_any_machine(value):
         return Path(value).read_bytes()
     if isinstance(value, np.ndarray) and value.dtype.kind == "f":
         fractions, exponents = np.frexp(value)
-        return [fractions.round(9), exponents]
+        return [fractions.round(9), np.where(np.isfinite(value), exponents, 0)]
     return value
 
 

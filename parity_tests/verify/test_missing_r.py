@@ -1,9 +1,12 @@
 """What a user is told when R is there and rpy2 cannot load it."""
 
+import pytest
+
 from parity_tests.support import write
 from port.parity.bridge import missing_r
 
 
+@pytest.mark.posix
 def test_an_r_that_prints_its_version_to_standard_error_is_found(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
     write(tmp_path / "bin" / "R", "#!/bin/sh\necho 'R version 4.5.1 (2025-06-13 ucrt)' >&2").chmod(0o755)

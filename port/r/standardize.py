@@ -28,8 +28,13 @@ def centre_and_spread(values: np.ndarray, center: float | bool = True) -> tuple[
     if center is True:
         if values.min() == values.max():  # else rounding in the mean would pass for a spread
             return float(values[0]), 0.0
-        center = float(long_sum(values) / len(values))
-    return float(center), math.sqrt(float(long_sum(np.square(values - center))) / max(len(values) - 1, 1))
+        center = float(_total(values) / len(values))
+    return float(center), math.sqrt(float(_total(np.square(values - center))) / max(len(values) - 1, 1))
+
+
+def _total(values: np.ndarray) -> Any:
+    """R adds in long double. Where NumPy's is a plain double, as on Windows, adding in pairs comes closest to that."""
+    return long_sum(values) if np.finfo(np.longdouble).eps < np.finfo(float).eps else values.sum()
 
 
 def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
