@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from port.course_types import Matrix, Model
-from port.errors import notify, whole_number
+from port.errors import OutOfMemory, notify, whole_number
 from port.r.arithmetic import RArray
 
 MAX_ITERS = 10_000_000
@@ -53,6 +53,8 @@ def _preparing(function: Callable[..., T], prepare: Callable[[Mapping[str, Any]]
         try:
             with np.errstate(all="ignore"):
                 return function(**arguments)
+        except MemoryError as error:
+            raise OutOfMemory.of(error) from None
         finally:
             _inside.reset(token)
 

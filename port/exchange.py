@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from port import storage
-from port.errors import listing
+from port.errors import explaining_memory, listing
 from port.files import StrPath, expanded
 from port.r import rds
 from port.r.rds import RObject
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from port.tabular.model import TableModel
 
 
+@explaining_memory
 def load(
     path: StrPath,
     name: str | None = None,
@@ -67,6 +68,7 @@ def load(
     return file.converted(value)
 
 
+@explaining_memory
 def read_rds(
     path: StrPath,
     name: str | None = None,

@@ -112,8 +112,10 @@ def test_a_job_too_large_for_the_memory_gets_a_message():
             "MiB.*20000, 1952",
         ),
         ("port.fit(sys.argv[1], 'y')", "of 1,000,000,000 bytes"),
+        ("port.train_nn(np.ones((1, 1000)), np.ones((1, 1000)), 1, 190_000, 1)", "1.42 GiB"),
+        ("port.r.Random(1).runif(10**8)", "763. MiB"),
     ],
-    ids=["a layer", "a design matrix", "a file"],
+    ids=["a layer", "a design matrix", "a file", "the course's network", "random numbers"],
 )
 @pytest.mark.posix
 def test_a_call_that_runs_out_of_memory_gives_the_size(tmp_path, call, size):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port.errors import listing
+from port.errors import explaining_memory, listing
 from port.r.collation import sort_key
 from port.r.factor import as_vector, distinct, label, reordered
 from port.r.names import make_unique
@@ -20,6 +20,7 @@ def indicators(codes: np.ndarray, count: int) -> np.ndarray:
     return pd.get_dummies(pd.Categorical.from_codes(codes, range(count), validate=False), dtype=bool).to_numpy()
 
 
+@explaining_memory
 def dummy_cols(
     frame: pd.DataFrame,
     select_columns: str | Sequence[str] | None = None,

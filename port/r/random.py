@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from port.errors import whole_number
+from port.errors import explaining_memory, whole_number
 from port.r import weighted
 
 MAX_SEED = 2**31 - 1
@@ -98,6 +98,7 @@ class Random:
         head = np.array([_KIND_CODES[self.sample_kind], twister["pos"]], np.int32)
         return np.concatenate([head, twister["key"].view(np.int32)])
 
+    @explaining_memory
     def runif(self, n: int, min: ArrayLike = 0, max: ArrayLike = 1) -> np.ndarray:
         """Uniform numbers, as R's `runif` draws them.
 
@@ -122,6 +123,7 @@ class Random:
         low = _recycled("min", min, n)
         return _spread(self._uniform, n, low, _recycled("max", max, n) - low, "max is below min")
 
+    @explaining_memory
     def rnorm(self, n: int, mean: ArrayLike = 0, sd: ArrayLike = 1) -> np.ndarray:
         """Normal numbers, as R's `rnorm` draws them.
 
@@ -145,6 +147,7 @@ class Random:
         n = _count("n", n)
         return _spread(self._normal, n, _recycled("mean", mean, n), _recycled("sd", sd, n), "sd is negative")
 
+    @explaining_memory
     def sample(
         self, x: Any, size: float | None = None, replace: bool = False, prob: ArrayLike | None = None
     ) -> np.ndarray:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from port import storage
 from port.columns.table import Table, TableLike
-from port.errors import counted, notify
+from port.errors import counted, explaining_memory, notify
 from port.files import StrPath
 from port.metrics import Answers
 from port.tabular import keywords
@@ -76,6 +76,7 @@ class TableModel:
         """Each input's permutation importance, the highest first. For a model from R, `port.evaluate` measures it."""
         return self.training.importance if self.training else []
 
+    @explaining_memory
     def predict(
         self,
         table: TableLike,
@@ -121,6 +122,7 @@ class TableModel:
         """
         return self.labels_of(self._answer(table, locals()).chosen)
 
+    @explaining_memory
     def predict_proba(
         self,
         table: TableLike,

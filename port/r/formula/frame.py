@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port.errors import counted, listing, notify
+from port.errors import counted, explaining_memory, listing, notify
 from port.r.dummies import MAX_DUMMY_CELLS
 from port.r.formula.calls import Columns, evaluate
 from port.r.formula.design import OFFSET, Design, Form, Variable, design_of
@@ -130,6 +130,7 @@ def columns_of(table: pd.DataFrame) -> Columns:
     return column
 
 
+@explaining_memory
 def model_matrix(formula: str, table: pd.DataFrame, *, contrasts: Mapping[str, Any] | None = None) -> pd.DataFrame:
     """R's `model.matrix`: the design matrix of a formula, with R's column names in R's order.
 

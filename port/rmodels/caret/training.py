@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from port.errors import listing, notify, whole_number
+from port.errors import explaining_memory, listing, notify, whole_number
 from port.r.formula.design import Design
 from port.r.random import Random, Seed, as_random
 from port.rmodels.caret import summaries, text
@@ -30,6 +30,7 @@ from port.tabular.model import TableModel
 from port.workers import MAX_JOBS, process_pool
 
 
+@explaining_memory
 def train(
     formula: Any = None,
     data: Any = None,

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import counted, listing, notify, whole_number
+from port.errors import counted, explaining_memory, listing, notify, whole_number
 from port.nn.activations import activation_of
 from port.nn.arguments import number, one_of
 from port.progress import progress
@@ -27,6 +27,7 @@ MAX_WEIGHTS = 10_000_000
 STEPS_BETWEEN_REPORTS = 100
 
 
+@explaining_memory
 def neuralnet(
     formula: str,
     data: Any,

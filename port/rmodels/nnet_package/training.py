@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from port.errors import listing
+from port.errors import explaining_memory, listing
 from port.r.formula.design import Form
 from port.r.random import Seed, as_random
 from port.rmodels.model import RFit
@@ -18,6 +18,7 @@ from port.rmodels.training_rows import TrainingRows, from_formula, from_xy
 from port.tabular.model import TableModel
 
 
+@explaining_memory
 def nnet(
     formula: Any = None,
     data: Any = None,
@@ -107,6 +108,7 @@ def nnet(
     return RFit("nnet", training.inputs, predictor, response).model()
 
 
+@explaining_memory
 def multinom(
     formula: Any = None,
     data: Any = None,
