@@ -10,6 +10,10 @@ import pandas as pd
 from port.errors import listing, notify
 from port.r.arithmetic import long_sum
 
+# R adds in long double. Where NumPy's is a plain double, as on Windows, adding in pairs and correcting the mean come
+# closest to that.
+_HAS_LONG_DOUBLE = np.finfo(np.longdouble).eps < np.finfo(float).eps
+
 
 class Scaling(NamedTuple):
     """What `scale` subtracts from each column and then divides it by, as Series by column name."""
@@ -28,13 +32,19 @@ def centre_and_spread(values: np.ndarray, center: float | bool = True) -> tuple[
     if center is True:
         if values.min() == values.max():  # else rounding in the mean would pass for a spread
             return float(values[0]), 0.0
-        center = float(_total(values) / len(values))
-    return float(center), math.sqrt(float(_total(np.square(values - center))) / max(len(values) - 1, 1))
+        center = _mean(values)
+    return float(center), math.sqrt(_total(np.square(values - center)) / max(len(values) - 1, 1))
 
 
-def _total(values: np.ndarray) -> Any:
-    """R adds in long double. Where NumPy's is a plain double, as on Windows, adding in pairs comes closest to that."""
-    return long_sum(values) if np.finfo(np.longdouble).eps < np.finfo(float).eps else values.sum()
+def _total(values: np.ndarray) -> float:
+    return float(long_sum(values) if _HAS_LONG_DOUBLE else values.sum())
+
+
+def _mean(values: np.ndarray) -> float:
+    if _HAS_LONG_DOUBLE:
+        return float(long_sum(values) / len(values))
+    rough = float(values.mean())
+    return rough + float((values - rough).mean()) if math.isfinite(rough) else rough
 
 
 def scaling(x: Any, center: Any = True, scale: Any = True) -> Scaling:
