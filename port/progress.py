@@ -11,15 +11,18 @@ SECONDS_BETWEEN_LINES = 10.0
 
 
 @contextmanager
-def progress(total: int | None, label: str, *, shown: bool = True) -> Iterator[Callable[[int], object]]:
+def progress(
+    total: int | None, label: str, *, shown: bool = True, at_once: bool = False
+) -> Iterator[Callable[[int], object]]:
     """Yield a function that takes the number of steps just done.
 
-    A terminal gets tqdm's bar when that is installed; a log gets a line now and then. A quick job shows nothing.
+    A terminal gets tqdm's bar when that is installed; a log gets a line now and then. A quick job shows nothing,
+    unless the bar is wanted `at_once` because a single step may be long.
     """
     if shown and sys.stderr.isatty() and find_spec("tqdm"):
         from tqdm import tqdm
 
-        with tqdm(total=total, desc=label, delay=QUIET_SECONDS, leave=False) as bar:
+        with tqdm(total=total, desc=label, delay=0 if at_once else QUIET_SECONDS, leave=False) as bar:
             yield bar.update
         return
 

@@ -39,9 +39,9 @@ class Closeness:
     def differing(self, expected: np.ndarray, yours: np.ndarray) -> np.ndarray:
         """Which cells of two arrays of one shape differ."""
         result = np.zeros(expected.size, bool)
+        all_expected, all_yours = expected.reshape(-1), yours.reshape(-1)
         for start in range(0, expected.size, _BLOCK):
-            block = slice(start, start + _BLOCK)
-            first, second = expected.flat[block], yours.flat[block]
+            first, second = all_expected[start : start + _BLOCK], all_yours[start : start + _BLOCK]
             cells = np.flatnonzero((first != second) & ((first == first) | (second == second)))
             if len(cells):
                 with np.errstate(all="ignore"):

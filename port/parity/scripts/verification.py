@@ -152,7 +152,7 @@ def _explain(
     functions: list[RFunction], failing: dict[str, int], translation: Remote, script: Remote | None
 ) -> Iterator[Divergence]:
     """Trace each failing call in Python, and in R unless a recording stands for it."""
-    with progress(len(failing), "Functions traced") as advance:
+    with progress(len(failing), "Functions traced", shown=bool(failing), at_once=True) as advance:
         for function in _innermost_first(functions):
             if function.name in failing:
                 position = failing[function.name]
