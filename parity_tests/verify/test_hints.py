@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from parity_tests.support import python
 from port.parity.hints import find_hint
 
 Z = np.random.default_rng(0).normal(size=(3, 5))
@@ -58,3 +59,8 @@ def test_unrelated_numbers_get_no_hint(seed, shape):
 
 def test_a_difference_in_names_gets_no_hint_about_numbers():
     assert find_hint(pd.Series({"lo": 1.5, "hi": 4}), pd.Series({"hi": 1.5, "lo": 4}), AT_HAND) is None
+
+
+def test_the_key_that_the_hint_on_sorting_names_works_after_importing_port():
+    key = find_hint(["a", "B", "c"], ["B", "a", "c"]).rpartition("key=")[2].rstrip(".")
+    assert python("-c", f"import port; print(*sorted('Bac', key={key}))").stdout.split() == ["a", "B", "c"]
