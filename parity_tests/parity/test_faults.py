@@ -6,7 +6,7 @@ from parity_tests.support import REFERENCE, edited, write
 from port.parity import check
 
 CHAOTIC = {"iters": 300, "hidden_neurons": 25, "learning_rate": 30}
-UPDATE = "params, learning_rate)\n    params"  # the end of train_nn's call of update_params
+UPDATE = "params, learning_rate)\n    initial_params"  # the end of train_nn's call of update_params
 
 
 def after(calls, function, change):
@@ -19,47 +19,61 @@ def after(calls, function, change):
 
 # (the function to blame, the quantity, the iteration): the old and the new text, or text to add.
 FAULTS = [
-    (("get_layer_size", "n_h", 1), "n_h = hidden_neurons", "n_h = hidden_neurons + 1"),
+    (("get_layer_size", "n_h", 1), "n_h <- hidden_neurons", "n_h <- hidden_neurons + 1"),
     (("random_params", "w1", 1), "0.01 * t(", "0.01 * (1 + 1e-9) * t("),
-    (("random_params", "b2", 1), "b2 = matrix(0,", "b2 = matrix(1e-9,"),
-    (("random_params", "w1", 1), "runif(units * inputs)", "runif(min(units * inputs, 200))"),
-    (("random_params", "result", 1), "  list(w1 = w1, b1 = matrix", "  runif(1)\n  list(w1 = w1, b1 = matrix"),
+    (("random_params", "b2", 1), "b2 <- matrix(0,", "b2 <- matrix(1e-9,"),
+    (("random_params", "w1", 1), "runif(n_h * n_x)", "runif(min(n_h * n_x, 200))"),
+    (("random_params", "result", 1), "  params <- list(", "  runif(1)\n  params <- list("),
     (("sigmoid_activation", "a1", 1), "(exp(-x) + 1)", "(exp(-x) + 1 + 1e-9)"),
-    (("forward_prop", "z1", 2), "+ drop(params$b1)", "- drop(params$b1)"),
-    (("forward_prop", "z2", 1), "+ drop(params$b2)", "+ drop(params$b2) + 1e-9"),
+    (("forward_prop", "z1", 2), "+ drop(b1)", "- drop(b1)"),
+    (("forward_prop", "z2", 1), "+ drop(b2)", "+ drop(b2) + 1e-9"),
     (("forward_prop", "a2", 151), None, after(150, "forward_prop", "value$a2[7] <- value$a2[7] + 1e-4")),
-    (("get_cost", "cost", 1), "log(cache$a2)", "log(cache$a2 + 1e-9)"),
+    (("get_cost", "cost", 1), "log(a2)", "log(a2 + 1e-9)"),
     (("get_cost", "cost", 121), None, after(120, "get_cost", "value <- value * (1 + 1e-9)")),
-    (("backward_prop", "db1", 1), "else sum(errors)", "else rowSums(errors)"),
-    (("backward_prop", "dw1", 1), "dw1 <- share *", "dw1 <- (1 + 1e-9) * share *"),
+    (("backward_prop", "db1", 1), "else sum(dz1)", "else rowSums(dz1)"),
+    (("backward_prop", "dw1", 1), "dw1 <- 1 / m *", "dw1 <- (1 + 1e-9) / m *"),
     (("backward_prop", "dw1", 181), None, after(180, "backward_prop", "value$dw1[2, 3] <- 0")),
     (("update_params", "w1", 1), "- learning_rate *", "- (1 + 1e-9) * learning_rate *"),
     # Too small to move the whole runs apart, so it shows in the first sampled step, taken after the training.
     (("update_params", "w2", 111), None, after(199, "update_params", "value$w2 <- value$w2 + 1e-12")),
-    (("train_nn", "cost_hist", 2), UPDATE, "params, learning_rate * (1 + 1e-9))\n    params"),
-    (("train_nn", "cost_hist", 152), UPDATE, "params, learning_rate / (1 + (i > 150)))\n    params"),
+    (("train_nn", "cost_hist", 2), UPDATE, "params, learning_rate * (1 + 1e-9))\n    initial_params"),
+    (("train_nn", "cost_hist", 152), UPDATE, "params, learning_rate / (1 + (i > 150)))\n    initial_params"),
     (("train_nn", "cost_hist", 5), "cost_hist = cost_history", "cost_hist = cost_history[-iters]"),
-    (("train_nn", "w1", 5), "list(updated_params = params,", "list(updated_params = lapply(params, signif, 9),"),
-    (("train_nn", "cost_hist", 1), "  params <- random_params(", "  runif(1)\n  params <- random_params("),
-    (("predict_nn", "pred", 1), "$layer_size)$a2", "$layer_size)$a2 * (1 - 1e-9)"),
+    (
+        ("train_nn", "w1", 5),
+        "list(updated_params = updated_params,",
+        "list(updated_params = lapply(updated_params, signif, 9),",
+    ),
+    (
+        ("train_nn", "cost_hist", 1),
+        "  initial_params <- random_params(",
+        "  runif(1)\n  initial_params <- random_params(",
+    ),
+    (("predict_nn", "pred", 1), "fwd_prop$a2", "fwd_prop$a2 * (1 - 1e-9)"),
 ]
 
 REWRITES = [
-    [("dz1", "delta"), ("cost_history", "history"), ("share", "k"), ("-sum(logprobs / m)", "-sum(rev(logprobs)) / m")],
+    [
+        ("dz1", "delta"),
+        ("cost_history", "history"),
+        ("fwd_prop", "outputs"),
+        ("-sum(logprobs / m)", "-sum(rev(logprobs)) / m"),
+    ],
     [
         ("1 - a1^2", "(1 - a1) * (1 + a1)"),
         ("1 / (exp(-x) + 1)", "plogis(x)"),
-        ("else sum(errors)", "else sum(rowSums(errors))"),
+        ("else sum(dz1)", "else sum(rowSums(dz1))"),
     ],
-    [("share * (dz1 %*% t(x))", "t(apply(dz1, 1, function(unit) x %*% unit / ncol(x)))")],
-    [("0.01 * t(", "1 / 100 * t("), ("z1 = z1, ", ""), ("log(1 - cache$a2)", "log1p(-cache$a2)")],
+    [("1 / m * (dz1 %*% t(x))", "t(apply(dz1, 1, function(unit) x %*% unit / ncol(x)))")],
+    [("0.01 * t(", "1 / 100 * t("), ("z1 = z1, ", ""), ("log(1 - a2)", "log1p(-a2)")],
     [("sigmoid_activation <- function", "squash <- function"), ("sigmoid_activation(", "squash(")],
     [
-        ("matrix(0, nrow(w1), 1)", "numeric(nrow(w1))"),
-        ("drop(params$b1)", "params$b1"),
-        ("bias_gradient(dz1)", "share * sum(dz1)"),
+        ("matrix(0, n_h, 1)", "numeric(n_h)"),
+        ("drop(b1)", "b1"),
+        ("db1 <- matrix(", "db1 <- c("),
+        ("sum(dz1)), nrow(dz1), 1)", "sum(dz1)))"),
     ],
-    [("n_y = n_y)", "n_y = n_y, m = ncol(x))"), ("m <- ncol(x)\n  share", "m <- layer_size$m\n  share")],
+    [("n_y = n_y)", "n_y = n_y, m = ncol(x))"), ("m <- ncol(x)\n  a1", "m <- layer_size$m\n  a1")],
 ]
 
 
@@ -98,8 +112,8 @@ def test_harmless_rewrite_passes(live_r, tmp_path, changes, settings):
     ("function", "old", "new"),
     [
         ("update_params", None, after(250, "update_params", "value$w2 <- value$w2 * (1 + 1e-9)")),
-        ("train_nn", UPDATE, "params, learning_rate * (1 + 1e-9 * (i > 200)))\n    params"),
-        ("predict_nn", "$layer_size)$a2", "$layer_size)$a2 + 1e-7"),
+        ("train_nn", UPDATE, "params, learning_rate * (1 + 1e-9 * (i > 200)))\n    initial_params"),
+        ("predict_nn", "fwd_prop$a2", "fwd_prop$a2 + 1e-7"),
     ],
 )
 def test_a_fault_still_fails_under_chaotic_settings(live_r, tmp_path, function, old, new):

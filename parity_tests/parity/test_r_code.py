@@ -51,7 +51,11 @@ def test_the_chapters_missing_sigmoid_is_pointed_out(live_r, tmp_path):
 
 
 def test_a_half_finished_script_gets_a_verdict_for_each_function(live_r, tmp_path):
-    changes = [("get_cost <-", "cost_of <-"), ("dw2 <- share", 'dw2 <- stop("no luck")'), ("b1 = b1,", "B1 = b1,")]
+    changes = [
+        ("get_cost <-", "cost_of <-"),
+        ("dw2 <- 1 / m", 'dw2 <- stop("no luck")'),
+        ("updated_params <- list(w1 = w1, b1", "updated_params <- list(w1 = w1, B1"),
+    ]
     [run] = check(iters=3, r_file=write(tmp_path / "a.R", edited(FUNCTIONS, *changes))).runs
     assert {function: verdict for function, verdict in run.functions.items() if verdict != "agrees"} == {
         "get_cost": "not checked",
@@ -60,7 +64,7 @@ def test_a_half_finished_script_gets_a_verdict_for_each_function(live_r, tmp_pat
         "train_nn": "not checked",
     }
     error, misspelt = run.divergences
-    assert error.r_line == line_of(FUNCTIONS, "dw2 <- share") and "no luck" in str(error)
+    assert error.r_line == line_of(FUNCTIONS, "dw2 <- 1 / m") and "no luck" in str(error)
     assert "rename 'B1' to 'b1'" in misspelt.problem
 
 
@@ -75,7 +79,7 @@ def test_another_generator_is_refused_with_its_line(live_r, tmp_path, choice):  
 @pytest.mark.parametrize(
     "text",
     [
-        edited(FUNCTIONS, ("  params <- random", '  RNGkind("Knuth-TAOCP")\n  params <- random')),
+        edited(FUNCTIONS, ("  initial_params <- random", '  RNGkind("Knuth-TAOCP")\n  initial_params <- random')),
         'start <- function(seed) {\n  set.seed(seed)\n  RNGkind("Knuth-TAOCP")\n}\nstart(1)\n' + FUNCTIONS,
     ],
     ids=["train_nn", "a helper"],
@@ -146,7 +150,7 @@ def test_unevaluated_and_quoted_chunks_are_left_out():
         ("sigmoid_activation <-", "sigmoid <- sigmoid_activation <-"),
         ("(x, y, iters, hidden_neurons,", "(x, y, hidden_neurons, iters,"),
         ("sigmoid_activation <- function(x) 1 / (exp(-x) + 1)", 'assign("sigmoid_activation", plogis)'),
-        ("log(cache$a2)", "log(cache$a2 + eps)"),
+        ("log(a2)", "log(a2 + eps)"),
     ],
     ids=range(5),
 )
@@ -170,5 +174,8 @@ def test_a_sourced_definition_is_the_one_checked(live_r, tmp_path):
 
 
 def test_a_seed_set_inside_the_functions_is_pointed_out(live_r, tmp_path):
-    r_file = write(tmp_path / "a.R", edited(FUNCTIONS, ("  params <- random", "  set.seed(123)\n  params <- random")))
+    r_file = write(
+        tmp_path / "a.R",
+        edited(FUNCTIONS, ("  initial_params <- random", "  set.seed(123)\n  initial_params <- random")),
+    )
     assert "calls set.seed" in str(check(iters=5, r_file=r_file)) and check(iters=5, r_file=r_file, seed=123).passed

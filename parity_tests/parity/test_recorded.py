@@ -32,7 +32,10 @@ def live_and_recorded(tmp_path, py_file=None, **options):
 
 
 def test_a_late_fault_in_r_fails_against_its_recording(live_r, tmp_path):  # P5
-    change = "params, learning_rate)\n    params", "params, learning_rate / (1 + (i > 250)))\n    params"
+    change = (
+        "params, learning_rate)\n    initial_params",
+        "params, learning_rate / (1 + (i > 250)))\n    initial_params",
+    )
     r_file = write(tmp_path / "mine.R", edited(REFERENCE.read_text(), change))
     live, recorded = (report.runs[0] for report in live_and_recorded(tmp_path, r_file=r_file, **CHAOTIC))
     assert (live.passed, recorded.passed, recorded.source) == (False, False, "recorded")

@@ -7,7 +7,7 @@ from port.parity.course import tolerances
 from port.parity.course.calls import Answer, Call, Failure, Mismatch
 from port.parity.course.python_code import Port, Translation
 from port.parity.course.small_inputs import Probe
-from port.parity.course.variable_names import with_unset_variable, with_your_name
+from port.parity.course.variable_names import with_unset_variable, with_usual_names, with_your_name
 from port.parity.differences import first_difference
 from port.parity.divergence import RESULT, Divergence, Side, find_divergence
 from port.parity.hints import find_hint
@@ -117,7 +117,9 @@ def _first_variable_that_parts(probe: Probe, python: Port | Translation, python_
     rtol = 0 if python.settings.exact else tolerances.SHORT_RUN
     atol = rtol / 100
     if isinstance(python, Translation):
-        if call.function not in ("random_params", "train_nn"):  # whose results depend on what they draw
+        if call.function == "train_nn":
+            r_trace = with_usual_names(r_trace, python_trace)
+        elif call.function != "random_params":  # whose result, like train_nn's, depends on what it draws
             r_trace = with_your_name(r_trace, python_trace, probe, python)
         return python.blame(call, _with_arguments(r_trace, call), rtol=rtol, atol=atol)
     # R cannot be run again with a variable put right, so a variable that parts before an error is taken as its cause.

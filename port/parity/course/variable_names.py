@@ -14,6 +14,17 @@ from port.parity.divergence import Divergence, loose_name
 from port.parity.tracing import Assignment, Trace
 from port.parity.values import Cells, comparable
 
+# The names that translations commonly give to the variables of the course's train_nn.
+_USUAL_NAMES = {"initial_params": "params", "fwd_prop": "cache", "back_prop": "grads"}
+
+
+def with_usual_names(expected: Trace, yours: Trace) -> Trace:
+    """`expected`, with the course's names for train_nn's variables replaced by the usual ones that you use."""
+    your_names = {step.name for step in yours.assignments}
+    renamed = {name: usual for name, usual in _USUAL_NAMES.items() if usual in your_names and name not in your_names}
+    steps = [replace(step, name=renamed.get(step.name, step.name)) for step in expected.assignments]
+    return replace(expected, assignments=steps)
+
 
 def with_your_name(expected: Trace, yours: Trace, probe: Probe, python: Translation) -> Trace:
     """`expected`, with one variable renamed to the first of yours for which its value makes the result right."""
