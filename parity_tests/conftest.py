@@ -27,6 +27,7 @@ settings.load_profile(os.environ.get("NNPORT_HYPOTHESIS", "seeded"))
 REMEDIES = {
     "live_r": f"need live R with the packages that parity_tests/run lists. {HOW_TO_GET_R} Or put micromamba, mamba "
     "or conda on the PATH and run parity_tests/run again.",
+    "course_r": "need R, rpy2, and the R packages dplyr and fastDummies.",
     "original": "need the course's own R file. Set NNPORT_ORIGINAL_R to its path (see docs/parity.md).",
     "real_tables": "need the course's tables. Set NNPORT_REAL_TABLES to their folder (see docs/architecture.md).",
     "course_texts": "need the course's two texts. Set NNPORT_COURSE_TEXTS to their folder (see docs/architecture.md).",
@@ -41,16 +42,17 @@ def pytest_addoption(parser):
     parser.addoption("--require-all", action="store_true", help="fail if any test's prerequisite is absent")
 
 
-def _r_works():
+def _r_works(packages):
     try:
-        return all(R()("function(name) nzchar(system.file(package = name))", name)[0] for name in R_PACKAGES)
+        return all(R()("function(name) nzchar(system.file(package = name))", name)[0] for name in packages)
     except MissingPrerequisite:
         return False
 
 
 def pytest_collection_modifyitems(config, items):
     present = {
-        "live_r": _r_works(),
+        "live_r": _r_works(R_PACKAGES),
+        "course_r": _r_works(["dplyr", "fastDummies"]),
         "original": os.environ.get("NNPORT_ORIGINAL_R"),
         "real_tables": os.environ.get("NNPORT_REAL_TABLES"),
         "course_texts": os.environ.get("NNPORT_COURSE_TEXTS"),
