@@ -2,7 +2,9 @@
 
 import os
 import sys
+import time
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 
@@ -59,6 +61,17 @@ def test_python_sees_its_changes_and_the_folder_does_not(folder, monkeypatch, co
         exec(code, names)
     os.chdir(folder)
     assert contents(folder) == before
+
+
+def test_checks_in_several_threads_each_keep_off_the_files(folder):
+    def overwrite(_):
+        with on_scratch_files():
+            time.sleep(0.01)
+            Path("mine.csv").write_text("changed")
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(overwrite, range(12)))
+    assert Path("mine.csv").read_text() == "a\n1\n"
 
 
 WRITING_R = """

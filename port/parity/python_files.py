@@ -12,7 +12,7 @@ import tempfile
 import threading
 import types
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -86,16 +86,20 @@ class _Redirection:
 
 
 _current: _Redirection | None = None
+_one_thread_at_a_time = threading.RLock()
 _for_good = ExitStack()
 
 
 @contextmanager
 def on_scratch_files() -> Iterator[None]:
     """Within this, Python changes none of the user's files."""
-    global _current
-    if _current is not None:
+    with _one_thread_at_a_time, nullcontext() if _current else _redirecting():
         yield
-        return
+
+
+@contextmanager
+def _redirecting() -> Iterator[None]:
+    global _current
     replacements = _replacements()
     names = _places(len(sys.modules), id(next(reversed(sys.modules.values()))))
     places = [(home, name, home[name]) for home, name in names if id(home.get(name)) in replacements]
