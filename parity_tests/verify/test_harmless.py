@@ -44,6 +44,7 @@ CHANGES = [
     "c = sqlite3.connect('file:new.db?mode=rwc', uri=True); c.execute('create table t (a)'); c.close()",
     "np.savetxt('mine.csv', [7]); assert np.loadtxt('mine.csv') == 7",
     "t = tarfile.open('new.tar', 'w'); t.add('mine.csv'); t.close(); remove('new.tar')",
+    "__name__ = 'pandas.io.parquet'; io.FileIO(os.path.expanduser('mine.csv'), 'w').close()",
     "t = threading.Thread(target=os.remove, args=['mine.csv']); t.start(); t.join()",
     "pytest.raises(PermissionError, io.FileIO, 'mine.csv', 'w')",
 ]

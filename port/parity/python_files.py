@@ -23,7 +23,7 @@ from port.parity.scratch import Scratch
 _DATABASE_URI = re.compile(r"file:(?P<path>[^:?][^?]*)(?P<options>.*)")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # These open files in compiled code, after they have passed the path to expanduser.
-_COMPILED_LIBRARIES = ("polars", "pyarrow")
+_COMPILED_LIBRARIES = ("polars.", "pyarrow.", "pandas.io.parquet")
 # The events by which Python announces a change to the files that are named by their first arguments.
 _CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.rename": 2, "os.truncate": 1}
 
@@ -204,7 +204,7 @@ def _access(use: str, args: list[Any], kwargs: dict[str, Any]) -> str:
 def _redirected_for_compiled_libraries(expanduser: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def expand(path: Any) -> Any:
         expanded, caller = expanduser(path), sys._getframe(1).f_globals.get("__name__", "")
-        if _current is None or not _current.applies or caller.partition(".")[0] not in _COMPILED_LIBRARIES:
+        if _current is None or not _current.applies or not caller.startswith(_COMPILED_LIBRARIES):
             return expanded
         if glob.escape(expanded) != expanded or "://" in os.fsdecode(expanded):
             return expanded
