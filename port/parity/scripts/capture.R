@@ -116,7 +116,7 @@ capture_calls <- function(text, name, encoding, plots_to_file) {
   if (!is.null(failure)) return(list(failure = failure))
 
   for (call in rev(open_calls)) keep(call, list(problem = "it was not seen to end"))
-  for (name in if (file.exists(elsewhere_path)) intersect(readLines(elsewhere_path), names(watchers))) {
+  for (name in intersect(called_elsewhere(), names(watchers))) {
     watchers[[name]]$unseen <- "the script calls it in other processes: use lapply for the check"
   }
   note_s4_methods(named_outside)

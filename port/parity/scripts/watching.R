@@ -11,7 +11,7 @@ MOST_BYTES_OF_VARIABLES <- 2e7  # that a function reads, in all the states that 
 watchers <- new.env()
 open_calls <- list()  # the kept calls that have not ended
 process <- Sys.getpid()
-elsewhere_path <- tempfile("nnport")  # lists the functions that the script calls in other processes
+elsewhere_path <- tempfile("nnport")  # for the names of the functions that the script calls in other processes
 
 next_kept_call <- function(number, bytes) {
   if (bytes > MOST_BYTES) return(number * GROWTH_WHEN_LARGE)
@@ -76,7 +76,10 @@ is_from_outside <- function(depth) is.na(caller_of(depth))
 
 any_calls_left_out <- FALSE
 
-note_call_elsewhere <- function(watcher) cat(watcher$name, "\n", sep = "", file = elsewhere_path, append = TRUE)
+# Each process has a file of its own, since lines that several append at once can run together.
+note_call_elsewhere <- function(watcher) write(watcher$name, paste0(elsewhere_path, "-", Sys.getpid()), append = TRUE)
+
+called_elsewhere <- function() unlist(lapply(Sys.glob(paste0(elsewhere_path, "-*")), readLines))
 
 # Runs at the start of each kept call, and gives the number of calls to pass over before the next.
 enter <- function(watcher, frame, depth) {
