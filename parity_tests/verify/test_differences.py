@@ -61,6 +61,7 @@ SAME = [
     ("data.frame(a = 1:2, row.names = c('x', 'y'))", pd.DataFrame({"a": [1, 2]})),
     ("data.frame(a = 1:2, b = 3:4)", {"a": [1, 2], "b": [3, 4]}),
     ("data.frame(a = 1:2, b = 3:4)", np.array([[1, 3], [2, 4]])),
+    ("data.frame(lo = 1:2, hi = 3:4)", [Limits(1, 3), {"lo": 2, "hi": 4}]),
     ("complex(real = 1, imaginary = 2)", 1 + 2j),
 ]
 DIFFERENT = [
@@ -85,6 +86,9 @@ DIFFERENT = [
     ("table(c(1, 2))", pd.Series([5, 6]).value_counts(), "names", ""),
     ("table(c(1, 2))", pd.Series([0, 1]).value_counts(), "names", ""),
     ("30", dt.timedelta(seconds=30), "value", ""),
+    ("data.frame(lo = 1:2, hi = 3:4)", [{"hi": 1, "lo": 3}, {"hi": 2, "lo": 4}], "order", ""),
+    ("cbind(lo = 1:2, hi = 3:4)", [pd.Series({"a": 1, "b": 3}), pd.Series({"a": 2, "b": 4})], "names", ""),
+    ("tapply(1:2, c(4, 6), sum)", pd.Series([1, 2]).groupby(np.array([0, 1])).sum(), "names", ""),
     ("table(c(2, 3))", pd.Series([1, 2]).value_counts(), "names", ""),
     ("factor(c('b', 'a'), c('b', 'a'))", pd.Categorical(["b", "a"]), "levels", ""),
     ("factor(c('b', 'a'))", [2, 1], "value", "[1]"),

@@ -45,6 +45,7 @@ CHANGES = [
     "np.savetxt('mine.csv', [7]); assert np.loadtxt('mine.csv') == 7",
     "t = tarfile.open('new.tar', 'w'); t.add('mine.csv'); t.close(); remove('new.tar')",
     "__name__ = 'pandas.io.parquet'; io.FileIO(os.path.expanduser('mine.csv'), 'w').close()",
+    "joblib.Parallel(2)(joblib.delayed(np.savetxt)(path, [1]) for path in ['mine.csv'])",
     "t = threading.Thread(target=os.remove, args=['mine.csv']); t.start(); t.join()",
     "pytest.raises(PermissionError, io.FileIO, 'mine.csv', 'w')",
 ]
@@ -57,7 +58,7 @@ def test_python_sees_its_changes_and_the_folder_does_not(folder, monkeypatch, co
     before, module = contents(folder), ModuleType("translation")
     names = vars(module)
     monkeypatch.setitem(sys.modules, "translation", module)
-    exec(IMPORTS + "from os import remove\nfrom pathlib import Path", names)
+    exec(IMPORTS + "import joblib\nfrom os import remove\nfrom pathlib import Path", names)
     with on_scratch_files():
         exec(code, names)
     os.chdir(folder)

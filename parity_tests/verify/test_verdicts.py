@@ -117,14 +117,16 @@ CASES = {
         """
         weighed <- function(x, w) { stopifnot(x > 0); x * w }; weighed(1, 2); try(weighed(-1, sqrt(2)))
         size.of <- function(x) { stopifnot(x > 0); length(x) }; size.of(c(1, 2)); try(size.of(-1))
+        any.below <- function(x) { stopifnot(x > 0); x }; any.below(1); try(any.below(c(-1, 2)))
         warm <- function(x) x; warm(1)
         """,
         """
         def weighed(x, w): return x * w
         def size_of(x): return len(x)
+        def any_below(x): return x if x > 0 else int("no")
         def warm(x, seen=[]): return seen.append(x) or seen[1]
         """,
-        {"weighed": "left", "size.of": "differs", "warm": "differs"},
+        {"weighed": "left", "size.of": "differs", "any.below": "differs", "warm": "differs"},
     ),
     "state that Python shares": (
         """

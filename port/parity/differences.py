@@ -213,14 +213,16 @@ def _as_items(cells: Cells, *, against_table: bool) -> Value:
 
 
 def _stacked_rows(items: Items) -> Value:
-    """Nested lists as the array that NumPy would make of them. If they are ragged, they are no array."""
+    """Nested lists as the array that NumPy would make of them, with their names. Unlike rows are no array."""
     stacked = [_stacked_rows(row) if isinstance(row, Items) else row for row in items.values]
     rows = [row for row in stacked if isinstance(row, Cells)]
     if not items.values:
         return items
-    if len(rows) < len(stacked) or len({(row.values.shape, _sort(row)) for row in rows}) > 1:
+    forms = [(row.values.shape, _sort(row), row.names, row.levels, row.unit) for row in rows]
+    if len(rows) < len(stacked) or any(form != forms[0] for form in forms):
         return Opaque(describe(items))
-    return Cells(np.stack([row.values for row in rows]), rows[0].kind, zone=rows[0].zone)
+    names = {axis + 1: labels for axis, labels in rows[0].names.items()} | ({0: items.names} if items.names else {})
+    return replace(rows[0], values=np.stack([row.values for row in rows]), names=names)
 
 
 def _names_difference(
@@ -232,8 +234,9 @@ def _names_difference(
     if yours.origin == "positions":
         if not all(text.lstrip("-").isdecimal() for text in texts):
             return None
-        # Row numbers, which R counts from 1.
-        if expected.origin != "groups" and [int(text) - 1 for text in texts] == yours.labels:
+        # Row numbers, which R counts from 1, or which pandas has counted anew.
+        row_numbers = [int(text) - 1 for text in texts], list(range(len(texts)))
+        if expected.origin != "groups" and yours.labels in row_numbers:
             return None
     matches = (_same_name(text, label, yours.origin) for text, label in zip(texts, yours.labels, strict=True))
     if len(texts) == len(your_texts) and all(matches):

@@ -107,7 +107,9 @@ def _redirecting() -> Iterator[None]:
     try:
         for home, name, original in places:
             home[name] = replacements[id(original)]
-        yield
+        joblib = sys.modules.get("joblib")  # whose other processes would reach the real files
+        with joblib.parallel_config("sequential") if joblib else nullcontext():
+            yield
     finally:
         _current = None
         for home, name, original in places:
@@ -120,7 +122,7 @@ def _redirecting() -> Iterator[None]:
 
 def stay_on_scratch_files() -> None:
     """`on_scratch_files` for the rest of a worker's life."""
-    os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # since other processes would reach the real files
+    os.environ["JOBLIB_MULTIPROCESSING"] = "0"  # as in `_redirecting`, for a joblib that is imported later
     _for_good.enter_context(on_scratch_files())
 
 

@@ -31,6 +31,8 @@ RETURNS_NOTHING = "it returns nothing, and what it prints, draws or writes is no
 
 # These mean that the Python is unfinished. They do not translate an error of R's.
 _MISTAKES = (NameError, AttributeError, ImportError, NotImplementedError, RecursionError)
+# NumPy, pandas and Python have no types for these: `if` on a whole vector, and raising what is no exception.
+_MISTAKE_IN_A_CHECK = re.compile(r"truth value of an? \w+.* is ambiguous|exceptions must derive from")
 # Format version 2 does not say why R failed. These are the usual failures that have nothing to do with the arguments.
 _NO_REJECTION = re.compile(r"no package called|could not find function|not found|cannot open")
 _OTHER_NUMBERS = (
@@ -185,7 +187,8 @@ def _is_a_refusal(error: Exception) -> bool:
     frames, traceback = 0, error.__traceback__
     while traceback:
         frames, traceback = frames + (traceback.tb_frame.f_code.co_filename != __file__), traceback.tb_next
-    return not isinstance(error, _MISTAKES) and (frames > 0 or not isinstance(error, TypeError))
+    is_mistake = isinstance(error, _MISTAKES) or _MISTAKE_IN_A_CHECK.search(str(error))
+    return not is_mistake and (frames > 0 or not isinstance(error, TypeError))
 
 
 def _relative_error(answer: Answer, result: Any) -> float:

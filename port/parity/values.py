@@ -295,7 +295,7 @@ def _from_pandas(value: Any, depth: int) -> Value:
 def _index_names(index: Any) -> Names | None:
     if index.name is not None or index.dtype.kind not in "iu":
         return Names(_labels(index.tolist()))
-    if np.array_equal(index, np.arange(len(index))):
+    if type(index).__name__ == "RangeIndex" and np.array_equal(index, np.arange(len(index))):
         return None
     return Names(index.tolist(), "positions")
 
