@@ -138,7 +138,7 @@ def check_encoding(encoding: str | None) -> None:
 
 def relative_name(path: Path, folder: Path) -> str:
     """A file's name in a recording, which another machine can find from its own copy of `folder`."""
-    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+    return (Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix()
 
 
 def notebook_language(path: StrPath) -> str:
