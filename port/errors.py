@@ -104,6 +104,13 @@ def whole_number(name: str, value: Any, *, least: int = 1, most: int | None = No
     return int(float(value))
 
 
+def check_encoding(encoding: str | None) -> None:
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f'There is no encoding called {encoding!r}. Give one such as "cp1252".') from None
+
+
 def listing(names: Iterable[Any], most: int = 12) -> str:
     """Names or values for a message: quoted, and cut short when there are many."""
     shown = [repr(name if len(name) <= 60 else name[:57] + "...") for name in map(str, names)]

@@ -22,6 +22,11 @@ def count(text: str) -> int:
     return int(value)
 
 
+def separator(text: str) -> str:
+    """A tab is hard to type in a shell."""
+    return "\t" if text in ("\\t", "tab") else text
+
+
 def add_network_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--iters", type=count, metavar="N", help=f"iterations of gradient descent (default {ITERS})")
     parser.add_argument("--hidden-neurons", type=count, metavar="N", help=f"default {HIDDEN_NEURONS}")
@@ -40,7 +45,7 @@ def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the table (seldom needed)")
-    group.add_argument("--sep", type=lambda text: "\t" if text in ("\\t", "tab") else text, help="the separator")
+    group.add_argument("--sep", type=separator, help="the separator")
     group.add_argument("--dec", choices=".,", metavar="MARK", help="the decimal mark: a point or a comma")
     group.add_argument("--encoding", help="default UTF-8")
     group.add_argument(

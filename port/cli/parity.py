@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--encoding", help="of --data and --r-file (default UTF-8)")
     # The table is read as R reads it, so the other commands' options for labels and dates have no place here.
     group = parser.add_argument_group("reading --data (seldom needed)")
-    group.add_argument("--sep", type=lambda text: "\t" if text in ("\\t", "tab") else text, help="the separator")
+    group.add_argument("--sep", type=options.separator, help="the separator")
     group.add_argument("--dec", choices=".,", metavar="MARK", help="the decimal mark: a point or a comma")
     group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether row 1 names the columns")
     group.add_argument("--na", action="append", metavar="TEXT", help="a further marker of a missing value")

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from port.errors import check_encoding
 from port.files import StrPath, expanded, read_bytes
 from port.parity.markdown import as_knitted, r_chunks, with_parameters
 
@@ -127,13 +128,6 @@ def read_python(path: StrPath) -> Source:
         source = replace(source, code="\n".join(_without_magics(source.lines)))
     remedy = "Save it as UTF-8, or start it with a line such as `# coding: cp1252`. --encoding applies only to R."
     return _fully_decoded(source, "UTF-8", remedy)
-
-
-def check_encoding(encoding: str | None) -> None:
-    try:
-        "".encode(encoding or "utf-8")
-    except LookupError:
-        raise ValueError(f"There is no encoding {encoding!r}. Pass one such as cp1252 or latin-1.") from None
 
 
 def relative_name(path: Path, folder: Path) -> str:

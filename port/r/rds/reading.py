@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from port.errors import check_encoding
 from port.r.rds import codes
 from port.r.rds.objects import NULL, Deferred, ListOfDoubles, RObject, character
 from port.r.rds.streams import UndecodableText, open_stream
@@ -52,10 +53,7 @@ def unserialize(
     Text that is not marked is in `encoding`: by default that of R's session if the bytes state it, and else UTF-8.
     A character vector that cannot be decoded raises `UndecodableText` when its value is used.
     """
-    try:
-        "".encode(encoding or "utf-8")
-    except LookupError:
-        raise ValueError(f'There is no encoding called {encoding!r}. Give one such as "cp1252".') from None
+    check_encoding(encoding)
     try:
         return _Reader(content, start, encoding).read()
     except UndecodableText:
