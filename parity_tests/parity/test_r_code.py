@@ -173,6 +173,14 @@ def test_a_sourced_definition_is_the_one_checked(live_r, tmp_path):
     assert (divergence.function, divergence.yours.line.file, divergence.r_line) == ("get_cost", str(helpers), 3)
 
 
+@pytest.mark.parametrize("line", ['if (TRUE) source("helpers.R")', 'source(paste0("helpers", ".R"))'])
+def test_sourcing_that_may_replace_a_definition_is_refused(live_r, tmp_path, line):
+    write(tmp_path / "helpers.R", "get_cost <- function(x, y, cache) 0")
+    with pytest.raises(ValueError, match="may redefine its functions"):
+        check(iters=2, r_file=write(tmp_path / "a.R", FUNCTIONS + line))
+    assert check(iters=2, r_file=write(tmp_path / "a.R", f"{line}\n{FUNCTIONS}"))
+
+
 def test_a_seed_set_inside_the_functions_is_pointed_out(live_r, tmp_path):
     r_file = write(
         tmp_path / "a.R",

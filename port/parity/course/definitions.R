@@ -55,7 +55,7 @@ outside_names <- function(expression) {
 
 # The file that `source("name.R")` runs, if it is in the working folder or in the script's.
 sourced_file <- function(statement, folder) {
-  if (!is_call_to(statement, "source")) return(NULL)
+  if (!is_call_to(statement, c("source", "sys.source"))) return(NULL)
   name <- match.call(source, statement)$file
   if (is.character(name)) Find(function(path) utils::file_test("-f", path), c(name, file.path(folder, name)))
 }
@@ -102,6 +102,22 @@ needed_statements <- function(statements, wanted) {
     waiting <- c(waiting[-1], reached)
   }
   list(statements = statements[sort(needed)], calls = calls, defined = unlist(sets[needed]))
+}
+
+# A file that is sourced under a condition, or by a computed name, may replace a function that is defined before it.
+refuse_unclear_sourcing <- function(statements, folder, defined) {
+  may_redefine <- function(node) {
+    if (!is.call(node) || is_call_to(node, "function")) return(FALSE)
+    if (!is_call_to(node, c("source", "sys.source"))) return(any(vapply(parts_of(node), may_redefine, TRUE)))
+    if (!is.character(match.call(source, node)$file)) return(TRUE)
+    any(unlist(lapply(top_level(list(node), folder), assigned_names)) %in% defined)
+  }
+  has_defined <- cumsum(vapply(statements, function(statement) any(assigned_names(statement) %in% defined), TRUE)) > 0
+  for (statement in Filter(function(s) !is_call_to(s, "source") || !is.character(s[[2]]), statements[has_defined])) {
+    if (may_redefine(statement)) {
+      stop("`", deparse(statement)[1], "` may redefine its functions. Source that file by its name, outside any condition")
+    }
+  }
 }
 
 # What a script's functions would have got from its library() calls, such as %>%, without attaching anything.
@@ -157,6 +173,7 @@ read_definitions <- function(text, folder, wanted) {
   script <- parse(text = text, keep.source = TRUE, encoding = "UTF-8")
   statements <- top_level(as.list(script), folder)
   plan <- needed_statements(statements, wanted)
+  refuse_unclear_sourcing(statements, folder, plan$defined)
   imported <- imports(statements, setdiff(plan$calls, plan$defined))
   fresh <- function() {
     code <- new.env(parent = imported)

@@ -78,6 +78,12 @@ def cell_mismatch(
     return None
 
 
+def largest_error(r: Matrices, python: Matrices) -> float:
+    """The largest gap in any output, relative to the largest of R's numbers in that output."""
+    sizes = {key: np.abs(r[key][np.isfinite(r[key])]).max(initial=0) for key in r if key in python}
+    return max((float(gaps(r[key], python[key]).max() / size) for key, size in sizes.items() if size), default=0.0)
+
+
 def aligned(values: np.ndarray, like: np.ndarray) -> np.ndarray | None:
     """`values` in the shape of `like`. A flat vector may stand for a row or a column, but a row is not a column."""
     if values.shape == like.shape:

@@ -29,6 +29,7 @@ class Verdicts:
     divergences: tuple[Divergence, ...]  # one for each function that differs, innermost first
     matching: Settings | None  # other corrections, with which backward_prop does agree
     only_with_several_outputs: tuple[str, ...]  # functions that differ only then, where the asked run has one
+    largest_errors: dict[str, float]  # of the functions that agree, on single calls
 
 
 @dataclass(frozen=True)
@@ -114,6 +115,7 @@ class Result:
             "source": self.source,
             "sensitive": self.sensitive,
             "functions": self.functions,
+            "largest_errors": self.verdicts.largest_errors,
             "not_checked": self.verdicts.reasons,
             "divergences": [divergence.to_dict() for divergence in self.divergences],
             "first_divergence": asdict(self.first_divergence) if self.first_divergence else None,

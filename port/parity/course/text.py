@@ -63,6 +63,8 @@ def remarks(run: Result) -> list[str]:
 def function_cells(run: Result) -> list[tuple[str, str]]:
     """Each function with its verdict, and the reason if it was not checked."""
     cells = dict(run.functions)
+    errors = run.verdicts.largest_errors
+    cells |= {function: f"{AGREES}, largest error {_error(error)}" for function, error in errors.items()}
     cells |= {function: f"{NOT_CHECKED}: {reason}" for function, reason in run.verdicts.reasons.items()}
     cells |= dict.fromkeys(run.verdicts.only_with_several_outputs, f"{AGREES}, but not with several outputs")
     return list(cells.items())

@@ -7,7 +7,7 @@ from itertools import product
 from port.parity.course.calls import Answer, Call, Failure, Mismatch
 from port.parity.course.explanations import explain_on_probe, explain_without_trace, without_advice_on_tolerance
 from port.parity.course.guards import find_guard, guard_in_r, with_guard, with_hint_on_log_of_zero
-from port.parity.course.mismatches import find_mismatch
+from port.parity.course.mismatches import find_mismatch, largest_error
 from port.parity.course.python_code import Port, Translation
 from port.parity.course.reference import Reference
 from port.parity.course.results import Verdicts
@@ -30,6 +30,7 @@ class Judge:
         self._several_outputs = several_outputs
         self._first: dict[str, Mismatch] = {}  # of each function
         self._only_with_several: set[str] = set()
+        self._largest_errors: dict[str, float] = {}
 
     def add(self, *mismatches: Mismatch | None) -> None:
         for mismatch in filter(None, mismatches):
@@ -66,7 +67,9 @@ class Judge:
                 functions[function] = AGREES
         matching = self._matching_flags() if functions["backward_prop"] == DIFFERS else None
         first = mismatches[0] if mismatches else None
-        return Verdicts(functions, reasons, first, tuple(divergences), matching, self._causes_with_several(functions))
+        errors = {name: error for name, error in self._largest_errors.items() if functions[name] == AGREES}
+        with_several = self._causes_with_several(functions)
+        return Verdicts(functions, reasons, first, tuple(divergences), matching, with_several, errors)
 
     def _mismatch(self, call: Call, r: Answer, python: Answer) -> Mismatch | None:
         if call.function == "random_params" and isinstance(self._python, Translation):
@@ -74,6 +77,10 @@ class Judge:
         mismatch = find_mismatch(call, r, python, exact=self._reference.settings.exact)
         if mismatch and call.function == "random_params":
             return with_r_distribution(mismatch, self._reference.many_draws)
+        if not (mismatch or isinstance(r, Failure) or isinstance(python, Failure)):
+            self._largest_errors[call.function] = max(
+                self._largest_errors.get(call.function, 0), largest_error(r, python)
+            )
         return mismatch
 
     def _why_not_checked(self, function: str, earlier: dict[str, str]) -> str | None:
