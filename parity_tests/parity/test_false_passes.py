@@ -35,6 +35,19 @@ def test_training_starts_from_the_kind_of_value_that_random_params_returns(no_r,
     assert divergence.function == "train_nn" and f"w2 as a {kind}" in divergence.hint
 
 
+def test_training_may_not_refill_the_model_that_it_returned_before(no_r, tmp_path):
+    shared = (
+        "\nMODEL, fresh = {}, train_nn\ndef train_nn(*a, **k):\n    MODEL.update(fresh(*a, **k))\n    return MODEL\n"
+    )
+    divergence = only_divergence(tmp_path, PLAIN + shared)
+    assert divergence.function == "train_nn" and "what an earlier call returned" in divergence.problem
+
+
+def test_the_report_gives_the_largest_error_of_each_function_that_agrees(no_r, tmp_path):
+    [run] = checked(tmp_path, edited(PLAIN, ("return cost", "return cost * (1 + 2**-50)"))).to_dict()["runs"]
+    assert run["largest_errors"]["get_layer_size"] == 0 and 2**-51 < run["largest_errors"]["get_cost"] < 2**-47
+
+
 # The function that differs, the old and the new text.
 FAULTS = {
     "labels as whole numbers": ("backward_prop", "a2 - y", "a2 - y.astype(int)"),

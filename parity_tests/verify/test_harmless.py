@@ -1,10 +1,13 @@
 """Only R's one run of a script changes the user's files."""
 
+import csv
 import os
+import sqlite3
 import sys
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from types import ModuleType
 
@@ -134,6 +137,26 @@ def test_a_pair_leaves_the_files_as_r_wrote_them(folder):
     pair = Pair("step", code["step"], write(folder / "a.R", WRITING_R))
     assert [pair.check(x).verdict for x in (1, 2)] == ["differs"] * 2
     assert_as_r_left_it(folder, 2)
+
+
+@pytest.mark.live_r
+def test_a_pair_repeats_no_call_that_can_write_to_an_open_file_or_database(folder):
+    with (folder / "log.txt").open("w") as log, closing(sqlite3.connect(folder / "log.db")) as database:
+        database.execute("create table calls (x)")
+        writer = csv.writer(log)
+        for note in (lambda x: writer.writerow([x]), lambda x: database.execute("insert into calls values (1)")):
+            result = Pair("base::sqrt", lambda x, note=note: note(x) and x / 2).check(9)
+            assert result.verdict == "differs" and "not called again" in result.divergence.hint
+        assert database.execute("select count(*) from calls").fetchone() == (1,)
+    assert (folder / "log.txt").read_text() == "9\n"
+
+
+@pytest.mark.live_r
+def test_no_page_replaces_the_scripts_plots(folder, nnport):
+    status, _, err = nnport(
+        "verify", write(folder / "a.R", "plot(1)"), write(folder / "a.py", ""), "--html", "Rplots.pdf"
+    )
+    assert status == 2 and "would overwrite" in err and (folder / "Rplots.pdf").read_bytes().startswith(b"%PDF")
 
 
 @pytest.mark.live_r

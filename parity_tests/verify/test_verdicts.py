@@ -192,6 +192,29 @@ CASES = {
         "def label(x): return [f'{each:.0f}' for each in x]",
         {"label": "agrees"},
     ),
+    "an integer index that is one below R's names": (
+        """
+        by_year <- function(x) setNames(x, 2001:2003); by_year(c(5, 6, 7))
+        late <- function(x) setNames(x, seq_along(x))[x > 2000]; late(1:2003)
+        """,
+        """
+        import pandas as pd
+        def by_year(x): return pd.Series(x, range(2000, 2003))
+        def late(x): return pd.Series(x)[x > 2000]
+        """,
+        {"by_year": "differs", "late": "agrees"},
+    ),
+    "a term that is missing from a sum near one": (
+        "upper <- function(k, rate) ppois(k, rate, lower.tail = FALSE); upper(21, 2)",
+        "def upper(k, rate): return 1 - stats.poisson.pmf(np.arange(k), rate).sum()",
+        {"upper": "differs"},
+    ),
+    "an attached function": ("attach(list(tucked = function(x) x)); tucked(1)", "", {"tucked": "left"}),
+    "twins that share a value in Python alone": (
+        "early <- function(x) x; after <- function(x) x; early(1); after(1); early(2)",
+        "seen = []\ndef early(x): return x + len(seen)\ndef after(x): seen.append(x); return x",
+        {"early": "differs", "after": "agrees"},
+    ),
     "a time zone in POSIX form": (
         "Sys.setenv(TZ = 'UTC+3')\n"
         "hour <- function(t) as.numeric(format(t, '%H')); hour(as.POSIXct('2021-03-14 12:00'))",
@@ -258,6 +281,19 @@ def test_calls_past_the_limit_need_a_sample_to_be_accepted(files):
     report = verify(*pair, record="calls.nnport")
     assert report.verdict == "incomplete" and report.results[0].compared >= 10_000 and "--sample" in str(report)
     assert verify(*pair, against="calls.nnport", sample=True).passed
+
+
+def test_the_report_says_that_a_gap_was_taken_for_noise(files):
+    r = "centre <- function(x) mean(x - mean(x)); centre(mtcars$wt)"
+    [result] = verify(*files(r, "def centre(x): return sum(x - x.mean()) / len(x)")).results
+    assert result.verdict == "agrees" and "taken for rounding noise" in result.notes[0]
+
+
+def test_a_recording_names_rs_line_however_slow_the_call(files):
+    pair = files("f <- function(x) {\n  Sys.sleep(1.5)\n  y <- x + 1\n  y\n}\nf(1)", "def f(x): return x + 1")
+    assert verify(*pair, record="calls.nnport")
+    write(Path(pair[1]), "def f(x):\n    y = x + 2\n    return y")
+    assert verify(*pair, against="calls.nnport").divergences[0].r_line == 3
 
 
 def test_a_tolerance_that_is_given_is_applied_as_given():

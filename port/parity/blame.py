@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from port.parity.closeness import Standard
 from port.parity.differences import first_difference
 from port.parity.divergence import RESULT, Divergence, find_divergence
 from port.parity.remedies import edited_versions
@@ -26,9 +27,7 @@ def blame_python(
     source: Source | None,
     function: Callable[..., Any],
     arguments: Arguments,
-    *,
-    rtol: float | None = None,
-    atol: float | None = None,
+    standard: Standard,
     outcome: Trace | None = None,
 ) -> Divergence:
     """Where `function` parts from the `expected` trace. It is called a few times, each on a copy of `arguments`.
@@ -61,7 +60,7 @@ def blame_python(
         changed = trace(tracer, change, most_lines)
         return None if changed.is_cut else changed
 
-    divergence = find_divergence(name, expected, yours, rtol=rtol, atol=atol, rerun=rerun)
+    divergence = find_divergence(name, expected, yours, standard, rerun)
     if expected.error is not None or tracer.source is None or (divergence.hint and divergence.variable != RESULT):
         return divergence
     # A slip inside a longer formula leaves no pattern in the values, so its remedy is tried out.
@@ -69,7 +68,7 @@ def blame_python(
         mended = trace(PythonTracer(tracer.source, edited), None, most_lines)
         if mended.is_cut:
             break
-        if mended.error is None and not first_difference(expected.result, mended.result, rtol=rtol, atol=atol):
+        if mended.error is None and not first_difference(expected.result, mended.result, standard):
             return replace(divergence, hint=hint, yours=replace(divergence.yours, line=line))
     return divergence
 

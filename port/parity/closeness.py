@@ -14,6 +14,27 @@ _BLOCK = 2**18  # cells at a time, so that large arrays need little more memory
 
 
 @dataclass(frozen=True)
+class Standard:
+    """How close two values must be.
+
+    A number may be off by `atol + rtol * abs(expected)`. A tolerance that is given is applied as given. A default one
+    does not apply between two whole numbers.
+    """
+
+    rtol: float | None = None
+    atol: float | None = None
+    most_rows: float = math.inf  # at hand. A larger number among R's names is a label, and no row number.
+
+    def __post_init__(self) -> None:
+        for name, tolerance in (("rtol", self.rtol), ("atol", self.atol)):
+            if tolerance is not None and not (isinstance(tolerance, int | float) and 0 <= tolerance < math.inf):
+                raise ValueError(f"{name} is {tolerance!r}. Pass a finite number, 0 or more.")
+
+
+USUAL, EXACT = Standard(), Standard(0, 0)
+
+
+@dataclass(frozen=True)
 class TinyGaps:
     """The cells of one array that only the default absolute tolerance excuses."""
 
@@ -26,15 +47,18 @@ class TinyGaps:
 class Closeness:
     """Judges arrays of numbers, one pair after another, and remembers how close they were.
 
-    A number may be off by `atol + rtol * abs(expected)`. A tolerance that is given is applied as given. A default one
-    does not apply between two whole numbers, and the gaps that the default `atol` excuses are kept in `tiny`.
+    The gaps that the default `atol` excuses are kept in `tiny`.
     """
 
-    def __init__(self, rtol: float | None = None, atol: float | None = None) -> None:
-        self._rtol, self._atol = rtol, atol
+    def __init__(self, standard: Standard) -> None:
+        self.standard, self._rtol, self._atol = standard, standard.rtol, standard.atol
         self._arrays = 0
         self.largest_error = 0.0  # relative, leaving out the cells that an absolute tolerance excuses
         self.tiny: list[TinyGaps] = []
+
+    @property
+    def largest_tiny_gap(self) -> float:
+        return max((float(each.gaps.max()) for each in self.tiny), default=0.0)
 
     def differing(self, expected: np.ndarray, yours: np.ndarray) -> np.ndarray:
         """Which cells of two arrays of one shape differ."""
@@ -64,9 +88,3 @@ class Closeness:
 
 def _is_exact_whole(numbers: np.ndarray) -> np.ndarray:
     return (numbers == np.round(numbers)) & (np.abs(numbers) < EXACT_WHOLE_NUMBERS)
-
-
-def check_tolerances(rtol: float | None, atol: float | None) -> None:
-    for name, tolerance in (("rtol", rtol), ("atol", atol)):
-        if tolerance is not None and not (isinstance(tolerance, int | float) and 0 <= tolerance < math.inf):
-            raise ValueError(f"{name} is {tolerance!r}. Pass a finite number, 0 or more.")

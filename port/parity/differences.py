@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from port.errors import counted
-from port.parity.closeness import Closeness
+from port.parity.closeness import USUAL, Closeness, Standard
 from port.parity.values import Cells, Items, Names, Opaque, Value, clock_times, comparable, label_text, leaves
 
-_TIME_TOLERANCE = 2e-6  # seconds: R keeps a time in a double, which is good to a microsecond
+_TIMES = Standard(0, 2e-6)  # seconds: R keeps a time in a double, which is good to a microsecond
 
 _PLAIN_NAME = re.compile(r"[^\W\d_][\w.]*")
 _LONGEST_TEXT = 60
@@ -33,14 +33,12 @@ class Difference:
         return f"There is a difference of {self.reason}{place}: yours is {self.yours}, expected {self.expected}."
 
 
-def first_difference(
-    expected: Any, yours: Any, *, rtol: float | None = None, atol: float | None = None
-) -> Difference | None:
-    """The first place where two values differ, or None. `Closeness` says what the tolerances mean.
+def first_difference(expected: Any, yours: Any, standard: Standard = USUAL) -> Difference | None:
+    """The first place where two values differ, or None.
 
     Each value is an `RObject` or anything of Python's. Parts of `expected` that are opaque are passed over.
     """
-    return compare(expected, yours, Closeness(rtol, atol))
+    return compare(expected, yours, Closeness(standard))
 
 
 def compare(expected: Any, yours: Any, closeness: Closeness) -> Difference | None:
@@ -107,12 +105,12 @@ class _Comparison:
     def _items(self, expected: Items, yours: Items, path: str) -> Difference | None:
         parts = (expected, yours)
         both_tables = expected.is_table and yours.is_table
-        difference = _names_difference(expected.names, yours.names, path, parts)
+        difference = self._names(expected.names, yours.names, path, parts)
         if difference:
             return difference
         if len(expected.values) != len(yours.values) or (both_tables and _row_count(expected) != _row_count(yours)):
             return Difference(path, "shape", describe(expected), describe(yours), parts)
-        difference = _names_difference(expected.row_names, yours.row_names, path, parts)
+        difference = self._names(expected.row_names, yours.row_names, path, parts)
         if difference:
             return difference
         for position, (item, twin) in enumerate(zip(expected.values, yours.values, strict=True)):
@@ -133,7 +131,7 @@ class _Comparison:
         if shape != yours.values.shape and not expected.values.size == yours.values.size == 1:
             return Difference(whole, "shape", describe(expected), describe(yours), parts)
         for axis, names in expected.names.items():
-            difference = _names_difference(names, yours.names.get(axis), whole, parts)
+            difference = self._names(names, yours.names.get(axis), whole, parts)
             if difference:
                 return difference
         yours = in_terms_of(expected, replace(yours, values=yours.values.reshape(shape)))
@@ -156,12 +154,34 @@ class _Comparison:
             return Difference(whole, "levels", *_listed_from_difference(expected.levels, yours.levels), parts)
         return None
 
+    def _names(
+        self, expected: Names | None, yours: Names | None, path: str, parts: tuple[Value, Value]
+    ) -> Difference | None:
+        if expected is None or yours is None or expected.labels == yours.labels:
+            return None
+        texts, your_texts = list(map(label_text, expected.labels)), list(map(label_text, yours.labels))
+        if yours.origin == "positions":
+            if not all(text.lstrip("-").isdecimal() for text in texts):
+                return None
+            # Row numbers, which R counts from 1, or which pandas has counted anew.
+            row_numbers = [int(text) - 1 for text in texts], list(range(len(texts)))
+            may_be_rows = (
+                expected.origin != "groups" and max(map(int, texts), default=0) <= self.closeness.standard.most_rows
+            )
+            if may_be_rows and yours.labels in row_numbers:
+                return None
+        matches = (_same_name(text, label, yours.origin) for text, label in zip(texts, yours.labels, strict=True))
+        if len(texts) == len(your_texts) and all(matches):
+            return None
+        reason = "order" if sorted(texts) == sorted(your_texts) else "names"
+        return Difference(path, reason, *_listed_from_difference(texts, your_texts), parts)
+
     def _differing(self, expected: Cells, yours: Cells) -> np.ndarray:
         if _sort(expected) != _sort(yours) or (yours.unit and not expected.unit):  # a number does not say its unit
             return ~(expected.missing & yours.missing)
         if expected.kind == "text":
             return np.asarray(expected.values != yours.values)
-        closeness = Closeness(0, _TIME_TOLERANCE) if expected.kind == "time" else self.closeness
+        closeness = Closeness(_TIMES) if expected.kind == "time" else self.closeness
         return closeness.differing(expected.values, yours.values)
 
 
@@ -223,26 +243,6 @@ def _stacked_rows(items: Items) -> Value:
         return Opaque(describe(items))
     names = {axis + 1: labels for axis, labels in rows[0].names.items()} | ({0: items.names} if items.names else {})
     return replace(rows[0], values=np.stack([row.values for row in rows]), names=names)
-
-
-def _names_difference(
-    expected: Names | None, yours: Names | None, path: str, parts: tuple[Value, Value]
-) -> Difference | None:
-    if expected is None or yours is None or expected.labels == yours.labels:
-        return None
-    texts, your_texts = list(map(label_text, expected.labels)), list(map(label_text, yours.labels))
-    if yours.origin == "positions":
-        if not all(text.lstrip("-").isdecimal() for text in texts):
-            return None
-        # Row numbers, which R counts from 1, or which pandas has counted anew.
-        row_numbers = [int(text) - 1 for text in texts], list(range(len(texts)))
-        if expected.origin != "groups" and yours.labels in row_numbers:
-            return None
-    matches = (_same_name(text, label, yours.origin) for text, label in zip(texts, yours.labels, strict=True))
-    if len(texts) == len(your_texts) and all(matches):
-        return None
-    reason = "order" if sorted(texts) == sorted(your_texts) else "names"
-    return Difference(path, reason, *_listed_from_difference(texts, your_texts), parts)
 
 
 def _same_name(text: str, label: Any, origin: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from port.parity.closeness import EXACT, USUAL, Standard
 from port.parity.differences import Difference, describe, first_difference, opaque_part
 from port.parity.hints import RANDOM_STREAM, find_hint, has_fractions, is_one_below, is_rearranged, is_rescaled
 from port.parity.sources import Line
@@ -92,9 +93,7 @@ def find_divergence(
     function: str,
     expected: Trace,
     yours: Trace,
-    *,
-    rtol: float | None = None,
-    atol: float | None = None,
+    standard: Standard = USUAL,
     rerun: Rerun | None = None,
 ) -> Divergence:
     """Blame a failing call on the first variable that parts, or else on its result or its error.
@@ -103,7 +102,7 @@ def find_divergence(
     """
 
     def compare(expected_value: Any, your_value: Any) -> Difference | None:
-        return first_difference(expected_value, your_value, rtol=rtol, atol=atol)
+        return first_difference(expected_value, your_value, standard)
 
     if expected.error is None and (rerun or yours.error is None):
         for tried, suspect in enumerate(_suspects(expected, yours, compare)):
@@ -244,7 +243,7 @@ def _is_to_blame(suspect: _Suspect, expected: Trace, yours: Trace, compare: Comp
     is_convention = is_position or is_made_up_for or is_other_object or is_rearranged(*values)
     if is_convention or is_scaffolding or yours.error is not None:
         return False
-    return outcome.error is not None or first_difference(yours.result, outcome.result, rtol=0, atol=0) is not None
+    return outcome.error is not None or first_difference(yours.result, outcome.result, EXACT) is not None
 
 
 def _feeds_an_agreeing_variable(assignment: Assignment, expected: Trace, yours: Trace, compare: Compare) -> bool:

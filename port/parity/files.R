@@ -72,7 +72,7 @@ watch_files <- function(note, stand_in) {
   for (name in intersect(DEVICES, getNamespaceExports("grDevices"))) {
     file <- as.name(names(formals(getExportedValue("grDevices", name)))[1])
     start_with(name, package = "grDevices", bquote(
-      if (.(is_again)()) .(file) <- nullfile() else if (!missing(.(file))) .(path_to_use)(.(file), "write")
+      if (.(is_again)()) .(file) <- nullfile() else .(path_to_use)(if (missing(.(file))) "Rplots.pdf" else .(file), "write")
     ))
   }
   for (name in c("system", "system2", "pipe")) {

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from port.parity.closeness import ATOL
+from port.parity.closeness import ATOL, EXACT
 from port.parity.differences import first_difference, in_terms_of
 from port.parity.values import Cells, Items, Value, comparable, label_text
 from port.r.collation import sort_key
@@ -37,7 +37,7 @@ def find_hint(expected: Any, yours: Any, variables: Mapping[str, Any] | None = N
     `variables` are the other values at hand, where a factor such as m is looked for. `code` is the source around.
     """
     expected, yours = comparable(expected), comparable(yours)
-    difference = first_difference(expected, yours, rtol=0, atol=0)
+    difference = first_difference(expected, yours, EXACT)
     if difference is None:
         return None
     if not (isinstance(expected, Cells) and isinstance(yours, Cells)):
@@ -167,7 +167,7 @@ def _missing_values_left_out(evidence: _Evidence) -> str | None:
     if not (isinstance(expected, Cells) and isinstance(yours, Cells)) or expected.values.size == yours.values.size:
         return None
     present = [Cells(side.values[~side.missing], side.kind) for side in (expected, yours)]
-    if first_difference(*present):
+    if first_difference(present[0], present[1]):
         return None
     if yours.values.size > expected.values.size:
         return "The missing values (NA) are dropped on the expected side, and yours keeps them."

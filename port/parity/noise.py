@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from port.parity.closeness import Closeness, TinyGaps
+from port.parity.closeness import Closeness, Standard, TinyGaps
 from port.parity.differences import compare
 from port.parity.values import Value
 
 _TRIALS = 24
 _MARGIN = 16  # a gap may be this many times the largest movement, since a few trials do not find the largest possible
 _LARGER_MOVE = 1024  # bits
-_SAME_PLACE = 0.01  # of the distance moved
 
 # Calls the function on arguments that have gone through the given change.
 Rerun = Callable[[Callable[[Any], Any]], Any]
@@ -28,13 +27,15 @@ class _Reach(IntEnum):
     ALL = 2
 
 
-def is_rounding_noise(tiny: list[TinyGaps], expected: Value, rerun: Rerun) -> bool:
-    """Whether each of the `tiny` gaps is no larger than what rounding alone does to its cell."""
+def is_rounding_noise(closeness: Closeness, expected: Value, rerun: Rerun) -> bool:
+    """Whether each tiny gap that `closeness` has seen is no larger than what rounding alone does to its cell."""
+    tiny = closeness.tiny
     yours, gaps = np.concatenate([each.yours for each in tiny]), np.concatenate([each.gaps for each in tiny])
     movement = np.zeros(len(gaps))
 
     def cells_after_moving(trial: int, bits: int) -> np.ndarray:
-        picker, directions, reach = _Picker(tiny), np.random.default_rng(trial), _Reach(trial % len(_Reach))
+        picker = _Picker(closeness.standard, tiny)
+        directions, reach = np.random.default_rng(trial), _Reach(trial % len(_Reach))
         compare(expected, rerun(lambda arguments: _moved(arguments, directions, bits, reach)), picker)
         return np.concatenate(picker.cells).reshape(yours.shape)
 
@@ -43,10 +44,11 @@ def is_rounding_noise(tiny: list[TinyGaps], expected: Value, rerun: Rerun) -> bo
             near, far = cells_after_moving(trial, 1), cells_after_moving(trial, _LARGER_MOVE)
         except Exception:  # the function does not take such arguments, or gives another kind of result
             continue
-        # At a tie or a threshold the result jumps, to the same place however far the arguments move. That is no noise.
+        # At a tie or a threshold the result jumps, to the same place however far the arguments move. That is no noise,
+        # so a movement counts only as far as a larger move of the arguments moves the result again.
         with np.errstate(invalid="ignore"):
-            moved = np.abs(near - yours)
-            movement = np.maximum(movement, np.where(np.abs(far - near) > _SAME_PLACE * moved, moved, 0))
+            moved = np.minimum(np.abs(near - yours), np.abs(far - near))
+        movement = np.maximum(movement, np.nan_to_num(moved, posinf=0))
         if (gaps <= _MARGIN * movement).all():
             return True
     return False
@@ -55,8 +57,8 @@ def is_rounding_noise(tiny: list[TinyGaps], expected: Value, rerun: Rerun) -> bo
 class _Picker(Closeness):
     """Finds no difference, and takes the cells in question from another result."""
 
-    def __init__(self, tiny: list[TinyGaps]) -> None:
-        super().__init__()
+    def __init__(self, standard: Standard, tiny: list[TinyGaps]) -> None:
+        super().__init__(standard)
         self._wanted = tiny
         self.cells: list[np.ndarray] = []
 

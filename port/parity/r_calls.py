@@ -13,9 +13,9 @@ from typing import Any, Self
 import numpy as np
 
 from port.parity.blame import Arguments, blame_python
-from port.parity.closeness import ATOL, Closeness
+from port.parity.closeness import ATOL, USUAL, Closeness, Standard
 from port.parity.differences import compare, opaque_part
-from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
+from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, find_divergence
 from port.parity.noise import is_rounding_noise
 from port.parity.python_files import files_relied_on
 from port.parity.sources import Source
@@ -38,6 +38,11 @@ _NO_REJECTION = re.compile(r"no package called|could not find function|not found
 _OTHER_NUMBERS = (
     "R drew random numbers that Python never got: give the twin an rng parameter, and draw from it as R does"
 )
+_NOT_REPEATED = (
+    "The function can write to a file or a database that is open, so it was not called again to find the line or to "
+    "measure rounding noise. Have it open the file itself."
+)
+_SURELY_ROWS = 1000  # names up to this may be the row numbers of a table that the function finds by itself
 _NOT_NOISE = (
     "The numbers are tiny, but moving the arguments by one bit does not show the gap to be rounding. "
     f"If numbers this small count as zero, pass atol={ATOL:g}."
@@ -97,6 +102,8 @@ class Attempt:
     is_type_error: bool = False
     largest_error: float = 0.0
     has_tiny_gap: bool = False  # it differs only by less than the default absolute tolerance
+    excused_gap: float = 0.0  # the largest such gap that is rounding noise
+    standard: Standard = USUAL  # by which it was judged
 
 
 @dataclass(frozen=True)
@@ -104,8 +111,8 @@ class Twin:
     """A Python function, and how close to R its results must be."""
 
     function: Callable[..., Any]
-    rtol: float | None
-    atol: float | None
+    standard: Standard
+    may_repeat: Callable[[], bool] = lambda: True  # a call, to trace it or to measure its rounding noise
 
     def attempt(self, new_arguments: Callable[[], Arguments], answer: Answer) -> Attempt:
         """Make the call that R answered, within `on_scratch_files`. `new_arguments` gives fresh copies each time."""
@@ -126,6 +133,7 @@ class Twin:
         if answer.error is not None and not answer.is_rejection:
             return Attempt(NOT_CHECKED, f"R stops, and not in a check of its arguments: {answer.error.strip()}")
         arguments = new_arguments()
+        standard = replace(self.standard, most_rows=max(_most_rows(arguments), _SURELY_ROWS))
         try:
             with streams_drawn_from() as streams:
                 result = self._call(arguments)
@@ -134,7 +142,8 @@ class Twin:
         except Exception as error:
             agrees = answer.error is not None and _is_a_refusal(error)
             message = f"{type(error).__name__}: {error}"
-            return Attempt(AGREES if agrees else DIFFERS, error=message, is_type_error=isinstance(error, TypeError))
+            verdict, is_type_error = AGREES if agrees else DIFFERS, isinstance(error, TypeError)
+            return Attempt(verdict, error=message, is_type_error=is_type_error, standard=standard)
         del arguments
         if answer.returns_nothing:
             return Attempt(NOT_CHECKED, RETURNS_NOTHING, result)
@@ -142,21 +151,24 @@ class Twin:
         if has_drawn and not streams:
             return Attempt(NOT_CHECKED, _OTHER_NUMBERS, result)
 
-        closeness = Closeness(self.rtol, self.atol)
+        closeness = Closeness(standard)
         differs = answer.error is not None or compare(answer.value, result, closeness) is not None
-        attempt = Attempt(DIFFERS if differs else AGREES, result=result, largest_error=closeness.largest_error)
+        attempt = Attempt(DIFFERS, result=result, largest_error=closeness.largest_error, standard=standard)
         if differs:
             return attempt
-        if closeness.tiny and not is_rounding_noise(
-            closeness.tiny, answer.value, lambda change: self._call(change(new_arguments()))
+        if closeness.tiny and not (
+            self.may_repeat()
+            and is_rounding_noise(closeness, answer.value, lambda change: self._call(change(new_arguments())))
         ):
-            return replace(attempt, verdict=DIFFERS, has_tiny_gap=True, largest_error=_relative_error(answer, result))
+            strict = Closeness(replace(standard, atol=0))
+            compare(answer.value, result, strict)
+            return replace(attempt, has_tiny_gap=True, largest_error=strict.largest_error, standard=strict.standard)
         # Results such as 0 and 1 can agree by chance, so the stream must also have ended where R's did.
         if answer.random_end and all(stream.state[1:4].tolist() != answer.random_end for stream in streams):
             return Attempt(NOT_CHECKED, _OTHER_NUMBERS, result)
         if opaque := opaque_part(answer.value):
             return Attempt(NOT_CHECKED, f"its result has no Python form: it holds {opaque.description}", result)
-        return attempt
+        return replace(attempt, verdict=AGREES, excused_gap=closeness.largest_tiny_gap)
 
     def blame(
         self,
@@ -170,11 +182,11 @@ class Twin:
         """Where an attempt that differs parts from R's trace of the call, if there is one."""
         expected = replace(r_trace or Trace("R"), result=answer.value, error=answer.error)
         outcome = Trace("Python", result=comparable(attempt.result), error=attempt.error)
-        atol = 0 if attempt.has_tiny_gap else self.atol
+        if not self.may_repeat():
+            found = find_divergence(name, expected, outcome, attempt.standard)
+            return replace(found, hint=found.hint or _NOT_REPEATED)
         with warnings.catch_warnings(action="ignore"):
-            found = blame_python(
-                name, expected, source, self.function, arguments, rtol=self.rtol, atol=atol, outcome=outcome
-            )
+            found = blame_python(name, expected, source, self.function, arguments, attempt.standard, outcome)
         return replace(found, hint=found.hint or _NOT_NOISE) if attempt.has_tiny_gap else found
 
     def _call(self, arguments: Arguments) -> Any:
@@ -191,10 +203,13 @@ def _is_a_refusal(error: Exception) -> bool:
     return not is_mistake and (frames > 0 or not isinstance(error, TypeError))
 
 
-def _relative_error(answer: Answer, result: Any) -> float:
-    closeness = Closeness(atol=0)
-    compare(answer.value, result, closeness)
-    return closeness.largest_error
+def _most_rows(value: Any) -> int:
+    """The length of the longest vector or table in some arguments."""
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return max([len(value), *map(_most_rows, value[:_SURELY_ROWS])])
+    return max(getattr(value, "shape", ()), default=0)
 
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from port.parity.closeness import Standard
 from port.parity.course import tolerances
 from port.parity.course.calls import Answer, Call, Failure, Mismatch
 from port.parity.course.python_code import Port, Translation
@@ -115,16 +116,16 @@ def _first_variable_that_parts(probe: Probe, python: Port | Translation, python_
     assert probe.trace is not None
     r_trace, call = probe.trace, probe.call
     rtol = 0 if python.settings.exact else tolerances.SHORT_RUN
-    atol = rtol / 100
+    standard = Standard(rtol, rtol / 100)
     if isinstance(python, Translation):
         if call.function == "train_nn":
             r_trace = with_usual_names(r_trace, python_trace)
         elif call.function != "random_params":  # whose result, like train_nn's, depends on what it draws
             r_trace = with_your_name(r_trace, python_trace, probe, python)
-        return python.blame(call, _with_arguments(r_trace, call), rtol=rtol, atol=atol)
+        return python.blame(call, _with_arguments(r_trace, call), standard)
     # R cannot be run again with a variable put right, so a variable that parts before an error is taken as its cause.
     expected = _with_arguments(python_trace, call)
-    traced = find_divergence(call.function, expected, replace(r_trace, error=None), rtol=rtol, atol=atol)
+    traced = find_divergence(call.function, expected, replace(r_trace, error=None), standard)
     return find_divergence(call.function, expected, r_trace) if traced.variable == RESULT else traced
 
 

@@ -5,6 +5,7 @@ import contextlib
 import dis
 import functools
 import inspect
+import operator
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -17,6 +18,7 @@ import numpy as np
 from port import course
 from port.errors import holding_notices
 from port.parity.blame import blame_python
+from port.parity.closeness import Standard
 from port.parity.course.calls import Answer, Call, Failure
 from port.parity.course.definitions import load_definitions, needed_statements
 from port.parity.course.settings import Settings
@@ -76,6 +78,7 @@ class Translation(Side):
         self.borrowed: set[str] = set()  # the functions that are nnport's own, or that hand their work to it
         self.other_kinds: dict[str, str] = {}  # the type of each starting parameter that is not a plain array
         self._have_run: set[str] = set()
+        self._returned: dict[str, tuple[Any, Any]] = {}  # each function's last result, and a copy of it
 
     def restart(self) -> None:
         """Run the file anew, so that what follows inherits no state."""
@@ -110,17 +113,21 @@ class Translation(Side):
             if not is_updated_in_place and not _equal(arguments[name], given[name]):
                 problem = f"changed its argument {name} in place, which R never does. Work on a copy"
                 return Failure(problem, name, f"{name} is changed", f"{name} is as it was")
+        earlier, as_it_was = self._returned.get(call.function, (None, None))
+        self._returned[call.function] = result, _copied(result, False)
+        if not _equal(as_it_was, earlier):
+            return Failure("changes what an earlier call returned, which R never does. Return new values")
         return _copied(result, False)
 
     def trace(self, call: Call) -> Trace:
         """The variables that the function sets, when it is called in isolation."""
         return self._trace(call, self._given(call), None)
 
-    def blame(self, call: Call, expected: Trace, *, rtol: float, atol: float) -> Divergence:
+    def blame(self, call: Call, expected: Trace, standard: Standard) -> Divergence:
         """The first variable that parts from R's, and whose difference matters."""
         function, arguments = getattr(self._module, call.function), self._prepared(call, self._given(call))
         with self._callees_replaced(call, isolated=True), running(self.source):
-            return blame_python(call.function, expected, self.source, function, arguments, rtol=rtol, atol=atol)
+            return blame_python(call.function, expected, self.source, function, arguments, standard)
 
     def answer_with(self, call: Call, assignment: Assignment, numbers: np.ndarray) -> Answer:
         """The answer in isolation, had that assignment given these numbers."""
@@ -273,6 +280,8 @@ def _copied(value: Any, exact: bool) -> Any:
     """A copy of nested arrays, of the same class and memory order. With `exact`, arithmetic on plain ones is R's."""
     if isinstance(value, Mapping):
         return {key: _copied(item, exact) for key, item in value.items()}
+    if type(value) is list:
+        return value.copy()
     if type(value) in (np.ndarray, RArray):
         return np.array(value).view(RArray) if exact else np.array(value)
     return value.copy(order="K") if isinstance(value, np.ndarray) else value
@@ -287,4 +296,6 @@ def _equal(before: Any, after: Any) -> bool:
         )
     if isinstance(before, np.ndarray):
         return isinstance(after, np.ndarray) and before.shape == after.shape and before.tobytes() == after.tobytes()
+    if type(before) is list:
+        return type(after) is list and len(before) == len(after) and all(map(operator.is_, before, after))
     return before is after

@@ -7,8 +7,9 @@ from typing import Any, Protocol
 
 from port.files import StrPath
 from port.parity.blame import Arguments, fresh_copy
-from port.parity.closeness import check_tolerances
+from port.parity.closeness import Standard
 from port.parity.divergence import AGREES, DIFFERS, Divergence, python_name
+from port.parity.pairs.handles import has_open_output
 from port.parity.pairs.live import LIVE_R, Question, Reply
 from port.parity.python_files import on_scratch_files
 from port.parity.r_calls import Twin, parameters_of, random_parameters
@@ -46,6 +47,8 @@ class PairResult:
         Why the call is not checked.
     largest_error : float
         Relative to R's number.
+    excused_gap : float
+        The largest gap between tiny numbers that was taken for rounding noise.
 
     Examples
     --------
@@ -60,6 +63,7 @@ class PairResult:
     divergence: Divergence | None = None
     reason: str | None = None
     largest_error: float = 0.0
+    excused_gap: float = 0.0
 
     @property
     def passed(self) -> bool:
@@ -145,9 +149,8 @@ class Pair:
     ) -> None:
         if not (isinstance(r_function, str) and r_function and callable(function)):
             raise ValueError("Pass the R function's name and then the Python function, as in Pair('stats::mad', mad).")
-        check_tolerances(rtol, atol)
         check_timeout(timeout)
-        self._twin, self._oracle = Twin(function, rtol, atol), oracle
+        self._twin, self._oracle = Twin(function, Standard(rtol, atol), lambda: not has_open_output(function)), oracle
         self._parameters = parameters_of(function)
         source = None if r_file is None else read_r(r_file, encoding=encoding)
         seed = _DEFAULT_SEED if seed is None else seed_number(seed)
@@ -187,7 +190,7 @@ class Pair:
                 r_trace = self._oracle.trace(question)
                 with on_scratch_files():
                     divergence = self._twin.blame(name, None, arguments(), answer, attempt, r_trace)
-        return PairResult(name, attempt.verdict, divergence, attempt.reason, attempt.largest_error)
+        return PairResult(name, attempt.verdict, divergence, attempt.reason, attempt.largest_error, attempt.excused_gap)
 
     def assert_same(self, /, *args: Any, **kwargs: Any) -> None:
         """Raise `AssertionError`, with the variable and both source lines, unless `check` passes.

@@ -13,6 +13,10 @@ note_unwatchable <- function(statement, names) {
     head <- node[[1]]
     if (is.name(head) || is_call_to(head, "$") && identical(head[[3]], quote(new))) all.vars(head)[1]
   })
+  for (attached in if ("attach" %in% names) lapply(grep("^package:|^.GlobalEnv$", search(), invert = TRUE), pos.to.env)) {
+    own <- Filter(function(name) holds_unwatched_function(list(peek(name, attached)), 1), names(attached))
+    unwatchable[own] <<- "it is attached, and is checked only if the script defines it at its top level"
+  }
   for (name in intersect(names, names(globalenv()))) {
     value <- peek(name, globalenv())
     if (inherits(value, c("R6ClassGenerator", "refObjectGenerator"))) {

@@ -1,8 +1,9 @@
 """The Python side of `verify`, in a worker: make each of R's calls again, and give each function a verdict."""
 
+import heapq
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from port.errors import counted, listing
+from port.parity.closeness import Standard
 from port.parity.differences import first_difference, opaque_part
 from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, loose_name, python_name
 from port.parity.python_module import load_module, running
@@ -35,8 +37,7 @@ _MOST_BYTES_KEPT = 1_000_000  # of a result that is looked at again after the ne
 @dataclass(frozen=True)
 class Options:
     names: Mapping[str, str]  # of twins, by R name, where they are not found by spelling
-    rtol: float | None
-    atol: float | None
+    standard: Standard
     sample: bool  # a sample of the calls will do
 
 
@@ -44,10 +45,13 @@ class Options:
 class _Replay:
     """What came of making a function's calls again, up to the first that differs."""
 
+    r_function: RFunction
     binder: Binder
+    has_value: bool  # in any call, on R's side
     agreeing: int = 0
     errors: int = 0  # among the agreeing calls
     largest_error: float = 0.0
+    excused_gap: float = 0.0
     unchecked: list[tuple[Call, str]] = field(default_factory=list)  # each with the reason
     failure: tuple[int, Attempt] | None = None  # with its position among the kept calls
     changes_arguments: bool = False
@@ -70,8 +74,13 @@ class Translation:
         python_names = [name for name, value in self._variables.items() if callable(value)]
         self._twin_names = _paired_names(r_names, python_names) | dict(options.names)
 
-    def check(self, r_function: RFunction) -> tuple[FunctionResult, int | None]:
-        """A function's verdict, and the position of its first call that differs."""
+    def check(self, r_functions: list[RFunction]) -> list[tuple[FunctionResult, int | None]]:
+        """Each function's verdict, and the position of its first call that differs."""
+        replays = {each.name: self._new_replay(each) for each in r_functions if each.name in self._twin_names}
+        self._replay(replays.values())
+        return [self._verdict(each, replays.get(each.name)) for each in r_functions]
+
+    def _verdict(self, r_function: RFunction, replay: _Replay | None) -> tuple[FunctionResult, int | None]:
         twin_name, calls = self._twin_names.get(r_function.name), r_function.calls
         is_result = r_function.unseen is not None or any(call.caller is None for call in calls)
         left_out = 0 if self._options.sample else r_function.call_count - len(calls)
@@ -81,14 +90,14 @@ class Translation:
         if not calls:
             redefined = " after its last definition" if r_function.earlier_calls else ""
             return replace(result, reason=r_function.unseen or f"never called{redefined}"), None
-        if twin_name is None:
+        if replay is None:
             return replace(result, reason="no twin in Python"), None
 
-        replay = self._furthest_replay(r_function)
+        replay = self._furthest(replay)
         if replay.failure is None:
             reason = _what_is_left(r_function, replay, left_out)
             result = replace(result, verdict=NOT_CHECKED if reason else AGREES, reason=reason)
-        elif shared := self._variables_that_explain(r_function, replay.binder):
+        elif shared := self._variables_that_explain(replay):
             reason = f"it reads the script's {listing(shared)}, which changes between calls: pass that as an argument"
             return replace(result, reason=reason), None
         else:
@@ -115,51 +124,57 @@ class Translation:
         return replace(divergence, call=f"call {call.number:,} of {r_function.call_count:,}")
 
     def _twin(self, r_name: str) -> Twin:
-        return Twin(self._variables[self._twin_names[r_name]], self._options.rtol, self._options.atol)
+        return Twin(self._variables[self._twin_names[r_name]], self._options.standard)
 
-    def _furthest_replay(self, r_function: RFunction) -> _Replay:
-        """R has no scalars, so a function that fails on one is tried again with vectors of length one."""
-        function = self._twin(r_function.name).function
-        replay = self._replay(r_function, Binder(r_function, self._values, function))
-        binder = Binder(r_function, self._values, function, keep_vectors=True) if replay.has_raised else None
-        if binder and binder.keeps_any_vector:
-            second = self._replay(r_function, binder)
-            if not second.has_raised or second.agreeing > replay.agreeing:
-                return second
-        return replay
-
-    def _replay(self, r_function: RFunction, binder: Binder, before: Callable[[Call], object] | None = None) -> _Replay:
-        replay, twin = _Replay(binder), self._twin(r_function.name)
+    def _new_replay(self, r_function: RFunction, *, keep_vectors: bool = False) -> _Replay:
+        binder = Binder(r_function, self._values, self._twin(r_function.name).function, keep_vectors=keep_vectors)
         has_value = any(
             call.error is not None or (call.result is not None and not self._values[call.result].is_null)
             for call in r_function.calls
         )
-        for position, call in enumerate(r_function.calls):
-            if before:
-                before(call)
-            attempt = self._attempt(twin, call, replay, is_first=position == 0)
-            if attempt.error is None and call.error is None and attempt.verdict != NOT_CHECKED:
-                if attempt.result is None:
-                    is_for_effect = not has_value or r_function.ends_in_effect
-                else:  # a value is a difference from a NULL that R returns on purpose
-                    is_for_effect = not has_value and not r_function.returns_null
-                if is_for_effect:
-                    attempt = Attempt(NOT_CHECKED, RETURNS_NOTHING)
-            replay.largest_error = max(replay.largest_error, attempt.largest_error)
-            if attempt.error and (attempt.verdict == DIFFERS or attempt.is_type_error):
-                replay.has_raised = True
-            if attempt.verdict == DIFFERS:
-                replay.failure = position, attempt
-                break
-            if attempt.reason:
-                replay.unchecked.append((call, attempt.reason))
-            else:
-                replay.agreeing += 1
-                replay.errors += attempt.error is not None
-            del attempt  # its result may be large
-            if (position + 1) % _CALLS_BETWEEN_REPORTS == 0:
-                send_progress(_CALLS_BETWEEN_REPORTS)
+        return _Replay(r_function, binder, has_value)
+
+    def _furthest(self, replay: _Replay) -> _Replay:
+        """R has no scalars, so a function that fails on one is tried again with vectors of length one."""
+        second = self._new_replay(replay.r_function, keep_vectors=True) if replay.has_raised else None
+        if second and second.binder.keeps_any_vector:
+            self._replay([second])
+            if not second.has_raised or second.agreeing > replay.agreeing:
+                return second
         return replay
+
+    def _replay(self, replays: Iterable[_Replay], before: Callable[[Call], object] | None = None) -> None:
+        """Make the calls in R's order, since one twin may change what another reads."""
+        queues = [[(replay, *each) for each in enumerate(replay.r_function.calls)] for replay in replays]
+        for count, (replay, position, call) in enumerate(heapq.merge(*queues, key=lambda it: it[2].result or 0), 1):
+            if replay.failure is None:
+                if before:
+                    before(call)
+                self._make(replay, position, call)
+            if count % _CALLS_BETWEEN_REPORTS == 0:
+                send_progress(_CALLS_BETWEEN_REPORTS)
+
+    def _make(self, replay: _Replay, position: int, call: Call) -> None:
+        r_function = replay.r_function
+        attempt = self._attempt(self._twin(r_function.name), call, replay, is_first=position == 0)
+        if attempt.error is None and call.error is None and attempt.verdict != NOT_CHECKED:
+            if attempt.result is None:
+                is_for_effect = not replay.has_value or r_function.ends_in_effect
+            else:  # a value is a difference from a NULL that R returns on purpose
+                is_for_effect = not replay.has_value and not r_function.returns_null
+            if is_for_effect:
+                attempt = Attempt(NOT_CHECKED, RETURNS_NOTHING)
+        replay.largest_error = max(replay.largest_error, attempt.largest_error)
+        replay.excused_gap = max(replay.excused_gap, attempt.excused_gap)
+        if attempt.error and (attempt.verdict == DIFFERS or attempt.is_type_error):
+            replay.has_raised = True
+        if attempt.verdict == DIFFERS:
+            replay.failure = position, attempt
+        elif attempt.reason:
+            replay.unchecked.append((call, attempt.reason))
+        else:
+            replay.agreeing += 1
+            replay.errors += attempt.error is not None
 
     def _attempt(self, twin: Twin, call: Call, replay: _Replay, *, is_first: bool) -> Attempt:
         answer = call.answer(self._values)
@@ -190,14 +205,14 @@ class Translation:
             return False
         if len(answer.result) < _MOST_BYTES_KEPT and not np.isscalar(attempt.result):
             replay.last_result = answer, attempt.result
-        rtol, atol = self._options.rtol, self._options.atol
-        return last is not None and first_difference(last[0].value, last[1], rtol=rtol, atol=atol) is not None
+        return last is not None and first_difference(last[0].value, last[1], self._options.standard) is not None
 
-    def _variables_that_explain(self, r_function: RFunction, binder: Binder) -> list[str]:
+    def _variables_that_explain(self, failed: _Replay) -> list[str]:
         """The script's changing variables, if the function agrees once Python's globals have R's values.
 
         That excuses nothing where Python's own value is one that R's never had.
         """
+        r_function = failed.r_function
         states = {call.variables for call in r_function.calls} | {r_function.final_variables}
         histories: dict[str, list[object]] = {}
         for state in sorted(state for state in states if state is not None):
@@ -219,7 +234,8 @@ class Translation:
 
         if not shared:
             return []
-        replay = self._replay(r_function, binder, share)
+        replay = _Replay(r_function, failed.binder, failed.has_value)
+        self._replay([replay], share)
         for name in map(python_name, shared):
             self._variables.pop(name, None)
         self._variables.update(saved)
@@ -269,6 +285,8 @@ def _notes(r_function: RFunction, replay: _Replay, reason: str | None) -> Iterat
         return
     if replay.unchecked:
         yield f"{counted(len(replay.unchecked), 'call')} could not be compared: {replay.unchecked[0][1]}"
+    if replay.excused_gap:
+        yield f"a gap of {replay.excused_gap:.1g} was taken for rounding noise"
     if replay.errors:
         yield f"{counted(replay.errors, 'call')} ended in an error on both sides"
     if r_function.earlier_calls:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from port.errors import listing
 from port.files import StrPath, check_output
-from port.parity.closeness import check_tolerances
+from port.parity.closeness import Standard
 from port.parity.divergence import NOT_CHECKED, Divergence
 from port.parity.python_files import opened_files, stay_on_scratch_files
 from port.parity.python_module import check_syntax
@@ -80,13 +80,12 @@ def verify(
     """
     if record is not None and against is not None:
         raise ValueError("Pass record or against, and not both: a recording is made from live R.")
-    check_tolerances(rtol, atol)
+    options = Options(dict(map or {}), Standard(rtol, atol), sample)
     check_output(record, r_file, py_file)
     if str(r_file).lower().endswith(".py"):
         raise ValueError(f"{r_file} is a Python file. Give the R script first, and then its translation.")
     r_source, py_source = read_r(r_file, encoding=encoding), read_python(py_file)
     check_syntax(py_source)
-    options = Options(dict(map or {}), rtol, atol, sample)
     skipped = {skip} if isinstance(skip, str) else set(skip)
 
     with ExitStack() as stack:
@@ -137,11 +136,10 @@ def _check_functions(
     ]
     results = {it.name: FunctionResult(it.name, None, SKIPPED, it.call_count) for it in run.functions}
     failing = {}
-    # In the order of their first results, since one twin may change what another reads.
-    for function in sorted(functions, key=lambda it: (it.calls[0].result or 0) if it.calls else 0):
-        results[function.name], position = translation.check(function)
+    for result, position in translation.check(functions):
+        results[result.name] = result
         if position is not None:
-            failing[function.name] = position
+            failing[result.name] = position
     for name, reason in run.unwatchable.items():
         unchecked = FunctionResult(name, None, NOT_CHECKED, 0, reason=reason, is_result=True)
         results.setdefault(name, FunctionResult(name, None, SKIPPED, 0) if name in skipped else unchecked)
