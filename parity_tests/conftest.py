@@ -14,9 +14,9 @@ from hypothesis import HealthCheck, settings
 import port
 from parity_tests.support import REFERENCE, ROOT
 from parity_tests.support.stored_r import recording_of, stored_r
-from port.errors import MissingPrerequisite
+from port._base.errors import MissingPrerequisite
 from port.parity import Pair
-from port.parity.bridge import HOW_TO_GET_R, R
+from port.parity.running.bridge import HOW_TO_GET_R, R
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -147,8 +147,8 @@ def no_r(monkeypatch):
     def refuse(*_):
         raise MissingPrerequisite(f"Found no R and no rpy2. {HOW_TO_GET_R}")
 
-    monkeypatch.setattr("port.parity.bridge._start", refuse)
-    monkeypatch.setattr("port.parity.worker.find_spec", refuse)
+    monkeypatch.setattr("port.parity.running.bridge._start", refuse)
+    monkeypatch.setattr("port.parity.running.worker.find_spec", refuse)
 
 
 @pytest.fixture

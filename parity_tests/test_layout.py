@@ -6,7 +6,6 @@ import pytest
 
 from parity_tests.support import DEFAULT_CSV, ROOT, python
 
-SMALL = {"course_settings", "errors", "files", "lazy", "metrics", "progress", "text_table", "workers"}
 # What each part may import directly. It may also import whatever those may.
 BELOW = {
     "cli": {"report"},
@@ -16,21 +15,20 @@ BELOW = {
     "exchange": {"rmodels", "course_checks"},
     "rmodels": {"tabular"},
     "tabular": {"nn", "trees", "columns"},
-    "nn": {"splits", "storage"},
-    "trees": {"splits", "storage"},
-    "parity": {"course", "default", "columns", "storage"},
+    "nn": {"r"},
+    "trees": {"r"},
+    "parity": {"course", "default", "columns"},
     "course": {"course_checks"},
-    "course_checks": {"course_types", "r"},
-    "default": {"course_types", "r"},
+    "course_checks": {"r"},
+    "default": {"course_checks"},
     "columns": {"r"},
-    "splits": {"r"},
     "r": {"delimited"},
 }
 EXTRAS = {"rpy2", "rdata", "sklearn", "xgboost", "scipy", "matplotlib", "jinja2", "tqdm"}
 
 
 def allowed(part):
-    return SMALL.union({part}, *map(allowed, BELOW.get(part, ())))
+    return {"_base", part}.union(*map(allowed, BELOW.get(part, ())))
 
 
 def imports(path):

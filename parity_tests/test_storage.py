@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 import port
 from parity_tests.fixtures.make import FOLDER, outputs
 from parity_tests.support import python_without, write
-from port import storage
+from port._base import storage
+from port.parity.course import recording
 
 VERSIONS = sorted(FOLDER.glob("version_*"))
 SAMPLES = [
@@ -82,7 +83,7 @@ def test_saving_again_keeps_a_files_permissions(tmp_path):
 
 def opens_or_is_refused(path, sample):
     try:
-        found = port.parity.course.recording.read(path) if sample == SAMPLES[-1] else port.load(path)
+        found = recording.read(path) if sample == SAMPLES[-1] else port.load(path)
     except ValueError as error:
         return str(path) in str(error)
     return found is not None

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from port.lazy import lazy_names
+from port._base.lazy import lazy_names
 
 if TYPE_CHECKING:
+    from port._base.errors import Notice as Notice
     from port.course import backward_prop as backward_prop
     from port.course import forward_prop as forward_prop
     from port.course import get_cost as get_cost
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from port.course import update_params as update_params
     from port.default import default_inputs as default_inputs
     from port.default import load_default as load_default
-    from port.errors import Notice as Notice
     from port.evaluation import compare as compare
     from port.evaluation import evaluate as evaluate
     from port.exchange import load as load
@@ -38,7 +38,7 @@ __all__, __getattr__, __dir__ = lazy_names(
         "predict_nn",
     ],
     default=["load_default", "default_inputs"],
-    errors=["Notice"],
+    _base=["Notice"],
     r=[],
     rmodels=[],
     exchange=["load", "read_rds", "write_rds"],

@@ -6,8 +6,17 @@ Arrays are oriented as in R: features in rows, examples in columns. `@checked` c
 
 import numpy as np
 
-from port.course_checks import checked, checked_elementwise, warn_if_not_finite
-from port.course_types import Cache, Grads, LayerSize, Matrix, Model, Params
+from port.course_checks import (
+    Cache,
+    Grads,
+    LayerSize,
+    Matrix,
+    Model,
+    Params,
+    checked,
+    checked_elementwise,
+    warn_if_not_finite,
+)
 from port.r.formatting import format_number
 from port.r.random import Seed, as_random
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from port import r
-from port.course_types import Matrix
-from port.files import bundled
+from port._base.files import bundled
+from port.course_checks import Matrix
 
 TARGET = "default"
 # The course picks these by position. The dummies of credit_history come after the numbers.

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from port import storage
-from port.errors import explaining_memory, listing
-from port.files import StrPath, expanded
+from port._base import storage
+from port._base.codec import from_content
+from port._base.errors import explaining_memory, listing
+from port._base.files import StrPath, expanded
+from port._base.migrations import Content
 from port.r import rds
 from port.r.rds import RObject
 from port.r.rds.objects import ListOfDoubles
@@ -17,7 +19,7 @@ from port.r.rds.python_values import MAX_LIST_DEPTH
 from port.rmodels import saved_fits
 
 if TYPE_CHECKING:
-    from port.course_types import Model
+    from port.course_checks import Model
     from port.nn import Sequential
     from port.tabular.model import TableModel
 
@@ -56,8 +58,7 @@ def load(
     if not rds.is_r_file(path):
         if name is not None or pre_process is not None:
             raise ValueError(f"A name and pre_process are for a file from R, and {path} is not one. Leave it out.")
-        builders = {"network": _network, "table model": _table_model}
-        model: Any = storage.read(path, builders, from_version_1={"table model": _table_model_from_version_1})
+        model: Any = storage.read(path, {"network": _network, "table model": _table_model})
         if prepared and hasattr(getattr(model, "encoder", None), "reach"):
             return replace(model, encoder=replace(model.encoder, reach=None))
         return model
@@ -146,22 +147,16 @@ def write_rds(model: Any, path: StrPath) -> None:
     rds.write_object(value, path)
 
 
-def _network(content: storage.Content) -> "Sequential":
+def _network(content: Content) -> "Sequential":
     from port.nn.model import Sequential
 
-    return Sequential.from_content(content)
+    return from_content(content, Sequential)
 
 
-def _table_model(content: storage.Content) -> "TableModel":
+def _table_model(content: Content) -> "TableModel":
     from port.tabular.model import TableModel
 
-    return TableModel.from_content(content)
-
-
-def _table_model_from_version_1(content: storage.Content) -> storage.Content:
-    from port.tabular.model import from_version_1
-
-    return from_version_1(content)
+    return from_content(content, TableModel)
 
 
 def _is_model(value: RObject) -> bool:

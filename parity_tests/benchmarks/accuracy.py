@@ -21,7 +21,7 @@ from xgboost import XGBClassifier, XGBRegressor
 
 import port
 from parity_tests.benchmarks.sklearn_script import preparation
-from port.workers import process_pool
+from port._base.parallel import process_pool
 
 
 def from_r(package, name):

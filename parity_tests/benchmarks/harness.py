@@ -66,7 +66,7 @@ def _runs_wanted(times):
 
 
 def _in_r(setup, work, inputs):
-    from port.parity.bridge import R
+    from port.parity.running.bridge import R
 
     r = R()
     timer = r(

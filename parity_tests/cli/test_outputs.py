@@ -15,7 +15,7 @@ import pytest
 import port
 from parity_tests.support import DEFAULT_CSV, python, write
 from parity_tests.support.tables import for_target
-from port.files import write_whole
+from port._base.files import write_whole
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_a_read_only_folder_is_refused_before_any_work():
     with tempfile.TemporaryDirectory() as locked:
         Path(locked).chmod(0o555)
         # An administrator may write anywhere, so the check runs as an ordinary user.
-        code = f"import os, port.files; os.geteuid() or os.setuid(65534); port.files.check_output('{locked}/model')"
+        code = f"import os, port._base.files as f; os.geteuid() or os.setuid(65534); f.check_output('{locked}/model')"
         assert "its folder is read-only" in python("-c", code).stderr
 
 
@@ -103,14 +103,14 @@ def test_piped_output_is_utf8_whatever_the_code_page(folder):
 
 
 AS_ON_WINDOWS = """
-import errno, io, os, stat, sys, port.files
+import errno, io, os, stat, sys, port._base.files
 from port.cli.main import main
 class Unread(io.FileIO):
     def write(self, data):
         if stat.S_ISFIFO(os.fstat(1).st_mode):
             raise OSError(errno.EINVAL, "Invalid argument")
         return len(data)
-sys.stdout, port.files._Stream = io.TextIOWrapper(io.BufferedWriter(Unread(1, "wb"))), Unread
+sys.stdout, port._base.files._Stream = io.TextIOWrapper(io.BufferedWriter(Unread(1, "wb"))), Unread
 sys.exit(main(sys.argv[1:]))
 """
 

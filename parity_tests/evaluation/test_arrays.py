@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn import metrics as peer
 
-from port import metrics
+from port._base import metrics
 from port.evaluation import (
     choose_threshold,
     compare_groups,

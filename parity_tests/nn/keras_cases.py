@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from parity_tests.support import ROOT
-from port import storage
+from port._base import storage
 
 RECORDING = ROOT / "parity_tests" / "fixtures" / "keras_runs.nnport"
 KIND = "set of Keras runs"

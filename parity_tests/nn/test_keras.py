@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 
 import port
 from parity_tests.nn.keras_cases import CASES, KIND, OPTIMIZERS, RECORDING, compiled, train
-from port import nn, storage
+from port import nn
+from port._base import storage
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)

@@ -167,7 +167,7 @@ def test_prediction_needs_little_beyond_its_output():
 
 
 def test_progress_and_summary_go_to_their_streams(blobs, capsys, monkeypatch):
-    monkeypatch.setattr("port.progress.QUIET_SECONDS", 0)
+    monkeypatch.setattr("port._base.progress.QUIET_SECONDS", 0)
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     model = network()
     for verbose, shown in ((0, ""), (1, "Epochs: "), (2, "Epoch 2/2 - loss")):

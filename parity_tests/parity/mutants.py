@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from port.parity import check
-from port.parity.bridge import R, RError
+from port.parity.running.bridge import R, RError
 
 # The asked run has the course's data, hidden neurons and rate, so that hard-coding any of them changes nothing there.
 ITERS = 12

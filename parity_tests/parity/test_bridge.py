@@ -8,7 +8,7 @@ import pytest
 
 from parity_tests.support import python, python_without
 from port.parity import check
-from port.parity.bridge import RError, diagnosis
+from port.parity.running.bridge import RError, diagnosis
 
 CELLS = np.arange(6.0).reshape(2, 3)
 

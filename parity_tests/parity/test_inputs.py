@@ -7,8 +7,8 @@ import pytest
 
 import port
 from parity_tests.support import DEFAULT_CSV, ROOT, edited, write
+from port._base.errors import MissingPrerequisite
 from port.columns.table import Spelling
-from port.errors import MissingPrerequisite
 from port.parity import assert_parity, check
 from port.parity.course import recording
 from port.parity.course.inputs import gather

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from parity_tests.support import REFERENCE, edited, write
 from parity_tests.support.course_files import line_of, notebook
 from port.parity import assert_parity, check
-from port.parity.markdown import r_chunks
+from port.parity.running.markdown import r_chunks
 
 FUNCTIONS = REFERENCE.read_text()
 SCRIPT = """

@@ -11,7 +11,7 @@ from port import course
 from port.parity import assert_parity, check
 from port.parity.course import recording
 from port.parity.course.mismatches import find_mismatch
-from port.parity.sources import read_r
+from port.parity.running.sources import read_r
 
 CORRECTIONS = [
     {"corrected_derivative": True},

@@ -11,13 +11,14 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import port
 from parity_tests.rmodels.drift import SETUP, arguments_in_r, assert_within_drift
 from parity_tests.rmodels.harness import Fits
-from port import progress, r
-from port.errors import Notice
+from port import r
+from port._base import progress
+from port._base.errors import Notice
 from port.rmodels import train, train_control
 from port.rmodels.caret import resampling
 from port.rmodels.nnet_package.fitting import fit_together
 
-pytestmark = pytest.mark.filterwarnings("ignore::port.errors.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::port._base.errors.Notice")
 
 R_NAMES = {
     "pre_process": "preProcess",

@@ -8,7 +8,7 @@ import pytest
 
 import port
 from parity_tests.rmodels.harness import Fits, assert_predicts_as_r
-from port.errors import Notice
+from port._base.errors import Notice
 
 SETUP = "d <- mtcars[c('mpg', 'wt', 'am', 'cyl')]; new <- d;"
 WITH_LEVEL = (

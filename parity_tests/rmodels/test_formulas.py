@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from parity_tests.rmodels.harness import Fits
 from port import r
-from port.errors import Notice
+from port._base.errors import Notice
 from port.r import rds
 
 pytestmark = pytest.mark.filterwarnings("ignore:Left out")

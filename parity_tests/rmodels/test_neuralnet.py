@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import port
 from parity_tests.rmodels.harness import Fits, assert_predicts_as_r
 from port import nn, r
-from port.errors import Notice
+from port._base.errors import Notice
 from port.r import rds
 from port.rmodels import neuralnet
 from port.rmodels.neuralnet_package.gradient import ErrorSurface

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import port
 from parity_tests.rmodels.harness import Fits, assert_predicts_as_r
-from port.errors import Notice
+from port._base.errors import Notice
 
 SETUP = """
 library(nnet); library(MASS)

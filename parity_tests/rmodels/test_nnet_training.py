@@ -9,11 +9,11 @@ import port
 from parity_tests.rmodels.drift import SETUP, TOLERANCE, arguments_in_r, assert_within_drift
 from parity_tests.rmodels.harness import Fits
 from port import r
-from port.errors import Notice
+from port._base.errors import Notice
 from port.rmodels import multinom, nnet
 from port.rmodels.nnet_package import optimizer, screening
 
-pytestmark = pytest.mark.filterwarnings("ignore::port.errors.Notice")
+pytestmark = pytest.mark.filterwarnings("ignore::port._base.errors.Notice")
 
 IRIS = "iris", "Species ~ ."
 PIMA = "scaled(rbind(Pima.tr, Pima.te))", "type ~ ."

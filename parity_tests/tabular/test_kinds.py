@@ -9,8 +9,8 @@ from sklearn import linear_model, metrics
 
 import port
 from parity_tests.support.tables import KINDS, for_target
+from port.r.splits import split_rows
 from port.report import plot_tree
-from port.splits import split_rows
 from port.tabular import train
 
 

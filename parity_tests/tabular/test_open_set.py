@@ -13,8 +13,9 @@ import pytest
 import port
 from parity_tests.support import write
 from parity_tests.support.tables import KINDS, for_target
+from port._base import registry
 from port.columns.table import as_table
-from port.tabular import TableModel, registry
+from port.tabular import TableModel
 from port.tabular.exact_target import ExactTarget
 from port.tabular.interfaces import Encoder, Predictor
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from port.metrics import Answers
+from port._base.metrics import Answers
 from port.tabular.scoring import score
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import port
 from parity_tests.support import write
 from parity_tests.support.tables import for_target
-from port.splits import Splitter, split_rows
+from port.r.splits import Splitter, split_rows
 from port.tabular import train
 
 pytestmark = pytest.mark.filterwarnings("ignore::port.Notice")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from sklearn import ensemble
 
+from port._base.codec import from_content, to_content
 from port.trees.conversion import from_sklearn, from_xgboost
 from port.trees.ensemble import Ensemble
 from port.trees.leaves import SparseLeaves
@@ -61,10 +62,10 @@ def test_boosted_trees_predict_as_xgboost_does(classes, gaps):
 
 
 def test_trees_with_a_loop_are_refused():
-    content = from_sklearn(ensemble.RandomForestRegressor(1).fit(*data(0, False)).estimators_).to_content()
+    content = to_content(from_sklearn(ensemble.RandomForestRegressor(1).fit(*data(0, False)).estimators_))
     content["children"][1] = 0
     with pytest.raises(ValueError, match="not well formed"):
-        Ensemble.from_content(content).check(4)
+        from_content(content, Ensemble).check(4)
 
 
 LEVELS = 70
@@ -111,7 +112,7 @@ def leaf_by_hand(trees, node, row):
 @given(st.integers(0, 999), st.sampled_from([1, 3, 60]), st.sampled_from([0, 1, 9, 400]), st.booleans())
 def test_any_trees_give_the_votes_of_a_plain_walk_on_few_rows_and_on_many(seed, count, splits, gaps):
     rng = np.random.default_rng(seed)
-    trees = Ensemble.from_content(random_trees(rng, count, splits).to_content())
+    trees = from_content(to_content(random_trees(rng, count, splits)), Ensemble)
     trees.check(3)
     x = np.column_stack([rng.integers(LEVELS, size=60), 1 + rng.integers(10, size=(60, 2)) * 2.0**-52])
     if gaps:

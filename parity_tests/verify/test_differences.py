@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from port import storage
-from port.parity.differences import first_difference
+from port._base import storage
+from port.parity.comparing.differences import first_difference
+from port.parity.comparing.tracing import Trace
 from port.parity.recordings import load_trace, store_trace
-from port.parity.tracing import Trace
 from port.r.rds import unserialize
 
 Limits = namedtuple("Limits", "lo hi")

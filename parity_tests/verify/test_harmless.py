@@ -15,7 +15,7 @@ import pytest
 
 from parity_tests.support import REFERENCE, ROOT, edited, write
 from port.parity import Pair, verify
-from port.parity.python_files import on_scratch_files
+from port.parity.running.python_files import on_scratch_files
 
 
 @pytest.fixture

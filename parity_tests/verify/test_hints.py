@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parity_tests.support import python
-from port.parity.hints import find_hint
+from port.parity.comparing.hints import find_hint
 
 Z = np.random.default_rng(0).normal(size=(3, 5))
 A = 1 / (1 + np.exp(-Z))

@@ -3,7 +3,7 @@
 import pytest
 
 from parity_tests.support import write
-from port.parity.bridge import missing_r
+from port.parity.running.bridge import missing_r
 
 
 @pytest.mark.posix

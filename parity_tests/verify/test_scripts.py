@@ -8,7 +8,7 @@ import pytest
 
 from parity_tests.support import DEFAULT_CSV, write
 from port.parity import verify
-from port.parity.sources import read_r
+from port.parity.running.sources import read_r
 
 pytestmark = pytest.mark.live_r
 

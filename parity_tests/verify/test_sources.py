@@ -2,7 +2,7 @@
 
 from pathlib import PureWindowsPath
 
-from port.parity.sources import relative_name
+from port.parity.running.sources import relative_name
 
 
 def test_a_file_is_named_from_the_scripts_folder(tmp_path):

@@ -14,13 +14,15 @@ from pathlib import Path
 import pytest
 
 from parity_tests.support import python, write
-from port.errors import MissingPrerequisite
-from port.parity.python_module import UserCodeError, load_module
-from port.parity.sources import read_python
-from port.parity.worker import Worker, WorkerStopped, send_progress
+from port._base.errors import MissingPrerequisite
+from port.parity.running.python_loader import UserCodeError, load_module
+from port.parity.running.sources import read_python
+from port.parity.running.worker import Worker, WorkerStopped, send_progress
 
 CRASH = "import ctypes; ctypes.c_char.from_address(8).value"
-RUN_R = "from port.parity.bridge import R\nR()('function(code) eval(parse(text = code, keep.source = TRUE))', code)"
+RUN_R = (
+    "from port.parity.running.bridge import R\nR()('function(code) eval(parse(text = code, keep.source = TRUE))', code)"
+)
 
 
 def run_python(path, **options):
@@ -130,7 +132,7 @@ def test_ctrl_c_stops_the_worker():
 def test_a_busy_worker_does_not_outlive_a_killed_caller(tmp_path):
     script = write(
         tmp_path / "unguarded.py",
-        "import json\nfrom port.parity.worker import Worker\nworker = Worker('a.py')\n"
+        "import json\nfrom port.parity.running.worker import Worker\nworker = Worker('a.py')\n"
         f"left = worker.call(eval, {MAKE_LITTER!r})\n"
         "worker.start(sum, range(10**15))\nprint(json.dumps(left), flush=True)\nworker.result()",
     )
@@ -193,8 +195,8 @@ def test_a_broken_r_is_a_missing_prerequisite(tmp_path, monkeypatch):
 
 def test_a_worker_starts_without_pandas():
     code = (
-        "from port.parity.worker import Worker\n"
-        "with Worker('a', preload=['port.parity.python_module']) as w: print(w.call(eval, 'list(sys.modules)'))"
+        "from port.parity.running.worker import Worker\n"
+        "with Worker('a', preload=['port.parity.running.python_loader']) as w: print(w.call(eval, 'list(sys.modules)'))"
     )
     loaded = python("-c", code).stdout
     assert "python_module" in loaded and "pandas" not in loaded

@@ -5,8 +5,8 @@ import contextlib
 import sys
 from typing import Any
 
+from port._base.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE, SEED
 from port.cli import options
-from port.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE, SEED
 
 _COURSE_SETTINGS: dict[str, Any] = {"iters": ITERS, "hidden_neurons": HIDDEN_NEURONS, "learning_rate": LEARNING_RATE}
 

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any, NoReturn
 
-from port.errors import MissingPrerequisite, Notice, OutOfMemory
-from port.files import is_closed_pipe
+from port._base.errors import MissingPrerequisite, Notice, OutOfMemory
+from port._base.files import is_closed_pipe
 
 COMMANDS = {
     "course": "run the chapter's example on the Default data",

@@ -7,7 +7,7 @@ import math
 import sys
 from typing import TYPE_CHECKING, Any, TextIO
 
-from port.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE
+from port._base.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE
 from port.tabular import keywords
 
 if TYPE_CHECKING:
@@ -137,7 +137,7 @@ def add_judging_options(parser: argparse.ArgumentParser) -> None:
 
 def check_outputs(arguments: argparse.Namespace, *inputs: str | None) -> None:
     """Find out before the work whether its files can be written, and that none takes the place of another."""
-    from port.files import check_output
+    from port._base.files import check_output
 
     out, html, plot = _outputs(arguments)
     check_output(out, *inputs)
@@ -171,7 +171,7 @@ def load_table_model(arguments: argparse.Namespace) -> "TableModel":
 
 def print_result(arguments: argparse.Namespace, result: Any, text: object) -> None:
     """The summary goes to standard error if one of the command's files takes up standard output."""
-    from port.files import is_standard_output
+    from port._base.files import is_standard_output
 
     taken = any(is_standard_output(path) for path in _outputs(arguments) if path)
     stream = sys.stderr if taken else sys.stdout

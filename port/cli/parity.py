@@ -3,9 +3,9 @@ recorded runs of the course's original code where there is not."""
 
 import argparse
 
+from port._base.course_settings import SEED
+from port._base.errors import holding_notices
 from port.cli import options
-from port.course_settings import SEED
-from port.errors import holding_notices
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from port.files import write_whole
+    from port._base.files import write_whole
     from port.tabular.output_table import predictions, write_csv, write_json
 
     options.check_outputs(arguments, arguments.model, arguments.file, arguments.pre_process)

@@ -3,9 +3,9 @@
 import argparse
 from collections.abc import Callable
 
+from port._base.registry import KINDS
 from port.cli import options
 from port.tabular import keywords
-from port.tabular.registry import KINDS
 
 _MODEL_OPTIONS: dict[str, tuple[Callable[[str], object], str]] = {
     "penalty": (float, "network, linear: the ridge penalty"),

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from port._base.errors import notify
 from port.columns.levels import distinct_cells, missing_keys
 from port.columns.names import fold
 from port.columns.table import Column
-from port.errors import notify
 
 _FIRST_SHORT_YEAR = "36"
 _TIME = r"((?:t| |, )\d{1,2}:\d\d[\d:.]* ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?)?"

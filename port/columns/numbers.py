@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from port._base.errors import listing, notify
 from port.columns import thresholds, units
 from port.columns.levels import distinct_cells, level_key, missing_keys, rows_of_each
 from port.columns.names import fold, tidy
 from port.columns.table import Column
 from port.columns.units import BARE, CLOCK, PERCENT
 from port.delimited.layout import surely_marked_by
-from port.errors import listing, notify
 
 NO_NUMBER = frozenset({"none", "-", "--", "–", "—", "."})  # missing among numbers, though a real level among text
 _WORDS = {"true": 1.0, "false": 0.0}

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
+from port._base.errors import OutOfMemory, counted, listing, notify
+from port._base.files import StrPath, expanded
 from port.columns.names import NameIndex, fold
 from port.delimited import layout
 from port.delimited.cells import open_table
 from port.delimited.units_and_totals import without_units_and_totals
-from port.errors import OutOfMemory, counted, listing, notify
-from port.files import StrPath, expanded
 from port.r.factor import as_vector, distinct
 from port.r.rds import is_r_file, read_data_frame
 

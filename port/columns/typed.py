@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from port._base.errors import listing, notify
 from port.columns import thresholds, units
 from port.columns.dates import dates_of, holds_dates
 from port.columns.identifiers import (
@@ -19,7 +20,6 @@ from port.columns.levels import distinct_cells, levels_of
 from port.columns.names import words_in
 from port.columns.numbers import Numbers, is_numeric, may_hold_numbers, numbers_of, parse_numbers
 from port.columns.table import Column
-from port.errors import listing, notify
 
 MAX_LEVELS = 50_000
 NUMBER, DATE, CATEGORY = "number", "date", "category"

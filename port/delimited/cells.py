@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from port._base.errors import counted, notify
+from port._base.files import StrPath
 from port.delimited import layout
 from port.delimited.layout import Record
 from port.delimited.text import read_as_utf8
-from port.errors import counted, notify
-from port.files import StrPath
 
 MAX_FILE_BYTES = 4 * 2**30  # unpacked
 MAX_COLUMNS = 50_000

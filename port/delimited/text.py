@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
-from port.files import StrPath, open_input
+from port._base.files import StrPath, open_input
 
 _CHUNK = 2**24
 

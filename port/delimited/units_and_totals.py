@@ -4,9 +4,9 @@ import re
 
 import pandas as pd
 
+from port._base.errors import notify
 from port.delimited.cells import TextTable
 from port.delimited.layout import NUMBER
-from port.errors import notify
 
 _SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|totales|suma?|合计|总计):?", re.IGNORECASE)
 _NOTE = re.compile(r": |\w \w+ \w|^\W+$")  # a colon, three words, or none

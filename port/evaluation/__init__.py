@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from port.lazy import lazy_names
+from port._base.lazy import lazy_names
 
 if TYPE_CHECKING:
     from port.evaluation.assessment import Evaluation as Evaluation

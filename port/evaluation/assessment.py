@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from port import metrics
+from port._base import metrics
+from port._base.errors import explaining_memory, holding_notices, listing, notify
+from port._base.metrics import Answers
 from port.columns.table import Table, TableLike
-from port.errors import explaining_memory, holding_notices, listing, notify
 from port.evaluation.bias import Diagnosis, check_baseline, diagnosis_of
 from port.evaluation.groups import Groups, compare_groups
 from port.evaluation.mistakes import ClassErrors, Slice, error_slices, errors_by_class, worst_rows
 from port.evaluation.thresholds import ThresholdCurve, choose_threshold, parse_rule, threshold_curve
-from port.metrics import Answers
 from port.tabular.importance import MOST_COLUMNS, permutation_importance
 from port.tabular.keywords import Names
 from port.tabular.model import TableModel, only

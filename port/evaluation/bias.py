@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from port import metrics
+from port._base import metrics
 from port.nn.arguments import number
 
 MORE_ROWS = "get more training rows"

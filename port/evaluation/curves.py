@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from port import metrics
+from port._base import metrics
 from port.evaluation.bias import LOWER_PENALTY, MORE_ROWS, RAISE_PENALTY, Diagnosis
 from port.evaluation.trials import Candidate, Task, Trial, run_trials
 from port.tabular.training_data import TrainingData

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from port._base.errors import listing
+from port._base.metrics import Counts
 from port.columns.table import Column, as_table
-from port.errors import listing
 from port.evaluation.arrays import same_rows
 from port.evaluation.segments import segments_of
-from port.metrics import Counts
 from port.r.factor import as_vector
 from port.r.partition import rows_by_code
 from port.tabular.scoring import Estimate, error_estimates, rate_estimate

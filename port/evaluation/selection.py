@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from port import metrics
+from port._base import metrics
+from port._base.errors import counted, explaining_memory, notify, whole_number
+from port._base.parallel import MAX_JOBS, process_pool
 from port.columns.table import Table, TableLike
-from port.errors import counted, explaining_memory, notify, whole_number
 from port.evaluation.assessment import Answered, Evaluation, assess, tuned
 from port.evaluation.bias import Diagnosis, check_baseline, diagnosis_of
 from port.evaluation.curves import LearningCurve, borne_out, learning_curves
@@ -22,7 +23,6 @@ from port.tabular.kinds.options import kind_named
 from port.tabular.model import TableModel
 from port.tabular.split_plan import SplitPlan
 from port.tabular.training_data import TrainingData, read_training_data
-from port.workers import MAX_JOBS, process_pool
 
 MAX_FOLDS = 100
 _LEAST_ROWS = 15

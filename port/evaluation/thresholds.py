@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from port._base.metrics import Counts
 from port.evaluation.arrays import same_rows, yes_or_no
-from port.metrics import Counts
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from port.errors import MissingPrerequisite, holding_notices, notify
+from port._base.errors import MissingPrerequisite, holding_notices, notify
+from port._base.progress import progress
+from port._base.registry import KINDS
 from port.nn.arguments import one_of
-from port.progress import progress
 from port.tabular.kinds.options import kind_named
 from port.tabular.model import TableModel
-from port.tabular.registry import KINDS
 from port.tabular.training_data import TrainingData
 from port.tabular.training_record import Training
 

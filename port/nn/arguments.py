@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from port.errors import listing
+from port._base.errors import listing
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from port.errors import listing, whole_number
+from port._base.errors import listing, whole_number
 from port.nn.arguments import number
 
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from port.errors import whole_number
+from port._base.errors import whole_number
 from port.nn.layers import Weighted
 from port.nn.operation import Array, Rng, Shape
 from port.nn.windows import Windows, as_examples, as_planes, is_padded, per_axis

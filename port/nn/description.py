@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from port.errors import listing, whole_number
+from port._base.errors import listing, whole_number
+from port._base.text import table_lines
 from port.nn.activations import Function
 from port.nn.callbacks import History
 from port.nn.convolution import Conv1D, Conv2D
@@ -14,7 +15,6 @@ from port.nn.losses import BinaryCrossentropy, CategoricalCrossentropy, MeanSqua
 from port.nn.operation import Shape
 from port.nn.optimizers import SGD, Adam
 from port.nn.pooling import MaxPooling1D, MaxPooling2D
-from port.text_table import table_lines
 
 # The only classes that a file can name. Their names and fields are part of the file format.
 _STORABLE = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import explaining_memory
+from port._base.errors import explaining_memory
 from port.nn.activations import Function, linear, relu, softmax
 from port.nn.layers import Layer, Skip
 from port.nn.model import Sequential

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from port.errors import listing, require
+from port._base.errors import listing, require
 from port.nn.activations import probabilities
 from port.nn.callbacks import EarlyStopping
 from port.nn.examples import class_weights, sample_weights

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import explaining_memory, listing, whole_number
+from port._base.errors import explaining_memory, listing, whole_number
 from port.nn.arguments import finite_array, number
 from port.nn.losses import Crossentropy, Loss
 from port.nn.objective import Examples
@@ -105,7 +105,7 @@ def class_weights(codes: Array, class_weight: Mapping[Any, float] | str, outputs
 
 def hold_out(examples: Examples, share: float, loss: Loss, rng: np.random.Generator) -> list[Array]:
     """Training and validation rows, at random and stratified. Keras takes the last rows, which fails on sorted data."""
-    from port.splits import split_rows
+    from port.r.splits import split_rows
 
     share = number("validation_split", share, below=1)
     first = loss.labels(examples.y).reshape(len(examples.y), -1)[:, 0]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import whole_number
+from port._base.errors import whole_number
 from port.nn.activations import Function, activation_of, linear, relu, softmax
 from port.nn.arguments import finite_array, number
 from port.nn.initializers import Uniform, initializer_of

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from port import storage
-from port.errors import explaining_memory, whole_number
-from port.files import StrPath
+from port._base import storage
+from port._base.errors import explaining_memory, whole_number
+from port._base.files import StrPath
 from port.nn import description
 from port.nn.arguments import finite_array, one_of
 from port.nn.callbacks import EarlyStopping, History
@@ -317,7 +317,7 @@ class Sequential:
 
     def save(self, path: StrPath) -> None:
         """Write the model for `port.load`. The optimizer's settings are kept, and its momentum is not."""
-        storage.write(path, KIND, self.to_content())
+        storage.write(path, KIND, self)
 
     def to_content(self) -> storage.Content:
         if self.input_shape is None:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from port.errors import notify
+from port._base.errors import notify
+from port._base.progress import progress
 from port.nn.callbacks import EarlyStopping, History, Watch
 from port.nn.objective import Examples, Objective, chunks
 from port.nn.operation import Array
 from port.nn.optimizers import Optimizer, State
-from port.progress import progress
 
 Augment = Callable[[Array, np.random.Generator], Array]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import whole_number
+from port._base.errors import whole_number
 from port.nn.arguments import one_of
 from port.nn.operation import Array, Shape
 

@@ -1,14 +1,14 @@
-"""What recordings of R share: traces and values as content for `port.storage`."""
+"""What recordings of R share: traces and values as content for `port._base.storage`."""
 
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from port.parity.sources import Line
-from port.parity.tracing import Assignment, Trace
-from port.parity.values import Cells, Items, Names, Opaque, Value, comparable
-from port.storage import Content
+from port._base.storage import Content
+from port.parity.comparing.tracing import Assignment, Trace
+from port.parity.comparing.values import Cells, Items, Names, Opaque, Value, comparable
+from port.parity.running.sources import Line
 
 
 def store_trace(trace: Trace) -> Content:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port.errors import counted, listing, notify
-from port.metrics import Counts, ratio
+from port._base.errors import counted, listing, notify
+from port._base.metrics import Counts, ratio
 from port.r.arithmetic import long_sum
 from port.r.binomial import chi_squared_tail, exact_interval, upper_tail
 from port.r.confusion_text import caret_layout

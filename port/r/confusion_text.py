@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from port._base.text import pad, text_width
 from port.r.formatting import format_number, format_numbers, format_p_values, matrix_lines
-from port.text_table import pad, text_width
 
 _NOT_PRINTED = ("Precision", "Recall", "F1")
 _GAP = ("", "")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port.errors import explaining_memory, listing
+from port._base.errors import explaining_memory, listing
 from port.r.collation import sort_key
 from port.r.factor import as_vector, distinct, label, reordered
 from port.r.names import make_unique

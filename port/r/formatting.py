@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 
-from port.text_table import pad, text_width
+from port._base.text import pad, text_width
 
 LINE_WIDTH = 80
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port.errors import whole_number
+from port._base.errors import whole_number
 from port.r.factor import Factor, as_factor, as_vector, in_order, label, reordered
 from port.r.random import Random, Seed, as_random
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from port.errors import explaining_memory, whole_number
+from port._base.errors import explaining_memory, whole_number
 from port.r import weighted
 
 MAX_SEED = 2**31 - 1

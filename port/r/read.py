@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from port._base.files import StrPath
 from port.delimited.cells import TextTable, open_table
-from port.files import StrPath
 from port.r.factor import to_factor
 from port.r.names import make_names
 from port.r.rds.python_values import READ_AS_IN_R

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from port.errors import listing, notify
+from port._base.errors import listing, notify
 from port.r.arithmetic import long_sum
 
 # R adds in long double. Where NumPy's is a plain double, as on Windows, adding in pairs and correcting the mean come

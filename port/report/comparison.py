@@ -2,7 +2,8 @@
 
 from functools import partial
 
-from port.errors import counted
+from port._base.errors import counted
+from port._base.text import number, short
 from port.evaluation.selection import Comparison
 from port.report import judging_plots as plots
 from port.report import scores
@@ -15,7 +16,6 @@ from port.report.evaluation import (
     scores_section,
     threshold_sections,
 )
-from port.text_table import number, short
 
 
 def comparison_report(comparison: Comparison) -> Document:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from port._base.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE, SEED
+from port._base.files import StrPath
 from port.course import train_nn
-from port.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE, SEED
-from port.files import StrPath
 from port.r.random import Seed, seed_number
 from port.report.document import Plot
 from port.report.figures import check_picture, save, thinned

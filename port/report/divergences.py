@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from port.parity.divergence import Divergence, Side
+from port.parity.comparing.divergence import Divergence, Side
 from port.report.document import Block, Grid, Section
 
 

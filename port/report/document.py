@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from port.text_table import printable, table_lines
+from port._base.text import printable, table_lines
 
 _WIDTH = 110
 

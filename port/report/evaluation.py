@@ -3,7 +3,8 @@
 import math
 from functools import partial
 
-from port.errors import counted
+from port._base.errors import counted
+from port._base.text import number, short
 from port.evaluation.assessment import Evaluation, seen_sentence
 from port.evaluation.bias import Diagnosis
 from port.evaluation.groups import SMALL_BELOW, Groups
@@ -12,7 +13,6 @@ from port.report import scores
 from port.report.document import Block, Document, Grid, Plot, Section
 from port.report.judging_plots import name_of
 from port.tabular.scoring import Estimate
-from port.text_table import number, short
 
 _VERDICTS = {
     "high bias": "It underfits (high bias)",

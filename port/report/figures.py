@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from port.errors import require
-from port.files import StrPath, check_output, write_whole
+from port._base.errors import require
+from port._base.files import StrPath, check_output, write_whole
 from port.report.document import Plot
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

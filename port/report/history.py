@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from port.files import StrPath
+from port._base.files import StrPath
 from port.nn.callbacks import History
 from port.report.document import Plot
 from port.report.figures import GREY, save

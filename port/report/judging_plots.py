@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from port._base.text import short
 from port.report.figures import BLUE, GREEN, GREY, thinned
-from port.text_table import short
 
 if TYPE_CHECKING:
     from port.evaluation.assessment import Evaluation

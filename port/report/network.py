@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from port.errors import require
-from port.files import StrPath
+from port._base.errors import require
+from port._base.files import StrPath
+from port._base.text import short
 from port.nn.layers import Dense, Skip
 from port.nn.model import Sequential
 from port.report.document import Plot
 from port.report.figures import BLUE, GREY, ORANGE, save
 from port.tabular.model import TableModel
-from port.text_table import short
 
 MAX_WEIGHTS = 10_000
 MAX_LABELLED_WEIGHTS = 200  # more labels would hide each other

@@ -4,8 +4,8 @@ import base64
 from itertools import groupby
 from pathlib import Path
 
-from port.errors import require
-from port.files import StrPath, check_output, write_whole
+from port._base.errors import require
+from port._base.files import StrPath, check_output, write_whole
 from port.report.document import Document, Plot
 from port.report.figures import render
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port.files import StrPath, write_whole
+from port._base.files import StrPath, write_whole
+from port.parity.comparing.divergence import DIFFERS, NOT_CHECKED
 from port.parity.course import text
 from port.parity.course.calls import Run
 from port.parity.course.mismatches import aligned
 from port.parity.course.reports import CheckedFile, FilesReport, Report
 from port.parity.course.results import Result
-from port.parity.divergence import DIFFERS, NOT_CHECKED
 from port.report.divergences import divergence_sections
 from port.report.document import Block, Document, Grid, Plot, Section
 from port.report.figures import BLUE, GREY, ORANGE, peaks, thinned

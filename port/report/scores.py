@@ -3,13 +3,13 @@
 import math
 from functools import partial
 
+from port._base.text import number, short
 from port.report import judging_plots as plots
 from port.report.document import Block, Grid, Plot, Section
 from port.report.judging_plots import name_of
 from port.tabular.model import TableModel
 from port.tabular.scoring import Scored
 from port.tabular.training_record import MOST_LISTED, Importance, column_rows, deciding_sentence, importance_sentence
-from port.text_table import number, short
 
 _WARNINGS = {
     "no better": "The model does no better than guessing.",

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from port.errors import counted
-from port.files import StrPath
+from port._base.errors import counted
+from port._base.files import StrPath
+from port._base.text import short
 from port.report import scores
 from port.report.document import Document, Section, Verbatim
 from port.report.figures import save
 from port.tabular.fitting import Trained
 from port.tabular.model import TableModel
-from port.text_table import short
 
 
 def training_report(trained: Trained, saved_as: str | None = None) -> Document:

@@ -4,12 +4,12 @@ import textwrap
 from itertools import count
 from typing import Any
 
-from port.files import StrPath
+from port._base.files import StrPath
+from port._base.text import short
 from port.report.document import Plot
 from port.report.figures import GREY, save
 from port.tabular.kinds.rules import Rule
 from port.tabular.model import TableModel
-from port.text_table import short
 
 
 def plot_tree(model: TableModel, path: StrPath, depth: int = 5) -> None:

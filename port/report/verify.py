@@ -1,6 +1,6 @@
 """The page of `nnport verify`."""
 
-from port.files import StrPath
+from port._base.files import StrPath
 from port.parity.scripts.report import HEADINGS, VerifyReport
 from port.report.divergences import divergence_sections
 from port.report.document import Document, Grid, Section

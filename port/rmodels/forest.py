@@ -1,13 +1,12 @@
 """What the forests of randomForest and ranger share: the mean of their trees, run by `port.trees`."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
-from port.errors import counted, listing
+from port._base.errors import counted, listing
 from port.rmodels.guards.stored import MOST_NUMBERS
-from port.storage import Content
 from port.tabular.interfaces import Predictor
 from port.tabular.model import TableModel
 from port.trees.conversion import join_trees
@@ -47,13 +46,6 @@ class RForest(Predictor):
             f"{counted(trees, 'tree')}, with {leaves:,.0f} leaves on average.\n"
             f"Inputs: {listing(model.encoder.columns)}."
         )
-
-    def to_content(self) -> Content:
-        return {"trees": self.trees.to_content(), "cutoff": self.cutoff}
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        return cls(Ensemble.from_content(content["trees"]), content["cutoff"])
 
 
 @dataclass(frozen=True)

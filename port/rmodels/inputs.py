@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from port._base.errors import counted, listing, notify
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
-from port.errors import counted, listing, notify
 from port.r.factor import label
 from port.r.formula.calls import CONSTANTS, Columns
 from port.r.formula.design import Design, Form, Variable, of_variables
@@ -19,7 +19,6 @@ from port.r.formula.vectors import Levels, Vector, vector_of
 from port.r.rds import NULL, RObject, is_r_file, read_data_frame
 from port.r.rds.python_values import READ_AS_IN_R
 from port.rmodels.saved_terms import design_from
-from port.storage import Content
 from port.tabular.interfaces import Encoder, Values
 
 # What `pandas.read_csv` makes missing, though it is an ordinary level in R.
@@ -192,13 +191,6 @@ class RInputs(Encoder):
             what = "a number" if part.kind == "number" else f"a factor with the levels {listing(part.levels or [], 6)}"
             words |= dict.fromkeys(names_in(part.expression), what)
         return words
-
-    def to_content(self) -> Content:
-        return {"design": self.design.to_content(), "positional": self.positional}
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        return cls(Design.from_content(content["design"]), content["positional"])
 
 
 def positions_of(wanted: Sequence[str], headings: Sequence[str]) -> list[int]:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port.errors import listing, notify
+from port._base.errors import listing, notify
+from port._base.text import table_lines
 from port.r.formatting import format_numbers
 from port.r.formula.design import OFFSET
 from port.r.formula.freezing import Freezer, without_factor
@@ -23,7 +24,6 @@ from port.rmodels.model import Response, RFit
 from port.rmodels.saved_terms import expression_of, response_expression
 from port.tabular.interfaces import Predictor
 from port.tabular.model import TableModel
-from port.text_table import table_lines
 
 EPSILON = sys.float_info.epsilon  # R keeps a fitted probability or rate at least this far from its bounds
 

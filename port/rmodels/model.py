@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from port._base.errors import listing
 from port.columns.table import Table
-from port.errors import listing
 from port.r.factor import label
 from port.r.formula import syntax
 from port.r.formula.calls import CONSTANTS, evaluate
@@ -20,9 +20,8 @@ from port.rmodels.guards.digits import Doubt, levels_in
 from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs, columns_in
 from port.rmodels.saved_terms import response_expression
-from port.storage import Content
 from port.tabular.exact_target import ExactTarget
-from port.tabular.interfaces import Encoder, Predictor, restored, stored
+from port.tabular.interfaces import Encoder, Predictor
 from port.tabular.model import TableModel
 
 
@@ -35,7 +34,7 @@ class Response:
     columns: Sequence[str] = ()
     expression: Expression = None  # the left-hand side of the formula, where that is more than a name
     factor_levels: Levels | None = None  # this and the next two are as in `ComputedTarget`
-    doubt: dict[str, Any] | None = None
+    doubt: Doubt | None = None
     training_moments: list[float] | None = None
 
     @classmethod
@@ -58,8 +57,8 @@ class Response:
         parts = self.name, list(self.levels), 1 if len(self.levels) == 2 else None, list(self.columns)
         if self.expression is None and self.training_moments is None:
             return ExactTarget(*parts)
-        content = syntax.to_content(self.expression or Name(self.name))
-        return ComputedTarget(*parts, content, self.factor_levels, self.doubt, self.training_moments)
+        written = self.expression or Name(self.name)
+        return ComputedTarget(*parts, written, self.factor_levels, self.doubt, self.training_moments)
 
 
 def _without_table(expression: Expression) -> Expression:
@@ -79,9 +78,9 @@ def _without_table(expression: Expression) -> Expression:
 class ComputedTarget(ExactTarget):
     """A response such as log(y). The model predicts on that scale, as in R, and is evaluated on it too."""
 
-    expression: Any = None  # as `syntax.to_content` gives it
+    expression: Expression = None
     factor_levels: Levels | None = None  # of its column, for a response such as as.numeric(y)
-    doubt: dict[str, Any] | None = None  # the fields of a `Doubt`, if that column may have been a factor
+    doubt: Doubt | None = None  # if that column may have been a factor
     training_moments: list[float] | None = None  # the response's mean and spread, if the fit hides its expression
 
     options: ClassVar = ("levels",)
@@ -90,18 +89,18 @@ class ComputedTarget(ExactTarget):
         return replace(self, factor_levels=[*map(label, given["levels"][self.name])] or None, doubt=None)
 
     def __str__(self) -> str:
-        return str(ExactTarget(deparse(syntax.from_content(self.expression)), self.labels, self.positive))
+        return str(ExactTarget(deparse(self.expression), self.labels, self.positive))
 
     def truth_in(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
-        written = syntax.from_content(self.expression)
+        written = self.expression
         if self.name not in names_in(written):
             if self.name not in self.outputs or table.index.matches(self.name):  # a column holds the response itself
                 return super().truth_in(table)
             if self.name != self.outputs[0]:  # neuralnet names each output by its expression
                 written = syntax.parse(self.name)
         levels = self.factor_levels
-        if self.doubt and self.doubt["column"] == self.name:
-            levels = levels_in(table, [Doubt(**self.doubt)]).get(self.name)
+        if self.doubt and self.doubt.column == self.name:
+            levels = levels_in(table, [self.doubt]).get(self.name)
         try:
             frozen = Freezer(factor_levels={self.name: levels} if levels else {}).freeze(written)
         except ValueError as error:
@@ -169,13 +168,6 @@ class Wrapper(Predictor):
         if name == "inner" or name.startswith("__"):  # as while it is being copied or unpickled
             raise AttributeError(name)
         return getattr(self.inner, name)
-
-    def to_content(self) -> Content:
-        return super().to_content() | {"inner": stored(self.inner)}
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        return cls(**content | {"inner": restored(content["inner"], Predictor)})  # type: ignore[type-abstract]
 
 
 class CompleteRows(Wrapper):

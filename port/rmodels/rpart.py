@@ -1,16 +1,15 @@
 """A fit of R's rpart package. The help page `rpart.object` describes its parts."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from port.errors import counted, listing
+from port._base.errors import counted, listing
 from port.r.rds import RObject
 from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs, positions_of
 from port.rmodels.model import Response, RFit
-from port.storage import Content
 from port.tabular.interfaces import Predictor
 from port.tabular.model import TableModel
 from port.trees.ensemble import Ensemble
@@ -69,14 +68,6 @@ class RpartTree(Predictor):
 
     def describe(self, model: TableModel) -> str:
         return f"A tree from R's rpart: {model.target}.\nFitted on {counted(self.rows[0], 'row')}.\n{self.rules(model)}"
-
-    def to_content(self) -> Content:
-        return super().to_content() | {"walk": self.walk.to_content()}
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        fields: Content = content | {"walk": Ensemble.from_content(content["walk"])}
-        return cls(**fields)
 
 
 class _Split(NamedTuple):

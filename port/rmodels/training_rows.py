@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from port.errors import counted, listing
+from port._base.errors import counted, listing
 from port.r.formula.design import Form
 from port.r.formula.frame import ModelFrame, columns_of, matrix_of
 from port.r.formula.syntax import Call

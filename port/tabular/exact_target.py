@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from port._base.errors import listing
 from port.columns.levels import distinct_cells
 from port.columns.table import Table
-from port.errors import listing
 from port.r.factor import label
 from port.tabular.inputs.target import Target
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from port._base.errors import counted, explaining_memory
 from port.columns.table import TableLike
-from port.errors import counted, explaining_memory
 from port.r.random import Seed, seed_number
 from port.tabular import keywords
 from port.tabular.keywords import Names

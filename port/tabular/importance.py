@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from port import metrics
+from port._base import metrics
 from port.columns.typed import TypedColumn
 from port.tabular.split_evidence import neighbours, sample_of, unlikeness
 from port.tabular.training_record import Importance

@@ -2,14 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from port._base.registry import Part
 from port.columns.table import Table, TableLike
-from port.storage import Content
-from port.tabular.registry import class_of, tag_of
 
 if TYPE_CHECKING:
     from port.tabular.model import TableModel
@@ -17,30 +15,6 @@ if TYPE_CHECKING:
 Values = list[np.ndarray]  # what an encoder read from a table: arrays with an entry for each row
 
 _LEAST_ROWS_IN_A_BLOCK = 1024
-
-
-class Part:
-    """A dataclass that a model file holds under its tag in the registry."""
-
-    # Fields that a user may set at prediction, as in `model.predict(table, levels=...)`.
-    options: ClassVar[tuple[str, ...]] = ()
-
-    def with_options(self, given: Mapping[str, Any]) -> Self:
-        """A copy with some of `options` set."""
-        return cast(Self, replace(cast(Any, self), **given))
-
-    def to_content(self) -> Content:
-        """JSON data and numeric arrays."""
-        return {field.name: getattr(self, field.name) for field in fields(cast(Any, self))}
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        return cls(**content)
-
-    @classmethod
-    def from_version_1(cls, content: Content) -> Content:
-        """Today's content, given that of a file in format version 1."""
-        return content
 
 
 class Encoder(Part, ABC):
@@ -109,19 +83,3 @@ class Predictor(Part, ABC):
     def describe(self, model: "TableModel") -> str:
         """What `print(model)` shows: after the summary for a model from `port.fit`, and alone for any other."""
         return ""
-
-
-P = TypeVar("P", bound=Part)
-
-
-def stored(part: Part) -> Content:
-    """A part's content, with its tag. A part that holds another stores it this way too."""
-    return {"tag": tag_of(part), "content": part.to_content()}
-
-
-def restored(tagged: Content, expected: type[P]) -> P:
-    """The part that `stored` wrote."""
-    registered = class_of(tagged["tag"])
-    if not issubclass(registered, expected):
-        raise ValueError(f"its {tagged['tag']!r} is no {expected.__name__}")
-    return registered.from_content(tagged["content"])

@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port import storage
+from port._base import storage
+from port._base.errors import counted, explaining_memory, notify
+from port._base.files import StrPath
+from port._base.metrics import Answers
+from port._base.text import table_lines
 from port.columns.table import Table, TableLike
-from port.errors import counted, explaining_memory, notify
-from port.files import StrPath
-from port.metrics import Answers
 from port.tabular import keywords
-from port.tabular.field_types import check_fields
 from port.tabular.inputs.target import Target
-from port.tabular.interfaces import Encoder, Predictor, Values, restored, stored
+from port.tabular.interfaces import Encoder, Predictor, Values
 from port.tabular.keywords import Names
-from port.tabular.registry import class_of
 from port.tabular.training_record import (
     MOST_LISTED,
     Importance,
@@ -26,7 +25,6 @@ from port.tabular.training_record import (
     deciding_sentence,
     importance_sentence,
 )
-from port.text_table import table_lines
 
 KIND = "table model"
 
@@ -201,37 +199,16 @@ class TableModel:
         >>> port.load("loans.nnport").kind
         'linear'
         """
-        content = {
-            "kind": self.kind,
-            "target": stored(self.target),
-            "encoder": stored(self.encoder),
-            "predictor": stored(self.predictor),
-            "settings": self.settings,
-            "training": None if self.training is None else asdict(self.training),
-            "threshold": self.threshold,
-            "lowest": self.lowest,
-        }
-        storage.write(path, KIND, content)
+        storage.write(path, KIND, self)
 
-    @classmethod
-    def from_content(cls, content: storage.Content) -> "TableModel":
-        """The model that `save` wrote, once it is known to be sound."""
-        parts: storage.Content = {
-            "target": restored(content["target"], Target),
-            "encoder": restored(content["encoder"], Encoder),  # type: ignore[type-abstract]
-            "predictor": restored(content["predictor"], Predictor),  # type: ignore[type-abstract]
-        }
-        parts["training"] = None if content["training"] is None else Training.from_content(content["training"])
-        model = cls(**content | parts)
-        check_fields(model)
-        # One trial row shows now, and not at some later prediction, whether the parts fit each other.
-        width = len(model.encoder.headings)
-        model.predictor.check(width)
+    def check_stored(self) -> None:
+        """One trial row shows now, and not at some later prediction, whether the parts fit each other."""
+        width = len(self.encoder.headings)
+        self.predictor.check(width)
         with np.errstate(all="ignore"):
-            trial = model.predictor.predict(np.zeros((1, width), np.float32))
-        if trial.shape[1:] != model.target.shape:
+            trial = self.predictor.predict(np.zeros((1, width), np.float32))
+        if trial.shape[1:] != self.target.shape:
             raise ValueError("its outputs do not fit its target")
-        return model
 
     def __getattr__(self, name: str) -> Any:
         """What is particular to one sort of model, such as `network`, lives in its predictor."""
@@ -327,27 +304,6 @@ class TableModel:
         if (chosen < 0).any():
             return np.array([*self.classes, None], object)[chosen]
         return pd.Series(self.classes).to_numpy()[chosen]
-
-
-def from_version_1(content: storage.Content) -> storage.Content:
-    """A table model of format version 1 had no tags, and kept the training table's header with its scores."""
-    training = dict(content["training"])
-    blueprint = content["blueprint"] | {"table_columns": training.pop("columns"), "na": training.pop("na")}
-    training["fingerprints"] = training.pop("sketch")
-
-    def tagged(tag: str, old: storage.Content) -> storage.Content:
-        registered: Any = class_of(tag)
-        return {"tag": tag, "content": registered.from_version_1(old)}
-
-    return {
-        "kind": content["kind"],
-        "target": tagged("target", content["target"]),
-        "encoder": tagged("blueprint", blueprint),
-        "predictor": tagged(content["kind"], content["predictor"]),
-        "settings": content["settings"],
-        "training": training,
-        "threshold": content["threshold"],
-    }
 
 
 def only(table: Table, rows: np.ndarray, lacking: str) -> Table:

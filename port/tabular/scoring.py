@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from port import metrics
-from port.metrics import Answers, Counts, Scores
+from port._base import metrics
+from port._base.metrics import Answers, Counts, Scores
 from port.r.binomial import exact_interval
 
 _Z = 1.959963984540054  # for 95%

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from port._base.errors import counted, listing
 from port.columns.typed import CATEGORY, TypedColumn
-from port.errors import counted, listing
-from port.splits import Splitter
+from port.r.splits import Splitter
 from port.tabular.split_evidence import copied_rows, drifting_column, grouping_column, near_copies
 
 _SHORT_LIVED = 0.2  # of the whole stretch of time; groups that last longer cannot be both whole and in order

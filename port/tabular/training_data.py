@@ -6,12 +6,12 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from port import metrics
+from port._base import metrics
 from port.columns.table import Spelling, Table, TableLike, as_table, names_in
 from port.columns.typed import TypedColumn
 from port.nn.arguments import one_of
 from port.nn.examples import class_weights
-from port.splits import Splitter
+from port.r.splits import Splitter
 from port.tabular import importance, keywords
 from port.tabular.inputs.blueprint import Blueprint, learn_blueprint
 from port.tabular.inputs.column_types import TypedTable, type_table

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass, field
 
-from port.errors import listing
-from port.metrics import Scores
-from port.storage import Content
+from port._base.errors import listing
+from port._base.metrics import Scores
+from port._base.text import short
 from port.tabular.row_fingerprints import RowFingerprints
-from port.text_table import short
 
 MOST_LISTED = 100  # columns, in a terminal
 
@@ -41,12 +40,6 @@ class Training:
     deciding: list[str] = field(default_factory=list)  # the columns that decide the target alone
     importance: list[Importance] = field(default_factory=list)  # the highest first
     importance_on: str = "held-out"  # or "training": the rows that it was measured on
-
-    @classmethod
-    def from_content(cls, content: Content) -> "Training":
-        importance = [Importance(**entry) for entry in content.get("importance", [])]
-        parts: Content = {"fingerprints": RowFingerprints(**content["fingerprints"]), "importance": importance}
-        return cls(**content | parts)
 
 
 def deciding_sentence(columns: list[str], target: str) -> str:

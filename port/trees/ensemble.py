@@ -1,17 +1,16 @@
 """Any number of trees as flat arrays, and the one predictor that runs them."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
 
-from port.storage import Content
+from port._base.parallel import cores
 from port.trees.busy_nodes import BusyNodes
 from port.trees.leaves import SparseLeaves
 from port.trees.walking import Block, Nodes
-from port.workers import cores
 
 LARGEST = float(np.finfo(np.float32).max)
 _MANY_ROWS = 3_000  # from here on, threads and `BusyNodes` repay what they cost to set up
@@ -88,18 +87,6 @@ class Ensemble:
         children, feature = np.ascontiguousarray(self.children, np.int32), np.asarray(self.feature, np.int32)
         is_split = children[:, 0] != np.arange(len(children))
         return Nodes(children, is_split, feature, self.threshold, self.missing_right, self.level_set, self.level_sets)
-
-    def to_content(self) -> Content:
-        content = {field.name: getattr(self, field.name) for field in fields(self)}
-        if isinstance(self.value, SparseLeaves):
-            content["value"] = {field.name: getattr(self.value, field.name) for field in fields(self.value)}
-        return content
-
-    @classmethod
-    def from_content(cls, content: Content) -> "Ensemble":
-        if isinstance(content["value"], dict):
-            return replace(cls(**content), value=SparseLeaves(**content["value"]))
-        return cls(**content)
 
     def check(self, features: int) -> None:
         """Refuse an index that is out of range, or a child before its parent, which could make a walk endless."""

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import require
-from port.splits import Splitter
+from port._base.errors import require
+from port._base.parallel import cores
+from port.r.splits import Splitter
 from port.trees.conversion import from_sklearn, from_xgboost, node_outcomes
 from port.trees.ensemble import LARGEST, Ensemble
-from port.workers import cores
 
 # A probability of exactly 0 makes one mistake infinitely costly, so these counts are spread evenly over the classes.
 _SMOOTHING_ROWS = 0.5  # in each leaf of a single tree

@@ -8,7 +8,7 @@ import numpy as np
 
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import ARGUMENTS, PARAMS, SIZES, Matrices
-from port.parity.sources import Line
+from port.parity.running.sources import Line
 
 ASKED_RUN = "the asked run"
 

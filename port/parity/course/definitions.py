@@ -5,8 +5,8 @@ import symtable
 from types import ModuleType
 
 from port.parity.course.signatures import FUNCTIONS
-from port.parity.python_module import UserCodeError, load_module
-from port.parity.sources import Source
+from port.parity.running.python_loader import UserCodeError, load_module
+from port.parity.running.sources import Source
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _CHANGING_METHODS = {

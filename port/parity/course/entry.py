@@ -7,10 +7,11 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from port._base.errors import MissingPrerequisite, notify, whole_number
+from port._base.files import StrPath, check_output
+from port._base.parallel import MAX_JOBS
 from port.columns.table import Spelling, TableLike
 from port.course_checks import prepare_arguments
-from port.errors import MissingPrerequisite, notify, whole_number
-from port.files import StrPath, check_output
 from port.parity.course import recording
 from port.parity.course.inputs import Inputs, gather
 from port.parity.course.recording import Recorded
@@ -20,9 +21,8 @@ from port.parity.course.results import Result
 from port.parity.course.sessions import Sessions, spread
 from port.parity.course.settings import Settings
 from port.parity.course.submissions import Files, Submissions, list_files
-from port.parity.worker import check_timeout
+from port.parity.running.worker import check_timeout
 from port.r.random import seed_number
-from port.workers import MAX_JOBS
 
 # With several files, each has this long for the course's run, and longer in proportion for a larger one.
 DEFAULT_TIMEOUT = 60

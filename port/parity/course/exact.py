@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from port.errors import MissingPrerequisite
+from port._base.errors import MissingPrerequisite
 from port.r.arithmetic import RArray
 from port.r.random import Random
 

@@ -3,18 +3,18 @@
 from dataclasses import replace
 from typing import Any
 
-from port.parity.closeness import Standard
+from port.parity.comparing.closeness import Standard
+from port.parity.comparing.differences import first_difference
+from port.parity.comparing.divergence import RESULT, Divergence, Side, find_divergence
+from port.parity.comparing.hints import find_hint
+from port.parity.comparing.tracing import Assignment, Trace
+from port.parity.comparing.values import Items, comparable
 from port.parity.course import tolerances
 from port.parity.course.calls import Answer, Call, Failure, Mismatch
 from port.parity.course.python_code import Port, Translation
 from port.parity.course.small_inputs import Probe
 from port.parity.course.variable_names import with_unset_variable, with_usual_names, with_your_name
-from port.parity.differences import first_difference
-from port.parity.divergence import RESULT, Divergence, Side, find_divergence
-from port.parity.hints import find_hint
-from port.parity.sources import Line
-from port.parity.tracing import Assignment, Trace
-from port.parity.values import Items, comparable
+from port.parity.running.sources import Line
 
 
 def explain_on_probe(mismatch: Mismatch, probe: Probe, python: Port | Translation, answer: Answer) -> Divergence:

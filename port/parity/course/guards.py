@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from port.parity.comparing.divergence import Divergence
 from port.parity.course.calls import Mismatch
 from port.parity.course.python_code import Translation
-from port.parity.divergence import Divergence
-from port.parity.python_module import UserCodeError
-from port.parity.sources import Line
+from port.parity.running.python_loader import UserCodeError
+from port.parity.running.sources import Line
 
 _LARGEST_EPSILON = 1e-3
 _MACHINE_EPSILONS = {"eps", "epsneg", "epsilon", "tiny", "smallest_normal", "spacing", "nextafter"}

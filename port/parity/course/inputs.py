@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 from port import r
+from port._base.errors import listing, notify
+from port._base.files import StrPath
 from port.columns.levels import levels_of
 from port.columns.names import fold
 from port.columns.numbers import parse_numbers
@@ -18,8 +20,6 @@ from port.columns.table import Column, Spelling, TableLike, as_table
 from port.course_checks import prepare_arguments
 from port.default import INPUTS, TARGET, course_matrix, load_default
 from port.delimited.cells import open_table
-from port.errors import listing, notify
-from port.files import StrPath
 from port.r.factor import in_order
 
 MAX_LEVELS = 1000

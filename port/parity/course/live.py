@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from port.files import StrPath
+from port._base.files import StrPath
 from port.parity.course import tolerances
 from port.parity.course.calls import ASKED_RUN, Answer, Call, Mismatch, Run, fits, training_values
 from port.parity.course.drift import Drift
@@ -20,7 +20,7 @@ from port.parity.course.signatures import PARAMS, Matrices
 from port.parity.course.small_inputs import probe_r
 from port.parity.course.starting_weights import draw_after_wide_layer, judge_many_draws
 from port.parity.course.steps import FIRST_STEPS, Walk, first_departures, sampled_iterations, take_steps, walk
-from port.parity.worker import Worker
+from port.parity.running.worker import Worker
 from port.r.random import Random
 
 _MADE_UP_EXAMPLES = 4

@@ -16,18 +16,18 @@ from typing import Any
 import numpy as np
 
 from port import course
-from port.errors import holding_notices
-from port.parity.blame import blame_python
-from port.parity.closeness import Standard
+from port._base.errors import holding_notices
+from port.parity.comparing.blame import blame_python
+from port.parity.comparing.closeness import Standard
+from port.parity.comparing.divergence import Divergence
+from port.parity.comparing.tracing import Assignment, Change, PythonTracer, Trace, trace_python
 from port.parity.course.calls import Answer, Call, Failure
 from port.parity.course.definitions import load_definitions, needed_statements
 from port.parity.course.settings import Settings
 from port.parity.course.side import Side, answer_of
 from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, SIGMOID, Matrices
-from port.parity.divergence import Divergence
-from port.parity.python_module import UserCodeError, load_module, running
-from port.parity.sources import Line, Source
-from port.parity.tracing import Assignment, Change, PythonTracer, Trace, trace_python
+from port.parity.running.python_loader import UserCodeError, load_module, running
+from port.parity.running.sources import Line, Source
 from port.r.arithmetic import RArray
 
 _EMPTY_BODY = ("RESUME", "NOP", "LOAD_CONST", "RETURN_CONST", "RETURN_VALUE")

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from port.files import StrPath, bundled
-from port.parity.bridge import R, RError
+from port._base.files import StrPath, bundled
+from port.parity.comparing.tracing import Trace, trace_r
 from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure
 from port.parity.course.settings import Settings
 from port.parity.course.side import Side
@@ -25,10 +25,10 @@ from port.parity.course.signatures import (
     outputs_of,
 )
 from port.parity.course.steps import FIRST_STEPS, Step, take_steps
-from port.parity.r_files import watch_without_changes
-from port.parity.sources import Source, read_r
-from port.parity.tracing import Trace, trace_r
-from port.parity.worker import send_progress
+from port.parity.running.bridge import R, RError
+from port.parity.running.r_files import watch_without_changes
+from port.parity.running.sources import Source, read_r
+from port.parity.running.worker import send_progress
 
 _OUR_R = ("r_reference", "network.R")
 _BLOCK_NUMBERS = 1_000_000  # in a block of steps, which bounds the memory

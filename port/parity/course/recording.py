@@ -9,19 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from port import storage
-from port.files import StrPath, bundled
+from port._base import storage
+from port._base.files import StrPath, bundled
+from port.parity.comparing.tracing import Trace
 from port.parity.course.calls import Answer, Call, Failure, Mismatch, Run
 from port.parity.course.drift import Drift
 from port.parity.course.inputs import Fingerprint
 from port.parity.course.reference import Provenance, Reference, RRun
 from port.parity.course.settings import Settings
-from port.parity.course.signatures import FUNCTIONS
 from port.parity.course.small_inputs import Probe
-from port.parity.course.steps import STEP_FUNCTIONS, Step, Walk
+from port.parity.course.steps import Step, Walk
 from port.parity.recordings import load_trace, store_trace
-from port.parity.sources import Line
-from port.parity.tracing import Trace
+from port.parity.running.sources import Line
 
 KIND = "parity recording"
 BUNDLED = ("original.nnport", "corrected.nnport")
@@ -69,7 +68,7 @@ def read(path: StrPath) -> list[Recorded]:
     def build(content: storage.Content) -> list[Recorded]:
         return [_loaded_run(_unpacked(run)) for run in content["runs"]]
 
-    return storage.read(path, {KIND: build}, {KIND: _from_version_1})
+    return storage.read(path, {KIND: build})
 
 
 @cache
@@ -202,43 +201,3 @@ def _unpacked(content: storage.Content) -> Any:
         return content["numbers"][start : start + math.prod(shape)].reshape(shape)
 
     return unpack(content["structure"])
-
-
-def _from_version_1(content: storage.Content) -> storage.Content:
-    return {"runs": [{"structure": _run_from_version_1(run)} for run in content["runs"]]}
-
-
-def _run_from_version_1(run: storage.Content) -> storage.Content:
-    """Version 1 has the asked run, its sensitivity and the steps on made-up examples."""
-    trained, steps = run["run"], run["steps"]
-    return {
-        "data": run["data"],
-        "settings": run["settings"],
-        "provenance": run["r"],
-        "defined": list(FUNCTIONS),
-        "takes_corrections": False,
-        "sets_seed": False,
-        "asked": {
-            "get_layer_size": run["start"]["layer_size"],
-            "random_params": run["start"]["params"],
-            "train_nn": {"cost_hist": trained["costs"], **trained["params"]},
-            "predict_nn": {"pred": trained["predictions"]},
-        },
-        "departures": [],
-        "made_up": {"x": steps[0]["x"], "y": steps[0]["y"]},
-        "steps": [
-            {
-                "language": "R",
-                "iteration": step["iteration"],
-                "params": step["params"],
-                "answers": {function: step[result] for function, result in STEP_FUNCTIONS.items()}
-                | {"get_cost": {"cost": step["cost"]}},
-            }
-            for step in steps
-        ],
-        "probes": [],
-        "many_draws": {},
-        "arithmetic": run["arithmetic"],
-        "walk": None,
-        "sensitivity": run["sensitivity"],
-    }

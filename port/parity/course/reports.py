@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from textwrap import indent
 from typing import Any
 
-from port.errors import counted
+from port._base.errors import counted
+from port._base.text import printable, table_lines
+from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED
 from port.parity.course import text
 from port.parity.course.results import Result, worst
 from port.parity.course.signatures import FUNCTIONS
-from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED
 from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
-from port.text_table import printable, table_lines
 
 
 @dataclass(frozen=True, repr=False)

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from port.parity.comparing.divergence import DIFFERS, NOT_CHECKED, Divergence
 from port.parity.course.calls import Mismatch, Run
 from port.parity.course.drift import Drift, Row
 from port.parity.course.reference import Provenance
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import SIGMOID
-from port.parity.divergence import DIFFERS, NOT_CHECKED, Divergence
 from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
 
 

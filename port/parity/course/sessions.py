@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
-from port.errors import MissingPrerequisite
-from port.files import StrPath
+from port._base.errors import MissingPrerequisite
+from port._base.files import StrPath
+from port._base.progress import progress
 from port.parity.course import recording
 from port.parity.course.calls import Answer
 from port.parity.course.exact import require_same_arithmetic
@@ -20,10 +21,9 @@ from port.parity.course.results import Result
 from port.parity.course.settings import Settings
 from port.parity.course.stages import Examination, examine
 from port.parity.course.submissions import require_code
-from port.parity.python_files import opened_files, stay_on_scratch_files
-from port.parity.sources import read_python
-from port.parity.worker import Worker, WorkerStopped
-from port.progress import progress
+from port.parity.running.python_files import opened_files, stay_on_scratch_files
+from port.parity.running.sources import read_python
+from port.parity.running.worker import Worker, WorkerStopped
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from port import course_settings
+from port._base import course_settings
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import listing
+from port._base.errors import listing
 
 Matrices = dict[str, np.ndarray]
 

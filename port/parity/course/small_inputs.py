@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from port import course
-from port.errors import counted
+from port._base.errors import counted
+from port.parity.comparing.tracing import Trace
 from port.parity.course.calls import Answer, Call, Failure, training_values
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import CALLEES, SIGMOID, Matrices, outputs_of
-from port.parity.tracing import Trace
 from port.r.random import Random
 
 if TYPE_CHECKING:

@@ -33,7 +33,7 @@ from port.parity.course.steps import (
     walk,
 )
 from port.parity.course.verdicts import Judge
-from port.parity.sources import Source
+from port.parity.running.sources import Source
 
 _MADE_UP = "made-up examples, with the weights of the asked run"
 _OTHER_DRAWS = Failure(

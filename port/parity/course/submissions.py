@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from port.errors import listing, notify
-from port.files import StrPath, expanded
+from port._base.errors import listing, notify
+from port._base.files import StrPath, expanded
 from port.parity.course.signatures import FUNCTIONS
-from port.parity.sources import notebook_language
+from port.parity.running.sources import notebook_language
 
 Files = StrPath | Iterable[StrPath] | None
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from port.errors import counted
+from port._base.errors import counted
+from port.parity.comparing.divergence import AGREES, NOT_CHECKED
 from port.parity.course.calls import ASKED_RUN, Mismatch
 from port.parity.course.results import Result
-from port.parity.divergence import AGREES, NOT_CHECKED
 from port.parity.verdicts import FAILED
 
 ERROR_HEADINGS = ("quantity", "largest error", "tolerance", "verdict")

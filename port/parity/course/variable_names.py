@@ -6,13 +6,13 @@ from itertools import product
 
 import numpy as np
 
+from port.parity.comparing.divergence import Divergence, loose_name
+from port.parity.comparing.tracing import Assignment, Trace
+from port.parity.comparing.values import Cells, comparable
 from port.parity.course.mismatches import find_mismatch
 from port.parity.course.python_code import Translation
 from port.parity.course.signatures import SIZES
 from port.parity.course.small_inputs import Probe
-from port.parity.divergence import Divergence, loose_name
-from port.parity.tracing import Assignment, Trace
-from port.parity.values import Cells, comparable
 
 # The names that translations commonly give to the variables of the course's train_nn.
 _USUAL_NAMES = {"initial_params": "params", "fwd_prop": "cache", "back_prop": "grads"}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
+from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
 from port.parity.course.calls import Answer, Call, Failure, Mismatch
 from port.parity.course.explanations import explain_on_probe, explain_without_trace, without_advice_on_tolerance
 from port.parity.course.guards import find_guard, guard_in_r, with_guard, with_hint_on_log_of_zero
@@ -15,7 +16,6 @@ from port.parity.course.settings import Settings
 from port.parity.course.signatures import CALLEES, FUNCTIONS, SIGMOID
 from port.parity.course.small_inputs import Probe
 from port.parity.course.starting_weights import drawn_mismatch, with_r_distribution
-from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
 
 
 class Judge:

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from unittest import mock
 
-from port.errors import MissingPrerequisite
+from port._base.errors import MissingPrerequisite
 from port.parity.pairs.live import LIVE_R
 from port.parity.pairs.pair import Oracle
 from port.parity.pairs.stored import AnswerFile, RecordingR, StoredR
-from port.parity.worker import Worker
+from port.parity.running.worker import Worker
 
 
 class Oracles:

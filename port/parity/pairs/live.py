@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from port.parity.bridge import R, RError
-from port.parity.r_calls import R_RUNNER, Answer, failure_to_run
-from port.parity.r_files import FileWatch, UsedFiles
-from port.parity.scratch import stamp
-from port.parity.sources import Source
-from port.parity.tracing import R_TRACE_LIMITS, SECONDS_OF_A_TRACE, Trace, read_r_trace
-from port.parity.worker import Remote, Worker
+from port.parity.comparing.tracing import R_TRACE_LIMITS, SECONDS_OF_A_TRACE, Trace, read_r_trace
+from port.parity.comparing.twins import R_RUNNER, Answer, failure_to_run
+from port.parity.running.bridge import R, RError
+from port.parity.running.r_files import FileWatch, UsedFiles
+from port.parity.running.scratch import stamp
+from port.parity.running.sources import Source
+from port.parity.running.worker import Remote, Worker
 from port.r.rds import RObject, serialize
 
 _MOST_WORKERS = 4

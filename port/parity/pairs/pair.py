@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol
 
-from port.files import StrPath
-from port.parity.blame import Arguments, fresh_copy
-from port.parity.closeness import Standard
-from port.parity.divergence import AGREES, DIFFERS, Divergence, python_name
+from port._base.files import StrPath
+from port.parity.comparing.blame import Arguments, fresh_copy
+from port.parity.comparing.closeness import Standard
+from port.parity.comparing.divergence import AGREES, DIFFERS, Divergence, python_name
+from port.parity.comparing.tracing import Trace
+from port.parity.comparing.twins import Twin, parameters_of, random_parameters
 from port.parity.pairs.handles import has_open_output
 from port.parity.pairs.live import LIVE_R, Question, Reply
-from port.parity.python_files import on_scratch_files
-from port.parity.r_calls import Twin, parameters_of, random_parameters
-from port.parity.scratch import keeping
-from port.parity.sources import read_r
-from port.parity.tracing import Trace
+from port.parity.running.python_files import on_scratch_files
+from port.parity.running.scratch import keeping
+from port.parity.running.sources import read_r
+from port.parity.running.worker import check_timeout
 from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
-from port.parity.worker import check_timeout
 from port.r.random import seed_number
 from port.r.rds import RObject, from_python, serialize, to_python, unserialize
 

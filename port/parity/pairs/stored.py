@@ -15,16 +15,16 @@ from pathlib import Path
 
 import numpy as np
 
-from port import storage
+from port._base import storage
+from port._base.text import short
+from port.parity.comparing.tracing import Trace
+from port.parity.comparing.twins import Answer, packed, unpacked
+from port.parity.comparing.values import cell_count
 from port.parity.pairs.live import LIVE_R, Question, Reply
-from port.parity.r_calls import Answer, packed, unpacked
-from port.parity.r_files import UsedFiles, changed_files, content_hashes
 from port.parity.recordings import load_trace, store_trace
-from port.parity.sources import relative_name
-from port.parity.tracing import Trace
-from port.parity.values import cell_count
+from port.parity.running.r_files import UsedFiles, changed_files, content_hashes
+from port.parity.running.sources import relative_name
 from port.r.rds import RObject, unserialize
-from port.text_table import short
 
 KIND = "recording of R's answers to tests"
 

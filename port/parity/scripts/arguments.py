@@ -13,9 +13,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from port.parity.blame import Arguments, fresh_copy
-from port.parity.divergence import loose_name, python_name
-from port.parity.r_calls import RANDOM_PARAMETERS, Answer, parameters_of, random_parameters
+from port.parity.comparing.blame import Arguments, fresh_copy
+from port.parity.comparing.divergence import loose_name, python_name
+from port.parity.comparing.twins import RANDOM_PARAMETERS, Answer, parameters_of, random_parameters
 from port.parity.scripts.calls import Call, RFunction, Values
 from port.r.rds import NoPythonForm, RObject, to_python
 

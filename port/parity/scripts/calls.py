@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from port.parity.r_calls import Answer
-from port.parity.r_files import UsedFiles
-from port.parity.tracing import Trace
+from port.parity.comparing.tracing import Trace
+from port.parity.comparing.twins import Answer
+from port.parity.running.r_files import UsedFiles
 from port.r.rds import RObject, unserialize
 
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from port.parity.bridge import R
-from port.parity.r_calls import R_RUNNER, failure_to_run
-from port.parity.r_files import FileWatch
+from port.parity.comparing.tracing import R_TRACE_LIMITS, SECONDS_OF_A_TRACE, Trace, read_r_trace
+from port.parity.comparing.twins import R_RUNNER, failure_to_run
+from port.parity.comparing.values import cell_count
+from port.parity.running.bridge import R
+from port.parity.running.r_files import FileWatch
+from port.parity.running.sources import Source
 from port.parity.scripts.calls import Call, RFunction, ScriptRun, Values
-from port.parity.sources import Source
-from port.parity.tracing import R_TRACE_LIMITS, SECONDS_OF_A_TRACE, Trace, read_r_trace
-from port.parity.values import cell_count
 
 _R_FILES = ("disguise.R", "promises.R", "spool.R", "watching.R", "classes.R", "capture.R")
 

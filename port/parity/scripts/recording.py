@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from port import storage
-from port.errors import listing
-from port.files import StrPath
-from port.parity.r_calls import Answer, packed, unpacked
-from port.parity.r_files import UsedFiles, added_files, changed_files, content_hashes, listings
+from port._base import storage
+from port._base.errors import listing
+from port._base.files import StrPath
+from port.parity.comparing.twins import Answer, packed, unpacked
 from port.parity.recordings import load_trace, store_trace
+from port.parity.running.r_files import UsedFiles, added_files, changed_files, content_hashes, listings
+from port.parity.running.sources import Source, relative_name
 from port.parity.scripts.calls import Call, RFunction, ScriptRun, Values
-from port.parity.sources import Source, relative_name
 from port.r.rds import RObject, serialize
 
 KIND = "recording of an R script"

@@ -5,10 +5,10 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from port.errors import counted
-from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
+from port._base.errors import counted
+from port._base.text import table_lines
+from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
 from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
-from port.text_table import table_lines
 
 HEADINGS = ("function", "verdict", "calls compared", "largest error", "remarks")
 SKIPPED = "skipped"

@@ -10,19 +10,19 @@ from functools import partial
 
 import numpy as np
 
-from port.errors import counted, listing
-from port.parity.closeness import Standard
-from port.parity.differences import first_difference, opaque_part
-from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, loose_name, python_name
-from port.parity.python_module import load_module, running
-from port.parity.r_calls import RETURNS_NOTHING, Answer, Attempt, Twin
+from port._base.errors import counted, listing
+from port.parity.comparing.closeness import Standard
+from port.parity.comparing.differences import first_difference, opaque_part
+from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, loose_name, python_name
+from port.parity.comparing.tracing import Trace
+from port.parity.comparing.twins import RETURNS_NOTHING, Answer, Attempt, Twin
+from port.parity.comparing.values import comparable
+from port.parity.running.python_loader import load_module, running
+from port.parity.running.sources import Source
+from port.parity.running.worker import send_progress
 from port.parity.scripts.arguments import Binder
 from port.parity.scripts.calls import Call, RFunction, Values
 from port.parity.scripts.report import FunctionResult
-from port.parity.sources import Source
-from port.parity.tracing import Trace
-from port.parity.values import comparable
-from port.parity.worker import send_progress
 from port.r.rds import NoPythonForm, UndecodableText, to_python
 
 _SCALAR_AS_VECTOR = re.compile(

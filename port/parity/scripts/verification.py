@@ -6,21 +6,21 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from port.errors import listing
-from port.files import StrPath, check_output
-from port.parity.closeness import Standard
-from port.parity.divergence import NOT_CHECKED, Divergence
-from port.parity.python_files import opened_files, stay_on_scratch_files
-from port.parity.python_module import check_syntax
-from port.parity.scratch import keeping
+from port._base.errors import listing
+from port._base.files import StrPath, check_output
+from port._base.progress import progress
+from port.parity.comparing.closeness import Standard
+from port.parity.comparing.divergence import NOT_CHECKED, Divergence
+from port.parity.running.python_files import opened_files, stay_on_scratch_files
+from port.parity.running.python_loader import check_syntax
+from port.parity.running.scratch import keeping
+from port.parity.running.sources import read_python, read_r
+from port.parity.running.worker import Remote, Worker
 from port.parity.scripts.calls import RFunction, ScriptRun
 from port.parity.scripts.r_script import RScript
 from port.parity.scripts.recording import read_recording, write_recording
 from port.parity.scripts.report import SKIPPED, FunctionResult, VerifyReport
 from port.parity.scripts.translation import Options, Translation
-from port.parity.sources import read_python, read_r
-from port.parity.worker import Remote, Worker
-from port.progress import progress
 
 
 def verify(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.errors import listing
+from port._base.errors import listing
 from port.r.formula.polynomials import learn_recurrence, orthogonal_polynomials
 from port.r.formula.vectors import Levels
 

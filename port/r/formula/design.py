@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
 from math import prod
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from port.errors import listing
+from port._base.errors import listing
 from port.r.dummies import MAX_LEVELS, indicators
 from port.r.formula import syntax
 from port.r.formula.calls import Columns, evaluate
@@ -171,27 +171,13 @@ class Design:
             variables.append(replace(variable, expression=freezer.freeze(variable.expression)))
         return replace(self, variables=variables)
 
-    def to_content(self) -> dict[str, Any]:
-        variables = [vars(part) | {"expression": syntax.to_content(part.expression)} for part in self.variables]
-        return {
-            "variables": variables,
-            "contrasts": self.contrasts,
-            "headings": self.headings,
-            "products": self.products,
-        }
-
-    @classmethod
-    def from_content(cls, content: Mapping[str, Any]) -> "Design":
-        variables = [
-            Variable(**part | {"expression": Freezer().freeze(syntax.from_content(part["expression"]))})
-            for part in content["variables"]
-        ]
-        products = [tuple(Piece(*piece) for piece in pieces) for pieces in content["products"]]
-        design = cls(variables, content["contrasts"], content["headings"], products)
-        # One trial row shows now whether the pieces fit the variables.
-        trial = [np.zeros((1, len(part.suffixes))) if part.kind == "number" else np.zeros(1, int) for part in variables]
-        design.matrix(trial, 1)
-        return design
+    def check_stored(self) -> None:
+        """Freezing refuses a call that is not known, and one trial row shows whether the pieces fit the variables."""
+        trial = []
+        for part in self.variables:
+            Freezer().freeze(part.expression)
+            trial.append(np.zeros((1, len(part.suffixes))) if part.kind == "number" else np.zeros(1, int))
+        self.matrix(trial, 1)
 
 
 def of_variables(variables: Sequence[Variable]) -> Design:

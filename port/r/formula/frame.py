@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port.errors import counted, explaining_memory, listing, notify
+from port._base.errors import counted, explaining_memory, listing, notify
 from port.r.dummies import MAX_DUMMY_CELLS
 from port.r.formula.calls import Columns, evaluate
 from port.r.formula.design import OFFSET, Design, Form, Variable, design_of

@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
+from port._base.codec import stored_as
 from port.r.formatting import format_number
 from port.r.names import make_names
 
@@ -14,7 +15,7 @@ MAX_NESTING = 150  # of calls and operators, apart from the + and - between term
 
 @dataclass(frozen=True)
 class Name:
-    text: str
+    text: str = field(metadata=stored_as("name"))
 
 
 @dataclass(frozen=True)
@@ -186,19 +187,3 @@ def walk(expression: Expression) -> Iterator[Expression]:
 def names_in(expression: Expression) -> list[str]:
     """R's `all.vars`."""
     return list(dict.fromkeys(part.text for part in walk(expression) if isinstance(part, Name)))
-
-
-def to_content(expression: Expression) -> Any:
-    """An expression as JSON data."""
-    if isinstance(expression, Call):
-        arguments = list(map(to_content, expression.arguments))
-        return {"function": expression.function, "arguments": arguments, "names": list(expression.names)}
-    return {"name": expression.text} if isinstance(expression, Name) else expression
-
-
-def from_content(content: Any) -> Expression:
-    if isinstance(content, dict) and "name" in content:
-        return Name(content["name"])
-    if isinstance(content, dict):
-        return Call(content["function"], tuple(map(from_content, content["arguments"])), tuple(content["names"]))
-    return content if content is None or isinstance(content, bool | str) else float(content)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from port.errors import listing
+from port._base.errors import listing
 from port.r.factor import Factor, as_factor, as_vector, distinct, label
 from port.r.read import convert_column
 

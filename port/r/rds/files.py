@@ -5,8 +5,8 @@ import zlib
 from importlib import import_module
 from typing import TYPE_CHECKING, BinaryIO
 
-from port.errors import listing
-from port.files import StrPath, expanded, open_input, write_whole
+from port._base.errors import listing
+from port._base.files import StrPath, expanded, open_input, write_whole
 from port.r.rds.objects import RObject
 from port.r.rds.python_values import to_python
 from port.r.rds.reading import unserialize

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import listing
+from port._base.errors import listing
 from port.r.formatting import format_number
 
 NA_INTEGER = -(2**31)

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from port.errors import check_encoding
+from port._base.errors import check_encoding
 from port.r.rds import codes
 from port.r.rds.objects import NULL, Deferred, ListOfDoubles, RObject, character
 from port.r.rds.streams import UndecodableText, open_stream

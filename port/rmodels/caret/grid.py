@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from port.errors import listing, whole_number
+from port._base.errors import listing, whole_number
 from port.nn.arguments import number
 
 PARAMETERS = {"nnet": ("size", "decay"), "multinom": ("decay",)}

@@ -1,7 +1,7 @@
 """caret's model: its own inputs and preprocessing, in front of the final model's predictor."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -13,7 +13,6 @@ from port.r.formula.syntax import frame_name
 from port.rmodels.caret.preprocess import PreProcess
 from port.rmodels.inputs import RInputs, positions_of
 from port.rmodels.model import Response, RFit
-from port.storage import Content
 from port.tabular.interfaces import Encoder, Values
 
 
@@ -76,21 +75,8 @@ class CaretInputs(Encoder):
     def descriptions(self) -> dict[str, str]:
         return self.inputs.descriptions()
 
-    def to_content(self) -> Content:
-        return {
-            "inputs": self.inputs.to_content(),
-            "step": asdict(self.step) if self.step else None,
-            "final": self.final.to_content() if self.final else None,
-            "omits_incomplete": self.omits_incomplete,
-        }
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        step = PreProcess(**content["step"]) if content["step"] else None
-        final = Design.from_content(content["final"]) if content["final"] else None
-        encoder = cls(RInputs.from_content(content["inputs"]), step, final, content["omits_incomplete"])
-        encoder._processed(np.ones((1, len(encoder.inputs.headings))))  # which fails if the stages do not fit
-        return encoder
+    def check_stored(self) -> None:
+        self._processed(np.ones((1, len(self.inputs.headings))))  # which fails if the stages do not fit
 
 
 def caret_fit(inputs: RInputs, step: PreProcess | None, final: RFit, response: Response, *, omits: bool) -> RFit:

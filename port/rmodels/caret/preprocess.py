@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from port.errors import listing
+from port._base.errors import listing
 from port.r.rds import RObject
 from port.r.standardize import centre_and_spread
 from port.rmodels.inputs import positions_of

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from port.errors import listing
+from port._base.errors import listing
 from port.r.factor import in_order, label
 from port.r.formula.syntax import frame_name
 from port.r.formula.vectors import Levels

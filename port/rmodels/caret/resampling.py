@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from port.errors import counted, notify
-from port.progress import progress
+from port._base.errors import counted, notify
+from port._base.progress import progress
 from port.r.random import Random
 from port.rmodels.caret import summaries
 from port.rmodels.caret.blas_threads import one_blas_thread

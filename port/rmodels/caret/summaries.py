@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from port.metrics import ratio
+from port._base.metrics import ratio
 from port.r.confusion import accuracy_and_kappa
 from port.r.random import Random
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from port._base.text import pad, printable
 from port.r.formatting import LINE_WIDTH, format_number, format_numbers
 from port.rmodels.caret.control import TrainControl
 from port.rmodels.caret.grid import PARAMETERS, Settings
-from port.text_table import pad, printable
 
 TITLES = {"nnet": "Neural Network", "multinom": "Penalized Multinomial Regression"}
 STEPS = {

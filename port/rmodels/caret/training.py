@@ -9,7 +9,8 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from port.errors import explaining_memory, listing, notify, whole_number
+from port._base.errors import explaining_memory, listing, notify, whole_number
+from port._base.parallel import MAX_JOBS, process_pool
 from port.r.formula.design import Design
 from port.r.random import Random, Seed, as_random
 from port.rmodels.caret import summaries, text
@@ -27,7 +28,6 @@ from port.rmodels.nnet_package.single_fit import fit_one
 from port.rmodels.nnet_package.training import rows_from, rows_of
 from port.rmodels.training_rows import NaAction, TrainingRows, training_table
 from port.tabular.model import TableModel
-from port.workers import MAX_JOBS, process_pool
 
 
 @explaining_memory

@@ -1,13 +1,13 @@
 """The predictor that `train` returns: the final model, and what resampling found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from port._base.codec import stored_as
 from port.rmodels.caret.control import TrainControl
 from port.rmodels.model import Wrapper
-from port.storage import Content
 from port.tabular.model import TableModel
 
 
@@ -18,7 +18,7 @@ class Tuned(Wrapper):
     result_columns: dict[str, list[Any]]
     resample_columns: dict[str, list[Any]]
     printout: str
-    control: TrainControl | None = None  # it lists every resample's rows, so it is not saved
+    control: TrainControl | None = field(default=None, metadata=stored_as(None))  # it lists every resample's rows
 
     @property
     def results(self) -> pd.DataFrame:
@@ -35,6 +35,3 @@ class Tuned(Wrapper):
 
     def describe(self, model: TableModel) -> str:
         return self.printout
-
-    def to_content(self) -> Content:
-        return super().to_content() | {"control": None}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from port._base.errors import listing
 from port.columns.table import Table
-from port.errors import listing
 from port.r.formula.calls import ORDERINGS, evaluate
 from port.r.formula.design import Variable
 from port.r.formula.syntax import Call, Expression, Name, names_in, walk

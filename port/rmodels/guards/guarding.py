@@ -1,9 +1,9 @@
 """From the parts of a saved fit to a model that has passed its own checks, and that checks its new rows."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import replace
 
-from port.errors import counted, listing
+from port._base.errors import counted, listing
 from port.r.formula.design import Variable
 from port.r.formula.freezing import Freezer
 from port.r.formula.syntax import Call, Expression, Name, names_in
@@ -51,7 +51,7 @@ def _with_levels_or_doubt(fit: RFit) -> Response:
         return response
     levels = stored_levels([variable.expression], fit.stored).get(response.name)
     doubt = doubts_about([variable], [], fit.stored).get(response.name)
-    return replace(response, factor_levels=levels, doubt=asdict(doubt) if doubt else None)
+    return replace(response, factor_levels=levels, doubt=doubt)
 
 
 def _behind(saved: RObject, fit: RFit) -> tuple[RFit, PreProcess]:

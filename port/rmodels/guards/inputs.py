@@ -1,7 +1,7 @@
 """A fit's inputs, behind the checks that need the new rows and any preProcess that was saved apart."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,8 +13,7 @@ from port.rmodels.guards.prepared import needs_prepared_rows
 from port.rmodels.guards.reach import Reach
 from port.rmodels.guards.stored import MOST_ROWS
 from port.rmodels.inputs import RInputs, columns_in, vector_in
-from port.storage import Content
-from port.tabular.interfaces import Encoder, Values, restored, stored
+from port.tabular.interfaces import Encoder, Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,23 +60,6 @@ class GuardedInputs(Encoder):
     def descriptions(self) -> dict[str, str]:
         words = self.inner.descriptions()
         return {name: words.get(name, "a number") for name in self.columns}
-
-    def to_content(self) -> Content:
-        return {
-            "inner": stored(self.inner),
-            "doubts": list(map(asdict, self.doubts)),
-            "reach": self.reach and stored(self.reach),
-            "step": self.step and asdict(self.step),
-        }
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        return cls(
-            restored(content["inner"], Encoder),  # type: ignore[type-abstract]
-            [Doubt(**doubt) for doubt in content["doubts"]],
-            content["reach"] and restored(content["reach"], Reach),  # type: ignore[type-abstract]
-            content["step"] and PreProcess(**content["step"]),
-        )
 
 
 def _pre_processed(table: Table, step: PreProcess) -> Table:

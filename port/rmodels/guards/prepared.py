@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from port.errors import notify
+from port._base.errors import notify
 from port.r.rds import RObject
 from port.rmodels.caret.preprocess import processed_columns
 from port.rmodels.guards.reach import Ranges, Reach

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from port._base.registry import Part
 from port.r.formula.calls import Columns
-from port.tabular.interfaces import Part
 
 _FAR = 0.5  # beyond a column's range by this share of its width
 _MOST = 0.5  # of the rows

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from port.errors import holding_notices
+from port._base.errors import holding_notices
 from port.r.formula import calls
 from port.r.formula.design import Variable
 from port.r.formula.frame import columns_of

@@ -8,15 +8,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from port.errors import counted, listing, whole_number
+from port._base.errors import counted, listing, whole_number
+from port._base.text import table_lines
 from port.nn.layers import Dense, operations_of
 from port.nn.model import Sequential
 from port.nn.operation import Operation, run_forward
 from port.r.formatting import format_numbers
-from port.storage import Content
 from port.tabular.interfaces import Predictor
 from port.tabular.model import TableModel
-from port.text_table import table_lines
 
 ACTIVATIONS = {"logistic": "sigmoid", "tanh": "tanh"}  # neuralnet's names, and those of port.nn
 
@@ -128,11 +127,3 @@ class Neuralnet(Predictor):
         if len(runs) > 1:
             lines.append(f"Repetition {self.rep} predicts. For another, pass rep= with its number, or 'best'.")
         return "\n".join(lines)
-
-    def to_content(self) -> Content:
-        return super().to_content() | {"repetitions": [vars(run) for run in self.repetitions]}
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        parts: Content = {"repetitions": [Repetition(**run) for run in content["repetitions"]]}
-        return cls(**content | parts)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from port.errors import listing
+from port._base.errors import listing
 from port.r.formula.syntax import Call, Expression, Name, names_in, parse
 from port.r.rds import NULL, RObject
 from port.rmodels.guards.stored import Stored

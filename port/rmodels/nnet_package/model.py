@@ -1,19 +1,18 @@
 """A fit of the nnet package as the predictor of a table model, whether R trained it or nnport did."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from port._base.text import printable
 from port.r.formatting import format_number, format_numbers, matrix_lines, vector_lines
 from port.r.formula.syntax import deparse
 from port.rmodels.model import Response
 from port.rmodels.nnet_package.architecture import Architecture
-from port.storage import Content
 from port.tabular.interfaces import Predictor
-from port.text_table import printable
 
 if TYPE_CHECKING:
     from port.nn.model import Sequential
@@ -109,14 +108,6 @@ class Nnet(Predictor):
         if self.decay > 0:
             options.append(f" decay={format_number(self.decay)}")
         return "\n".join(map(printable, [*lines, "options were -" + "".join(options)]))
-
-    def to_content(self) -> Content:
-        return super().to_content() | {"architecture": asdict(self.architecture)}
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        parts: Content = {"architecture": Architecture(**content["architecture"])}
-        return cls(**content | parts)
 
 
 @dataclass(frozen=True, eq=False)

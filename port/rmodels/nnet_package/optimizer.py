@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from port.errors import whole_number
+from port._base.errors import whole_number
 from port.nn.arguments import number
 
 STEP_REDUCTION = 0.2

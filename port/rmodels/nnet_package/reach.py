@@ -1,14 +1,12 @@
 """An nnet keeps no training rows, so rows on another scale are known by what they do to its units."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
 from port.r.formula.calls import Columns
 from port.rmodels.guards.reach import FEW_ROWS, Reach, is_most
 from port.rmodels.nnet_package.model import Nnet, with_intercept
-from port.storage import Content
 
 _SATURATED = 15  # from here on, nnet takes a unit's output as exactly 0 or 1
 _FLAT = 5  # and from here on it is within 1% of them
@@ -43,11 +41,3 @@ class NnetReach(Reach):
         if is_most(is_strange) or (not self.was_saturated and is_most(sums.min(axis=1) > _SATURATED)):
             return "they saturate the network's hidden units, and give outputs unlike its fitted values"
         return ""
-
-    def to_content(self) -> Content:
-        return super().to_content() | {"net": self.net.to_content()}
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        parts: Content = {"net": Nnet.from_content(content["net"])}
-        return cls(**content | parts)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import listing, notify
+from port._base.errors import listing, notify
 from port.r.rds import RObject
 from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import listing, notify
+from port._base.errors import listing, notify
 from port.r.random import Random
 from port.rmodels.model import Response
 from port.rmodels.nnet_package.fitting import Problem, fit_together

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from port.errors import explaining_memory, listing
+from port._base.errors import explaining_memory, listing
 from port.r.formula.design import Form
 from port.r.random import Seed, as_random
 from port.rmodels.model import RFit

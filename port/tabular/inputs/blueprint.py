@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from port._base.errors import explaining_memory
+from port._base.registry import class_of
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
-from port.errors import explaining_memory
 from port.r.standardize import centre_and_spread
-from port.storage import Content
 from port.tabular.inputs.column_types import TypedTable, shown_name
 from port.tabular.inputs.features import Date, Feature, Number
-from port.tabular.interfaces import Encoder, Values, restored, stored
-from port.tabular.registry import class_of
+from port.tabular.interfaces import Encoder, Values
 
 MAX_POLYNOMIAL_TERMS = 2_000
 MAX_FEATURES = 10_000
@@ -122,34 +121,6 @@ class Blueprint(Encoder):
                 if spread > 1e-6:
                     products.append((factors, centre, spread))
         return replace(self, products=products)
-
-    def to_content(self) -> Content:
-        return super().to_content() | {"features": list(map(stored, self.features))}
-
-    @classmethod
-    def from_content(cls, content: Content) -> "Blueprint":
-        features = [restored(tagged, Feature) for tagged in content["features"]]  # type: ignore[type-abstract]
-        products = [(factors, centre, scale) for factors, centre, scale in content["products"]]
-        return replace(cls(**content), features=features, products=products)
-
-    @classmethod
-    def from_version_1(cls, content: Content) -> Content:
-        converted = dict(content)
-        scaled = converted.pop("scaled")
-        return converted | {"features": [_feature_from_version_1(old, scaled) for old in content["features"]]}
-
-
-def _feature_from_version_1(old: Content, scaled: bool) -> Content:
-    content = old | {"scaled": scaled}
-    if content.pop("class") == "Category":
-        renamed = {"keys": "levels", "own": "common", "labels": "dummies"}
-        return {"tag": "category", "content": {renamed.get(key, key): value for key, value in content.items()}}
-    if not scaled:  # its trees were grown on the values as they are
-        content |= {"centre": 0.0, "scale": 1.0}
-    if content.pop("is_date"):
-        return {"tag": "date", "content": content}
-    del content["day_first"]
-    return {"tag": "number", "content": content}
 
 
 def learn_blueprint(typed: TypedTable, *, scaled: bool) -> Blueprint:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from port._base.errors import holding_notices, listing, notify
 from port.columns.table import Column, Table
 from port.columns.typed import CATEGORY, NUMBER, TypedColumn, type_column, unparsed
-from port.errors import holding_notices, listing, notify
 
 _DROPPED = "as asked"
 

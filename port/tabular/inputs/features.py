@@ -11,17 +11,17 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from port._base.errors import counted, listing, notify
+from port._base.registry import Part
 from port.columns import thresholds, units
 from port.columns.dates import dates_of
 from port.columns.levels import GAP, UNSEEN, codes_among, positions_among, recoded, rows_of_each
 from port.columns.numbers import numbers_as_learnt
 from port.columns.table import Column
 from port.columns.typed import TypedColumn
-from port.errors import counted, listing, notify
 from port.r.dummies import indicators
 from port.r.factor import Factor
 from port.r.standardize import centre_and_spread
-from port.tabular.interfaces import Part
 
 MAX_DUMMIES = 100  # for one column; rarer levels share one more
 _LARGEST = 1e150  # leaves float64 room to square

@@ -1,13 +1,12 @@
 """A weighted mean of networks: what the network and linear kinds store and predict with."""
 
-from dataclasses import asdict, dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from port.nn.activations import probabilities
 from port.nn.model import Sequential
-from port.storage import Content
 from port.tabular.kinds.extreme_rows import Reach
 from port.tabular.kinds.options import Kind
 from port.tabular.kinds.ramps import Ramps
@@ -49,31 +48,3 @@ class Blend(Kind):
     def check(self, width: int) -> None:
         if self.ramps and not np.isin(self.ramps.columns, range(width)).all():
             raise ValueError("its ramps do not fit its columns")
-
-    def to_content(self) -> Content:
-        return {
-            "members": [member._asdict() | {"network": member.network.to_content()} for member in self.members],
-            "ramps": None if self.ramps is None else asdict(self.ramps),
-            "reach": None if self.reach is None else asdict(self.reach),
-        }
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        members = [
-            Member(
-                Sequential.from_content(member["network"]),
-                member["share"],
-                member["on_ramps"],
-                None if member["units"] is None else Units(*member["units"]),
-            )
-            for member in content["members"]
-        ]
-        ramps = None if content["ramps"] is None else Ramps(**content["ramps"])
-        return cls(members, ramps, None if content["reach"] is None else Reach(**content["reach"]))
-
-    @classmethod
-    def from_version_1(cls, content: Content) -> Content:
-        ramps = content["ramps"]
-        if ramps is not None:
-            ramps = ramps | {"heights": np.ones_like(ramps["starts"])}
-        return content | {"ramps": ramps, "reach": None}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from port.metrics import lead_is_noise, row_costs
+from port._base.metrics import lead_is_noise, row_costs
 from port.nn.model import Sequential
 from port.tabular.kinds.blend import Blend, Member, predictions
 from port.tabular.kinds.extreme_rows import Reach

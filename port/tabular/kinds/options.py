@@ -6,11 +6,11 @@ from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 
-from port.errors import listing, whole_number
+from port._base.errors import listing, whole_number
+from port._base.registry import KINDS, class_of
 from port.nn.arguments import number, one_of
 from port.tabular.interfaces import Predictor
 from port.tabular.kinds.training_matrix import TrainingMatrix
-from port.tabular.registry import KINDS, class_of
 
 MAX_TREES = 10_000
 MAX_HIDDEN_UNITS = 4_096  # in a layer

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from port.metrics import lead_is_noise
+from port._base.metrics import lead_is_noise
 from port.nn.layers import Dense
 from port.nn.losses import Loss, MeanSquaredError
 from port.nn.model import Sequential

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from port.errors import counted
+from port._base.errors import counted
 from port.tabular.inputs.blueprint import Blueprint
 from port.tabular.inputs.features import Feature, Number
 from port.tabular.inputs.target import Target

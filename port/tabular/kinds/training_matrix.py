@@ -7,7 +7,7 @@ import numpy as np
 
 from port.nn.losses import BinaryCrossentropy, Loss, MeanSquaredError, SparseCategoricalCrossentropy
 from port.nn.objective import Examples
-from port.splits import Splitter
+from port.r.splits import Splitter
 from port.trees.fitting import TrainingRows
 
 _FOLDS = 5

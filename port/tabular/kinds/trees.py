@@ -1,12 +1,12 @@
 """The kinds that are made of trees: one tree, a forest, and boosting."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
+from port._base.codec import stored_as
 from port.nn.activations import probabilities
-from port.storage import Content
 from port.tabular.inputs.blueprint import Blueprint
 from port.tabular.kinds.options import Kind
 from port.tabular.kinds.rules import Rule, rules_of
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Trees(Kind):
-    ensemble: Ensemble
+    ensemble: Ensemble = field(metadata=stored_as("trees"))
     classes: int  # 0 for regression
     splits: Splits | None = None  # of a single tree
 
@@ -39,15 +39,6 @@ class Trees(Kind):
     def check(self, width: int) -> None:
         self.ensemble.check(width)
 
-    def to_content(self) -> Content:
-        splits = None if self.splits is None else asdict(self.splits)
-        return {"trees": self.ensemble.to_content(), "classes": self.classes, "splits": splits}
-
-    @classmethod
-    def from_content(cls, content: Content) -> Self:
-        splits = None if content["splits"] is None else Splits(**content["splits"])
-        return cls(Ensemble.from_content(content["trees"]), content["classes"], splits)
-
 
 class Tree(Trees):
     defaults = {"max_depth": 4, "min_gain": 0.0, "min_leaf": None}
@@ -63,10 +54,6 @@ class Tree(Trees):
         nodes = len(self.ensemble.children)
         if self.splits is None or any(len(part) != nodes for part in asdict(self.splits).values()):
             raise ValueError("its rules do not fit its tree")
-
-    @classmethod
-    def from_version_1(cls, content: Content) -> Content:
-        return content | {"splits": content["splits"] | {"threshold": content["trees"]["threshold"]}}
 
     def rules(self, model: "TableModel") -> Rule:
         return rules_of(self.ensemble, cast(Splits, self.splits), cast(Blueprint, model.encoder), model.target)

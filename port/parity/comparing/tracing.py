@@ -13,14 +13,14 @@ from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from port.parity.python_module import error_line
-from port.parity.sources import Line, Source
-from port.parity.values import cell_count, comparable
+from port.parity.comparing.values import cell_count, comparable
+from port.parity.running.python_loader import error_line
+from port.parity.running.sources import Line, Source
 from port.r.random import Random
 from port.r.rds import unserialize
 
 if TYPE_CHECKING:
-    from port.parity.bridge import R
+    from port.parity.running.bridge import R
 
 # Of each variable, a trace keeps its first values up to these limits, and its last value.
 MOST_VALUES = 60
@@ -29,7 +29,7 @@ MOST_TURNS = 5_000  # of a loop that are followed. After that only its last valu
 R_TRACE_LIMITS = MOST_VALUES, 8 * MOST_CELLS, MOST_TURNS  # R counts bytes
 SECONDS_OF_A_TRACE = 1.4  # in R, then in Python, and then for all of Python's reruns
 
-R_TRACER = Path(__file__).with_name("tracing.R")
+R_TRACER = Path(__file__).parents[1] / "running" / "tracing.R"
 _CHANGING_METHODS = {"append", "extend", "insert", "update", "sort", "reverse", "add", "remove", "fill"}
 
 

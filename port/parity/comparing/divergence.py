@@ -6,13 +6,20 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from port.parity.closeness import EXACT, USUAL, Standard
-from port.parity.differences import Difference, describe, first_difference, opaque_part
-from port.parity.hints import RANDOM_STREAM, find_hint, has_fractions, is_one_below, is_rearranged, is_rescaled
-from port.parity.sources import Line
-from port.parity.tracing import Assignment, Trace
-from port.parity.values import Items, comparable
-from port.text_table import printable
+from port._base.text import printable
+from port.parity.comparing.closeness import EXACT, USUAL, Standard
+from port.parity.comparing.differences import Difference, describe, first_difference, opaque_part
+from port.parity.comparing.hints import (
+    RANDOM_STREAM,
+    find_hint,
+    has_fractions,
+    is_one_below,
+    is_rearranged,
+    is_rescaled,
+)
+from port.parity.comparing.tracing import Assignment, Trace
+from port.parity.comparing.values import Items, comparable
+from port.parity.running.sources import Line
 
 AGREES, DIFFERS, NOT_CHECKED = "agrees", "differs", "not checked"
 RESULT = "return value"  # in the place of a variable, when none parts before the result does

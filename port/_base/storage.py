@@ -13,13 +13,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from port.files import StrPath, open_input, write_whole
+from port._base.codec import to_content
+from port._base.files import StrPath, open_input, write_whole
+from port._base.migrations import Content as Content
+from port._base.migrations import migrated
 
 FORMAT_VERSION = 3
 MAX_UNPACKED_BYTES = 4 * 2**30
 MAX_JSON_BYTES = 256 * 2**20
 
-Content = dict[str, Any]
+
 T = TypeVar("T")
 
 # What zipfile, json, NumPy and a builder raise on content that is not what `write` wrote.
@@ -45,8 +48,8 @@ class _Refusal(ValueError):
     """A file that is intact, but not one to open."""
 
 
-def write(path: StrPath, kind: str, content: Mapping[str, Any]) -> None:
-    """Store `content`, which is JSON data with numeric arrays anywhere in it. Equal content gives equal bytes."""
+def write(path: StrPath, kind: str, value: Any) -> None:
+    """Store a value that `codec.to_content` takes. Equal values give equal bytes."""
     arrays: list[np.ndarray] = []
 
     def encode(value: Any) -> Any:
@@ -57,7 +60,7 @@ def write(path: StrPath, kind: str, content: Mapping[str, Any]) -> None:
         arrays.append(np.asarray(value, order="C"))
         return {"$array": len(arrays) - 1}
 
-    header = {"format": "nnport", "version": FORMAT_VERSION, "kind": kind, "content": content}
+    header = {"format": "nnport", "version": FORMAT_VERSION, "kind": kind, "content": to_content(value)}
     text = json.dumps(header, default=encode).encode()
     _check_size(path, len(text), len(text) + sum(array.nbytes + 128 for array in arrays))
     with write_whole(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -67,24 +70,15 @@ def write(path: StrPath, kind: str, content: Mapping[str, Any]) -> None:
                 np.lib.format.write_array(member, array, version=(1, 0), allow_pickle=False)
 
 
-def read(
-    path: StrPath,
-    builders: Mapping[str, Callable[[Content], T]],
-    from_version_1: Mapping[str, Callable[[Content], Content]] | None = None,
-) -> T:
-    """Open a stored file, and hand its content to the builder of its kind.
-
-    `from_version_1` has, for each kind whose content has changed since format version 1, the function that converts it.
-    """
+def read(path: StrPath, builders: Mapping[str, Callable[[Content], T]]) -> T:
+    """Open a stored file, and hand its content, in today's version, to the builder of its kind."""
     with open_input(path) as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 version, kind, content = _unpack(path, archive)
             if kind not in builders:
                 raise _Refusal(f"{path} holds a {kind}, but this needs a {' or a '.join(builders)}.")
-            if version == 1 and from_version_1 and kind in from_version_1:
-                content = from_version_1[kind](content)
-            return builders[kind](content)
+            return builders[kind](migrated(kind, version, content))
         except _Refusal:
             raise
         except _DAMAGE as error:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from port.parity.closeness import ATOL, EXACT
-from port.parity.differences import first_difference, in_terms_of
-from port.parity.values import Cells, Items, Value, comparable, label_text
+from port.parity.comparing.closeness import ATOL, EXACT
+from port.parity.comparing.differences import first_difference, in_terms_of
+from port.parity.comparing.values import Cells, Items, Value, comparable, label_text
 from port.r.collation import sort_key
 
 DDOF = "R's sd and var divide by n - 1: pass ddof=1."

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
-from port.parity.supervisor import supervise
+from port.parity.running.supervisor import supervise
 
 _replies: BinaryIO | None = None
 _objects: dict[int, Any] = {}
@@ -76,7 +76,7 @@ def _serve() -> NoReturn:
 
 def _prepare(needs_r: bool, modules: list[str]) -> None:
     if needs_r:
-        import_module("port.parity.bridge").start_for_users_code()
+        import_module("port.parity.running.bridge").start_for_users_code()
     for module in modules:
         import_module(module)
 

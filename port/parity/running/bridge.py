@@ -18,8 +18,8 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from port.errors import MissingPrerequisite
-from port.parity.worker_process import stop
+from port._base.errors import MissingPrerequisite
+from port.parity.running.serving import stop
 
 HOW_TO_GET_R = (
     "To get R and rpy2, run: micromamba create -n nnport -c conda-forge python pip r-base rpy2 "

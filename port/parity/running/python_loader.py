@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NoReturn
 
-from port.parity.sources import Line, Source
-from port.parity.worker_process import stop
+from port.parity.running.serving import stop
+from port.parity.running.sources import Line, Source
 
 MODULE_NAME = "_nnport_translation"
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from port.parity.bridge import R
-from port.parity.scratch import Scratch, stamp
-from port.parity.sources import relative_name
-from port.parity.tracing import R_TRACER
+from port.parity.comparing.tracing import R_TRACER
+from port.parity.running.bridge import R
+from port.parity.running.scratch import Scratch, stamp
+from port.parity.running.sources import relative_name
 
 # What lies here belongs to the machine, so it is no part of a recording.
 _SYSTEM_FOLDERS = ("/dev", "/etc", "/proc", "/sys", "/usr/lib", "/usr/share", sys.prefix)

@@ -3,7 +3,10 @@
 To add a kind of model, or a model from R, write its module and add one line here.
 """
 
+from collections.abc import Mapping
+from dataclasses import replace
 from importlib import import_module
+from typing import Any, ClassVar, Self, cast
 
 CLASSES = {
     "network": "port.tabular.kinds.network.Network",
@@ -38,6 +41,17 @@ CLASSES = {
 KINDS = tuple(tag for tag, path in CLASSES.items() if path.startswith("port.tabular.kinds."))
 
 
+class Part:
+    """A dataclass in the registry. Each direct subclass, such as `Predictor`, is a family that anyone may add to."""
+
+    # Fields that a user may set at prediction, as in `model.predict(table, levels=...)`.
+    options: ClassVar[tuple[str, ...]] = ()
+
+    def with_options(self, given: Mapping[str, Any]) -> Self:
+        """A copy with some of `options` set."""
+        return cast(Self, replace(cast(Any, self), **given))
+
+
 def class_of(tag: str) -> type:
     if tag not in CLASSES:
         raise ValueError(f"it has a part called {tag!r}, which this version of nnport does not know")
@@ -50,5 +64,5 @@ def tag_of(part: object) -> str:
     path = f"{type(part).__module__}.{type(part).__name__}"
     tags = {registered: tag for tag, registered in CLASSES.items()}
     if path not in tags:
-        raise TypeError(f"{path} cannot be saved until it has a line in port/tabular/registry.py.")
+        raise TypeError(f"{path} cannot be saved until it has a line in port/_base/registry.py.")
     return tags[path]

@@ -18,7 +18,7 @@ from typing import Any
 
 import numpy as np
 
-from port.parity.scratch import Scratch
+from port.parity.running.scratch import Scratch
 
 _DATABASE_URI = re.compile(r"file:(?P<path>[^:?][^?]*)(?P<options>.*)")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC

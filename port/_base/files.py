@@ -17,7 +17,7 @@ _MOST_LINKS = 40  # in a chain, as in Linux
 
 def bundled(*parts: str) -> Path:
     """A path under `data/` or `r_reference/`, which a wheel carries inside the package and a clone beside it."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     return (package / "_bundled" if (package / "_bundled").is_dir() else package.parent).joinpath(*parts)
 
 

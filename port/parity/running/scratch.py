@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
-from port.files import write_whole
+from port._base.files import write_whole
 
 
 class Scratch:

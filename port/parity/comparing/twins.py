@@ -12,20 +12,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from port.parity.blame import Arguments, blame_python
-from port.parity.closeness import ATOL, USUAL, Closeness, Standard
-from port.parity.differences import compare, opaque_part
-from port.parity.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, find_divergence
-from port.parity.noise import is_rounding_noise
-from port.parity.python_files import files_relied_on
-from port.parity.sources import Source
-from port.parity.tracing import R_TRACER, Trace, r_line
-from port.parity.values import Value, comparable
+from port._base.storage import Content
+from port.parity.comparing.blame import Arguments, blame_python
+from port.parity.comparing.closeness import ATOL, USUAL, Closeness, Standard
+from port.parity.comparing.differences import compare, opaque_part
+from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, find_divergence
+from port.parity.comparing.noise import is_rounding_noise
+from port.parity.comparing.tracing import R_TRACER, Trace, r_line
+from port.parity.comparing.values import Value, comparable
+from port.parity.running.python_files import files_relied_on
+from port.parity.running.sources import Source
 from port.r.random import Random, streams_drawn_from
 from port.r.rds import unserialize
-from port.storage import Content
 
-R_RUNNER = R_TRACER, *(Path(__file__).with_name(name) for name in ("files.R", "draws.R", "running.R"))
+R_RUNNER = R_TRACER, *(R_TRACER.with_name(name) for name in ("files.R", "draws.R", "running.R"))
 RANDOM_PARAMETERS = ("seed", "rng")
 RETURNS_NOTHING = "it returns nothing, and what it prints, draws or writes is not compared"
 
@@ -240,7 +240,7 @@ def failure_to_run(source: Source, failure: Mapping[str, Any]) -> ValueError:
 
 
 def packed(content: bytes | None) -> np.ndarray | None:
-    """Bytes in a form for `port.storage`."""
+    """Bytes in a form for `port._base.storage`."""
     return None if content is None else np.frombuffer(zlib.compress(content, 1), np.uint8)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from port.errors import counted
-from port.parity.closeness import USUAL, Closeness, Standard
-from port.parity.values import Cells, Items, Names, Opaque, Value, clock_times, comparable, label_text, leaves
+from port._base.errors import counted
+from port.parity.comparing.closeness import USUAL, Closeness, Standard
+from port.parity.comparing.values import Cells, Items, Names, Opaque, Value, clock_times, comparable, label_text, leaves
 
 _TIMES = Standard(0, 2e-6)  # seconds: R keeps a time in a double, which is good to a microsecond
 

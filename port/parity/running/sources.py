@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from port.errors import check_encoding
-from port.files import StrPath, expanded, read_bytes
-from port.parity.markdown import as_knitted, r_chunks, with_parameters
+from port._base.errors import check_encoding
+from port._base.files import StrPath, expanded, read_bytes
+from port.parity.running.markdown import as_knitted, r_chunks, with_parameters
 
 _R_DOCUMENTS = (".rmd", ".qmd")
 _SOURCED_FILE = re.compile(r"""\bsource\(\s*(?:file\s*=\s*)?["']([^"'\n]{1,250})["']""")

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from port.parity.closeness import Closeness, Standard, TinyGaps
-from port.parity.differences import compare
-from port.parity.values import Value
+from port.parity.comparing.closeness import Closeness, Standard, TinyGaps
+from port.parity.comparing.differences import compare
+from port.parity.comparing.values import Value
 
 _TRIALS = 24
 _MARGIN = 16  # a gap may be this many times the largest movement, since a few trials do not find the largest possible

@@ -20,12 +20,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
-from port.parity.supervisor import SIGNAL_BASE, remove_folder
-from port.parity.worker_process import Message, call_method, keep_object, send_progress
+from port.parity.running.serving import Message, call_method, keep_object, send_progress
+from port.parity.running.supervisor import SIGNAL_BASE, remove_folder
 
 __all__ = ["Remote", "Worker", "WorkerStopped", "check_timeout", "send_progress"]
 
-_BOOTSTRAP = "import sys; sys.path[:] = sys.argv[3:]; from port.parity.worker_process import main; main(*sys.argv[1:3])"
+_BOOTSTRAP = (
+    "import sys; sys.path[:] = sys.argv[3:]; from port.parity.running.serving import main; main(*sys.argv[1:3])"
+)
 _LONGEST_WAIT = 0.25  # seconds; on Windows, Ctrl-C is heard only between waits
 _LONGEST_START = 10  # seconds
 _WINDOWS_CRASHES = range(0xC0000000, 0xD0000000)  # the exit statuses that stand for a fault
@@ -70,7 +72,7 @@ class Worker:
     ) -> None:
         check_timeout(timeout)
         if r and find_spec("rpy2") is None:
-            from port.parity.bridge import missing_r
+            from port.parity.running.bridge import missing_r
 
             raise missing_r(ModuleNotFoundError("No module named 'rpy2'"))
         self.label = label

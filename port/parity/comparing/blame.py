@@ -1,22 +1,25 @@
 """Find where a Python function parts, by running it again with each suspect variable put right."""
 
+import ast
 import copy
+import inspect
 import math
 import sys
 import time
-from collections.abc import Callable
+import types
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from port.parity.closeness import Standard
-from port.parity.differences import first_difference
-from port.parity.divergence import RESULT, Divergence, find_divergence
-from port.parity.remedies import edited_versions
-from port.parity.sources import Source
-from port.parity.tracing import MOST_VALUES, SECONDS_OF_A_TRACE, Assignment, Change, PythonTracer, Trace
-from port.parity.values import Cells, Items, Value, comparable
+from port.parity.comparing.closeness import Standard
+from port.parity.comparing.differences import first_difference
+from port.parity.comparing.divergence import RESULT, Divergence, find_divergence
+from port.parity.comparing.hints import BY_COLUMN, DDOF
+from port.parity.comparing.tracing import MOST_VALUES, SECONDS_OF_A_TRACE, Assignment, Change, PythonTracer, Trace
+from port.parity.comparing.values import Cells, Items, Value, comparable
+from port.parity.running.sources import Line, Source
 
 Arguments = tuple[list[Any], dict[str, Any]]
 
@@ -116,3 +119,53 @@ def _in_the_form_of(model: Any, value: Value) -> Any:
     by_name = zip(value.names.labels, value.values, strict=True)
     parts = {name: _in_the_form_of(models.get(name, np.empty(2)), item) for name, item in by_name}
     return type(model)(parts) if is_table else parts
+
+
+# The functions and methods, the keyword to give them, its value, and the hint if that mends the result.
+_REMEDIES: tuple[tuple[set[str], str, int | str, str], ...] = (
+    ({"std", "var", "nanstd", "nanvar"}, "ddof", 1, DDOF),
+    ({"reshape", "ravel", "flatten"}, "order", "F", BY_COLUMN),
+)
+
+
+def edited_versions(source: Source, function: Callable[..., Any]) -> Iterator[tuple[Any, Line | None, str]]:
+    """Each edited function, with the line that was changed and the hint that describes the change."""
+    definition = _definition(source, function)
+    if definition is None:
+        return
+    for names, keyword, value, hint in _REMEDIES:
+        for number in sorted({call.lineno for call in _calls(definition, names)}):
+            edited = copy.deepcopy(definition)
+            for call in _calls(edited, names):
+                if call.lineno == number:
+                    others = [given for given in call.keywords if given.arg != keyword]
+                    call.keywords = [*others, ast.keyword(keyword, ast.Constant(value))]
+            yield _compiled(edited, source, function), source.line(number), hint
+
+
+def _definition(source: Source, function: Callable[..., Any]) -> ast.FunctionDef | None:
+    """Only a plain function can be built again from its text: not a closure, a method or a decorated one."""
+    if not inspect.isfunction(function) or function.__closure__:
+        return None
+    try:
+        nodes = ast.walk(ast.parse(source.code))
+    except SyntaxError:
+        return None
+    start = function.__name__, function.__code__.co_firstlineno
+    return next(
+        (node for node in nodes if isinstance(node, ast.FunctionDef) and (node.name, node.lineno) == start), None
+    )
+
+
+def _calls(definition: ast.FunctionDef, names: set[str]) -> list[ast.Call]:
+    calls = (node for node in ast.walk(definition) if isinstance(node, ast.Call))
+    return [call for call in calls if getattr(call.func, "attr", getattr(call.func, "id", None)) in names]
+
+
+def _compiled(definition: ast.FunctionDef, source: Source, original: Any) -> types.FunctionType:
+    module = compile(ast.fix_missing_locations(ast.Module([definition], [])), source.name, "exec")
+    codes = (part for part in module.co_consts if isinstance(part, types.CodeType))
+    code = next(code for code in codes if code.co_name == definition.name)
+    function = types.FunctionType(code, original.__globals__, argdefs=original.__defaults__)
+    function.__kwdefaults__ = original.__kwdefaults__
+    return function
