@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 
 from port._base import storage
+from port._base.codec import from_content
 from port.parity.comparing.differences import first_difference
 from port.parity.comparing.tracing import Trace
-from port.parity.recordings import load_trace, store_trace
+from port.parity.comparing.values import comparable
 from port.r.rds import unserialize
 
 Limits = namedtuple("Limits", "lo hi")
@@ -122,7 +123,9 @@ def test_what_differs_and_where(r_values):
 
 
 def test_a_stored_value_compares_as_it_did(r_values, tmp_path):
-    storage.write(tmp_path / "trace", "trace", store_trace(Trace("R", arguments=r_values)))
-    stored = storage.read(tmp_path / "trace", {"trace": load_trace}).arguments
+    storage.write(
+        tmp_path / "trace", "trace", Trace("R", arguments={name: comparable(it) for name, it in r_values.items()})
+    )
+    stored = storage.read(tmp_path / "trace", {"trace": lambda content: from_content(content, Trace)}).arguments
     for r, python, *_ in SAME + DIFFERENT:
         assert str(first_difference(stored[r], python)) == str(first_difference(r_values[r], python))

@@ -18,7 +18,7 @@ from port.parity.comparing.differences import first_difference
 from port.parity.comparing.divergence import RESULT, Divergence, find_divergence
 from port.parity.comparing.hints import BY_COLUMN, DDOF
 from port.parity.comparing.tracing import MOST_VALUES, SECONDS_OF_A_TRACE, Assignment, Change, PythonTracer, Trace
-from port.parity.comparing.values import Cells, Items, Value, comparable
+from port.parity.comparing.values import Cells, Items, Value
 from port.parity.running.sources import Line, Source
 
 Arguments = tuple[list[Any], dict[str, Any]]
@@ -51,12 +51,12 @@ def blame_python(
     most_lines = 10 * tracer.lines_run + 10_000
 
     def rerun(right: Assignment, wrong: Assignment, add_one: bool) -> Trace | None:
-        def change(assignment: Assignment) -> Any:
+        def change(assignment: Assignment, value: Any) -> Any:
             if add_one and (assignment.name, assignment.line) == (wrong.name, wrong.line):
-                return _plus_one(assignment.value)
+                return _plus_one(value)
             if (assignment.name, assignment.count) == (wrong.name, wrong.count):
-                return _in_the_form_of(assignment.value, comparable(right.value))
-            return assignment.value
+                return _in_the_form_of(value, right.value)
+            return value
 
         if time.monotonic() > deadline or not (yours.is_whole or wrong.count <= MOST_VALUES):
             return None

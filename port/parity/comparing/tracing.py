@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
-from port.parity.comparing.values import cell_count, comparable
+from port.parity.comparing.values import Value, cell_count, comparable
 from port.parity.running.python_loader import error_line
 from port.parity.running.sources import Line, Source
 from port.r.random import Random
@@ -39,7 +39,7 @@ class Assignment:
 
     name: str
     line: Line | None
-    value: Any
+    value: Value
     count: int = 1  # of the assignments to this variable so far
     is_counter: bool = False  # set by a `for`
     drew: bool = False  # R drew random numbers since the assignment before
@@ -47,14 +47,14 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Trace:
-    """What one call did. Its values are in the form of `values.comparable`, or can be put in it."""
+    """What one call did."""
 
     language: str  # "R" or "Python"
     assignments: Sequence[Assignment] = ()
-    result: Any = None
+    result: Value = None
     error: str | None = None
     last_line: Line | None = None  # that returned, or failed
-    arguments: Mapping[str, Any] = field(default_factory=dict)
+    arguments: Mapping[str, Value] = field(default_factory=dict)
     drew: bool = False  # R drew random numbers after the last assignment
     random_state: list[int] | None = None  # at the end: R's, or that of the last `r.Random` that Python used
     skips_turns: bool = False  # of a long loop, so its counts are too low
@@ -65,8 +65,8 @@ class Trace:
         return not (self.skips_turns or self.is_cut)
 
 
-# Given an assignment as it happens, with the live value, this returns the value that the variable shall have.
-Change = Callable[[Assignment], Any]
+# Given an assignment as it happens, and the variable's live value, this returns the value that it shall have.
+Change = Callable[[Assignment, Any], Any]
 
 
 def trace_r(
@@ -77,8 +77,7 @@ def trace_r(
     tracer = r.load(R_TRACER)
     arguments = r("function(a, b) list2env(list(all = c(a, b)))", positional, named | dict(kwargs or {}))
     run = "function(trace_call, f, arguments, ...) trace_call(f, arguments$all, ...)"
-    trace = read_r_trace(r(run, tracer["trace_call"], function, arguments, *R_TRACE_LIMITS), source)
-    return replace(trace, arguments={str(at + 1): value for at, value in enumerate(positional)} | named)
+    return read_r_trace(r(run, tracer["trace_call"], function, arguments, *R_TRACE_LIMITS), source)
 
 
 def read_r_trace(answer: Mapping[str, Any], source: Source | None, encoding: str | None = None) -> Trace:
@@ -248,7 +247,7 @@ class PythonTracer:
             self._time += 1
             self._counts[name] += 1
             if self._change:
-                variables[name] = self._change(self._assignment(name, statement, variables[name]))
+                variables[name] = self._change(self._assignment(name, statement, None), variables[name])
             elif self._counts[name] <= MOST_VALUES and self._cells[name] < MOST_CELLS:
                 self._keep(self._time, name, statement, variables[name])
             else:

@@ -3,16 +3,15 @@
 import inspect
 import re
 import warnings
-import zlib
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from port._base.storage import Content
+from port._base.codec import stored_as
 from port.parity.comparing.blame import Arguments, blame_python
 from port.parity.comparing.closeness import ATOL, USUAL, Closeness, Standard
 from port.parity.comparing.differences import compare, opaque_part
@@ -33,8 +32,6 @@ RETURNS_NOTHING = "it returns nothing, and what it prints, draws or writes is no
 _MISTAKES = (NameError, AttributeError, ImportError, NotImplementedError, RecursionError)
 # NumPy, pandas and Python have no types for these: `if` on a whole vector, and raising what is no exception.
 _MISTAKE_IN_A_CHECK = re.compile(r"truth value of an? \w+.* is ambiguous|exceptions must derive from")
-# Format version 2 does not say why R failed. These are the usual failures that have nothing to do with the arguments.
-_NO_REJECTION = re.compile(r"no package called|could not find function|not found|cannot open")
 _OTHER_NUMBERS = (
     "R drew random numbers that Python never got: give the twin an rng parameter, and draw from it as R does"
 )
@@ -59,8 +56,9 @@ class Answer:
     random_state: np.ndarray | None = None  # before its first draw, if it drew
     random_end: list[int] | None = None  # the start of the state after its last draw, where that is known
     returns_nothing: bool = False  # it is called for what it shows or writes
-    changed_files: Collection[str] = ()  # that the call used, and that are no longer as it found them
-    encoding: str | None = None  # of text that R has not marked
+    # The files that the call used, and that are no longer as it found them.
+    changed_files: Collection[str] = field(default=(), metadata=stored_as(None))
+    encoding: str | None = field(default=None, metadata=stored_as(None))  # of text that R has not marked
 
     @classmethod
     def from_r(cls, outcome: Mapping[str, Any]) -> Self:
@@ -70,17 +68,6 @@ class Answer:
         is_rejection, returns_nothing = (bool(outcome[name][0]) for name in ("is_rejection", "returns_nothing"))
         end = None if draws["end"] is None else draws["end"].tolist()
         return cls(outcome.get("result"), error, is_rejection, draws["start"], end, returns_nothing)
-
-    @classmethod
-    def load(cls, content: Content) -> Self:
-        error = content["error"]
-        is_rejection = content.get("is_rejection", error is not None and not _NO_REJECTION.search(error))
-        draws = content["random_state"], content.get("random_end")
-        return cls(unpacked(content["result"]), error, is_rejection, *draws, content.get("returns_nothing", False))
-
-    def store(self) -> Content:
-        names = "error", "is_rejection", "random_state", "random_end", "returns_nothing"
-        return {"result": packed(self.result)} | {name: getattr(self, name) for name in names}
 
     @cached_property
     def value(self) -> Value:
@@ -237,12 +224,3 @@ def failure_to_run(source: Source, failure: Mapping[str, Any]) -> ValueError:
         return ValueError(f"R cannot read {source.name}: {cause}.")
     place = line.place if line.file == source.name else f"{line.place} of {line.file}"
     return ValueError(f"R cannot run {source.name}: the statement on {place} stops with: {cause.rstrip('.')}.")
-
-
-def packed(content: bytes | None) -> np.ndarray | None:
-    """Bytes in a form for `port._base.storage`."""
-    return None if content is None else np.frombuffer(zlib.compress(content, 1), np.uint8)
-
-
-def unpacked(content: np.ndarray | None) -> bytes | None:
-    return None if content is None else zlib.decompress(content.tobytes())

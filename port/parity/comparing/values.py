@@ -13,6 +13,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from port._base.codec import from_content, stored_as, to_content
+from port._base.storage import Content
 from port.r.rds import NoPythonForm, RObject, to_python
 from port.r.rds.python_values import SECONDS_IN
 
@@ -49,12 +51,29 @@ class Cells:
     def missing(self) -> np.ndarray:
         return np.equal(self.values, np.array(None)) if self.kind == "text" else np.isnan(self.values)
 
+    def to_content(self) -> Content:
+        """A file's arrays hold real numbers only."""
+        flat = self.values.ravel()
+        return vars(self) | {
+            "values": flat.tolist() if self.kind == "text" else flat.view(float),
+            "type": flat.dtype.name,
+            "shape": self.values.shape,
+            "names": to_content(list(self.names.items())),
+        }
+
+    @classmethod
+    def from_content(cls, content: Content) -> "Cells":
+        kind, values = content["kind"], content["values"]
+        flat = np.array(values, object) if kind == "text" else values.view(content["type"])
+        names = dict(from_content(content["names"], list[tuple[int, Names]]))
+        return cls(flat.reshape(content["shape"]), kind, names, content["levels"], content["unit"], content.get("zone"))
+
 
 @dataclass(frozen=True, eq=False)
 class Items:
     """A list, a dictionary, or the columns of a table."""
 
-    values: list["Value"]
+    values: list["Value"] = field(metadata=stored_as("items"))
     names: Names | None = None
     is_table: bool = False
     row_names: Names | None = None

@@ -137,10 +137,10 @@ class Translation(Side):
         def keep_result(*args: Any, **kwargs: Any) -> None:
             results.append(function(*args, **kwargs))
 
-        def change(step: Assignment) -> Any:
+        def change(step: Assignment, value: Any) -> Any:
             if step.name != assignment.name:
-                return step.value
-            return int(numbers) if isinstance(step.value, int) else numbers.reshape(np.shape(step.value)).copy()
+                return value
+            return int(numbers) if isinstance(value, int) else numbers.reshape(np.shape(value)).copy()
 
         with self._callees_replaced(call, isolated=True), running(self.source):
             PythonTracer(self.source, keep_result).trace(*self._prepared(call, self._given(call)), change)
@@ -149,10 +149,10 @@ class Translation(Side):
     def line_that_changes_arguments(self, call: Call) -> Line | None:
         arguments, given, lines = self._given(call), self._given(call), []
 
-        def note(step: Assignment) -> Any:
+        def note(step: Assignment, value: Any) -> Any:
             if not _equal(arguments, given):
                 lines.append(step.line)
-            return step.value
+            return value
 
         self._trace(call, given, note)
         return lines[0] if lines else None

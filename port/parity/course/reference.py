@@ -33,13 +33,14 @@ class Reference:
     takes_corrections: bool
     sets_seed: bool
     asked: dict[str, Answer]  # of get_layer_size, random_params, train_nn and predict_nn, in the asked run
-    departures: list[Mismatch]  # from the port, in the first and the sampled steps of the asked run
+    departures: list[Mismatch] | None  # from the port, in the first and the sampled steps, where that is known
     made_up: dict[str, np.ndarray]  # the x and y of `steps`
     steps: list[Step]  # from the parameters that the asked run has at the sampled iterations
-    probes: list[list[Probe]]  # for each small input; a recording of format version 1 has none
+    probes: list[list[Probe]]  # for each small input
     many_draws: Answer  # what is wrong with the starting weights of a wide layer
     arithmetic: dict[str, np.ndarray] | None  # for --exact
     leaves_stream_elsewhere: bool = False  # random_params takes more or fewer random numbers than it has weights
+    limits: str | None = None  # what an older recording cannot check
 
 
 class RRun(Protocol):
@@ -52,7 +53,7 @@ class RRun(Protocol):
     def reference(self) -> Reference: ...
 
     def walk(self) -> Walk | None:
-        """R's functions taken through every iteration. A recording of format version 1 does not have this."""
+        """R's functions taken through every iteration. A recording may lack this."""
 
     def sensitivities(self) -> Iterator[Drift]:
         """How far R drifts from itself when each input moves by one bit, widened by one further trial after another."""

@@ -59,7 +59,6 @@ _DESIGNS = (
     _Design(8, 3, 4, 1, rate=1e12, iters=3, scale=1e12, output_bias=1e14, special="large weights and outputs of 1"),
     _Design(8, 3, 4, 1, rate=1e12, iters=3, scale=1e12, output_bias=-1e14, special="large weights and outputs of 0"),
 )
-INPUT_COUNT = len(_DESIGNS)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,6 @@ from port.parity.course.reference import Reference, RRun
 from port.parity.course.results import Result
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import PARAMS, Matrices
-from port.parity.course.small_inputs import INPUT_COUNT
 from port.parity.course.starting_weights import distribution_mismatch, judge_many_draws, wide_layer_calls
 from port.parity.course.steps import (
     FIRST_STEPS,
@@ -41,15 +40,6 @@ _OTHER_DRAWS = Failure(
     actual="another number of draws",
     expected="one draw for each weight",
 )
-_VERSION_1_LIMITS = (
-    "This recording has format version 1, which lacks the small inputs, R's variables and most of R's steps. So it "
-    "cannot check sigmoid_activation, find a hard-coded size or rate, try predict_nn on unseen examples, name R's "
-    "lines, or find a late fault in R on chaotic settings. Record it again for the full check."
-)
-_OLDER_INPUTS_LIMITS = (
-    "This recording lacks the small inputs with fractional labels, a cost near zero, and tiny or large weights. So it "
-    "may miss a guard, such as an epsilon or a clip, or an early stop. Record it again for the full check."
-)
 
 
 def examine(examination: "Examination", r: RRun, *, measure_sensitivity: bool) -> Result:
@@ -69,13 +59,6 @@ def examine(examination: "Examination", r: RRun, *, measure_sensitivity: bool) -
             if not examination.may_be_chaos():
                 break
     return examination.result(r.source)
-
-
-def _limits(reference: Reference) -> str | None:
-    """What a recording by an earlier release cannot check."""
-    if not reference.probes:
-        return _VERSION_1_LIMITS
-    return _OLDER_INPUTS_LIMITS if len(reference.probes) < INPUT_COUNT else None
 
 
 class Examination:
@@ -105,8 +88,8 @@ class Examination:
         self._training = Call.of("train_nn", self._values, ASKED_RUN, start=self._start)
 
         self._steps_compared = 0
-        # If both sides depart from the port, it cannot stand between them. Version 1 did not record whether R does.
-        self._both_depart = not reference.probes and self._r_steps_depart()
+        # If both sides depart from the port, it cannot stand between them.
+        self._both_depart = reference.departures is None and self._r_steps_depart()
         self._was_walked = self._is_chaos = False
         self._chaos_is_ruled_out = settings.exact
         self._r_run = Run.of(reference.asked["train_nn"], reference.asked["predict_nn"])
@@ -129,7 +112,7 @@ class Examination:
             return
         self._steps_compared = min(FIRST_STEPS, self._settings.iters)
         steps = take_steps(self._python, self._values, self._start, range(1, self._steps_compared + 1))
-        r_departures = [mismatch for mismatch in self._reference.departures if mismatch.iteration <= FIRST_STEPS]
+        r_departures = [mismatch for mismatch in self._reference.departures or () if mismatch.iteration <= FIRST_STEPS]
         self._weigh_departures(r_departures, self._departures(steps))
 
     def compare_small_inputs(self) -> None:
@@ -193,7 +176,7 @@ class Examination:
         """Each function on the asked run's data, from R's weights at the sampled iterations after the first ones."""
         late = [step for step in self._reference.steps if step.iteration > FIRST_STEPS]
         steps = (take_steps(self._python, self._values, step.params, [step.iteration]) for step in late)
-        r_departures = [mismatch for mismatch in self._reference.departures if mismatch.iteration > FIRST_STEPS]
+        r_departures = [mismatch for mismatch in self._reference.departures or () if mismatch.iteration > FIRST_STEPS]
         self._weigh_departures(r_departures, self._departures(chain.from_iterable(steps)))
         self._steps_compared = min(self._steps_compared + len(late), self._settings.iters)
 
@@ -224,7 +207,7 @@ class Examination:
             self._rows,
             self._is_chaos,
             self._steps_compared,
-            _limits(self._reference),
+            self._reference.limits,
             self._r_run,
             self._python_run,
             self._drift,

@@ -9,19 +9,19 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from port._base import storage
+from port._base.codec import from_content
 from port._base.text import short
 from port.parity.comparing.tracing import Trace
-from port.parity.comparing.twins import Answer, packed, unpacked
+from port.parity.comparing.twins import Answer
 from port.parity.comparing.values import cell_count
 from port.parity.pairs.live import LIVE_R, Question, Reply
-from port.parity.recordings import load_trace, store_trace
 from port.parity.running.r_files import UsedFiles, changed_files, content_hashes
 from port.parity.running.sources import relative_name
 from port.r.rds import RObject, unserialize
@@ -39,45 +39,65 @@ class NotRecorded(AssertionError):
     """A test needs an answer that is not stored. It fails, and is never skipped."""
 
 
+@dataclass
+class _Entry:
+    """One answer. Files are named by their paths from the R file's folder, and have the hash of their content."""
+
+    answer: Answer
+    with_default: list[str]
+    sourced: dict[str, str] = field(default_factory=dict)
+    read: dict[str, str] = field(default_factory=dict)
+    written: list[str] = field(default_factory=list)
+    folder: str | None = None  # of an R file that read data, from the test file's
+    trace: Trace | None = None
+    heading: str | None = None  # these two are kept of a question whose arguments have fractions
+    arguments: bytes | None = None
+    varies: bool = False  # R gave another answer to the same question
+
+
+_Tests = dict[str, dict[str, _Entry]]  # by test, and by key
+
+
 class AnswerFile:
     """The answers of one test file. Each test has its own, so that recording a test again drops its old ones."""
 
     def __init__(self, test_file: Path, path: Path | None = None) -> None:
         self.test_file, self.path = test_file, path or test_file.with_suffix(".nnport")
-        self._new: dict[str, dict[str, storage.Content]] = {}
+        self._new: _Tests = {}
         self._is_recording = False
 
-    def of_running_test(self) -> dict[str, storage.Content]:
+    def of_running_test(self) -> dict[str, _Entry]:
         """The answers that have been added for it."""
         test = os.environ.get("PYTEST_CURRENT_TEST", "").partition("::")[2].rpartition(" ")[0]  # file::test (call)
         return self._new.setdefault(test, {})
 
     def add(self, question: Question, reply: Reply, trace: Trace | None = None) -> None:
         self._is_recording, folder = True, self._folder_of(question)
-        entry = reply.answer.store() | {
-            "with_default": reply.with_default,
-            "sourced": reply.sourced_files,
-            "read": content_hashes(reply.files.read, folder),
-            "written": [relative_name(path, folder) for path in reply.files.written],
-            "folder": relative_name(folder, self.test_file.resolve().parent) if reply.files.read else None,
-            "trace": store_trace(replace(trace, result=None)) if trace else None,
-        }
+        entry = _Entry(
+            reply.answer,
+            reply.with_default,
+            reply.sourced_files,
+            read=content_hashes(reply.files.read, folder),
+            written=[relative_name(path, folder) for path in reply.files.written],
+            folder=relative_name(folder, self.test_file.resolve().parent) if reply.files.read else None,
+            trace=replace(trace, result=None) if trace else None,
+        )
         if _has_fractions(unserialize(question.arguments)):
-            entry |= {"heading": _heading(question), "arguments": packed(question.arguments)}
+            entry.heading, entry.arguments = _heading(question), question.arguments
         # The same code and arguments may have other answers on other data.
-        key = _key(question) + (f" {_hash(json.dumps(entry['read']).encode())}" if entry["read"] else "")
+        key = _key(question) + (f" {_hash(json.dumps(entry.read).encode())}" if entry.read else "")
         for earlier in self._by_key[_key(question)]:
-            if earlier["read"] == entry["read"] and unpacked(earlier["result"]) != reply.answer.result:
-                earlier["varies"] = entry["varies"] = True
+            if earlier.read == entry.read and earlier.answer.result != reply.answer.result:
+                earlier.varies = entry.varies = True
         self._by_key[_key(question)].insert(0, self.of_running_test().setdefault(key, entry))
 
-    def find(self, question: Question) -> storage.Content:
+    def find(self, question: Question) -> _Entry:
         folder = self._folder_of(question)
         entries = [
             entry
             for entry in self._by_key.get(_key(question)) or self._with_nearly_these_arguments(question)
-            if (question.source is None or question.source.still_has(entry.get("sourced", {})))
-            and not changed_files(entry.get("read", {}), folder)
+            if (question.source is None or question.source.still_has(entry.sourced))
+            and not changed_files(entry.read, folder)
         ]
         if not entries:
             what = "this R code, its data, these arguments and this seed"
@@ -86,16 +106,14 @@ class AnswerFile:
                 f"There is no recorded answer of R's for {short(question.function)}: {self.path} {state}. "
                 f"Where R is installed, run: pytest --record-r {self.test_file}"
             )
-        if any(entry.get("varies") for entry in entries):
+        if any(entry.varies for entry in entries):
             raise NotRecorded(f"R gave {short(question.function)} different answers to one call, so this needs live R.")
         # Where the data files are absent, only the folder tells two answers apart.
         place = relative_name(folder, self.test_file.resolve().parent)
-        return next((entry for entry in entries if entry.get("folder") == place), entries[0])
+        return next((entry for entry in entries if entry.folder == place), entries[0])
 
-    def written_files(self, question: Question, entry: storage.Content) -> UsedFiles:
-        return UsedFiles(
-            written=tuple((self._folder_of(question) / name).resolve() for name in entry.get("written", ()))
-        )
+    def written_files(self, question: Question, entry: _Entry) -> UsedFiles:
+        return UsedFiles(written=tuple((self._folder_of(question) / name).resolve() for name in entry.written))
 
     def save(self) -> None:
         if self._new:
@@ -106,15 +124,15 @@ class AnswerFile:
     def _folder_of(self, question: Question) -> Path:
         return question.source.folder if question.source else self.test_file.resolve().parent
 
-    def _with_nearly_these_arguments(self, question: Question) -> Iterator[storage.Content]:
+    def _with_nearly_these_arguments(self, question: Question) -> Iterator[_Entry]:
         heading, arguments = _heading(question), unserialize(question.arguments)
         for entry in (entry for entries in self._by_key.values() for entry in entries):
-            stored = unpacked(entry["arguments"]) if entry.get("heading") == heading else None
+            stored = entry.arguments if entry.heading == heading else None
             if stored and len(stored) == len(question.arguments) and _is_nearly(unserialize(stored), arguments):
                 yield entry
 
     @cached_property
-    def _by_key(self) -> dict[str, list[storage.Content]]:
+    def _by_key(self) -> dict[str, list[_Entry]]:
         by_key = defaultdict(list)
         # While recording, the file is read only under the lock: Windows cannot replace a file that is open.
         for entries in () if self._is_recording else self._read().values():
@@ -122,9 +140,11 @@ class AnswerFile:
                 by_key[key.partition(" ")[0]].append(entry)
         return by_key
 
-    def _read(self) -> dict[str, dict[str, storage.Content]]:
+    def _read(self) -> _Tests:
+        if not self.path.exists():
+            return {}
         try:
-            return storage.read(self.path, {KIND: lambda content: dict(content["tests"])}) if self.path.exists() else {}
+            return storage.read(self.path, {KIND: lambda content: from_content(content["tests"], _Tests)})
         except storage.DamagedFile as error:
             if self._is_recording:
                 return {}
@@ -141,11 +161,10 @@ class StoredR:
 
     def reply(self, question: Question) -> Reply:
         entry = self.file.find(question)
-        return Reply(Answer.load(entry), entry["with_default"], files=self.file.written_files(question, entry))
+        return Reply(entry.answer, entry.with_default, files=self.file.written_files(question, entry))
 
     def trace(self, question: Question) -> Trace | None:
-        stored = self.file.find(question).get("trace")
-        return load_trace(stored) if stored else None
+        return self.file.find(question).trace
 
 
 @dataclass(frozen=True)
