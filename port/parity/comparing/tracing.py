@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from pathlib import Path
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +19,7 @@ from port.r.random import Random
 from port.r.rds import unserialize
 
 if TYPE_CHECKING:
-    from port.parity.running.bridge import R
+    from port.parity.running.r_driver import RDriver
 
 # Of each variable, a trace keeps its first values up to these limits, and its last value.
 MOST_VALUES = 60
@@ -29,7 +28,6 @@ MOST_TURNS = 5_000  # of a loop that are followed. After that only its last valu
 R_TRACE_LIMITS = MOST_VALUES, 8 * MOST_CELLS, MOST_TURNS  # R counts bytes
 SECONDS_OF_A_TRACE = 1.4  # in R, then in Python, and then for all of Python's reruns
 
-R_TRACER = Path(__file__).parents[1] / "running" / "tracing.R"
 _CHANGING_METHODS = {"append", "extend", "insert", "update", "sort", "reverse", "add", "remove", "fill"}
 
 
@@ -69,24 +67,13 @@ class Trace:
 Change = Callable[[Assignment, Any], Any]
 
 
-def trace_r(
-    r: "R", source: Source | None, function: Any, args: Sequence[Any] | Mapping[str, Any], kwargs: Any = None
-) -> Trace:
-    """Trace an R function that was parsed with `keep.source = TRUE`. The arguments are those that `r` takes."""
-    positional, named = ([], dict(args)) if isinstance(args, Mapping) else (list(args), {})
-    tracer = r.load(R_TRACER)
-    arguments = r("function(a, b) list2env(list(all = c(a, b)))", positional, named | dict(kwargs or {}))
-    run = "function(trace_call, f, arguments, ...) trace_call(f, arguments$all, ...)"
-    return read_r_trace(r(run, tracer["trace_call"], function, arguments, *R_TRACE_LIMITS), source)
-
-
-def read_r_trace(answer: Mapping[str, Any], source: Source | None, encoding: str | None = None) -> Trace:
+def read_r_trace(answer: Mapping[str, Any], driver: "RDriver") -> Trace:
     """The trace in what `trace_call` in tracing.R returned."""
     assignments = [
         Assignment(
             step["name"][0],
-            r_line(step["place"], source),
-            comparable(unserialize(step["value"], encoding=encoding)),
+            driver.line(step["place"]),
+            comparable(unserialize(step["value"], encoding=driver.encoding)),
             int(step["count"][0]),
             bool(step["is_counter"][0]),
             bool(step["drew"][0]),
@@ -96,24 +83,14 @@ def read_r_trace(answer: Mapping[str, Any], source: Source | None, encoding: str
     return Trace(
         "R",
         assignments,
-        comparable(unserialize(answer["result"], encoding=encoding)) if "result" in answer else None,
+        comparable(unserialize(answer["result"], encoding=driver.encoding)) if "result" in answer else None,
         answer["error"][0] if "error" in answer else None,
-        r_line(answer["last_place"], source),
+        driver.line(answer["last_place"]),
         drew=bool(answer["drew"][0]),
         random_state=None if answer["state"] is None else answer["state"].tolist(),
         skips_turns=bool(answer["skips_turns"][0]),
         is_cut=bool(answer["is_cut"][0]),
     )
-
-
-def r_line(place: Mapping[str, Any] | None, source: Source | None) -> Line | None:
-    """The line that `place_of` in tracing.R found. It may be in a file that `source` sources."""
-    if place is None:
-        return None
-    number, file = int(place["number"][0]), place["file"][0]
-    if source is not None and file in ("<text>", source.name):
-        return source.line(number)
-    return Line(file, number, (place["text"][0] or "").strip(), f"line {number}")
 
 
 def trace_python(

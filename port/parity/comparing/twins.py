@@ -17,14 +17,13 @@ from port.parity.comparing.closeness import ATOL, USUAL, Closeness, Standard
 from port.parity.comparing.differences import compare, opaque_part
 from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, find_divergence
 from port.parity.comparing.noise import is_rounding_noise
-from port.parity.comparing.tracing import R_TRACER, Trace, r_line
+from port.parity.comparing.tracing import Trace
 from port.parity.comparing.values import Value, comparable
 from port.parity.running.python_files import files_relied_on
 from port.parity.running.sources import Source
 from port.r.random import Random, streams_drawn_from
 from port.r.rds import unserialize
 
-R_RUNNER = R_TRACER, *(R_TRACER.with_name(name) for name in ("files.R", "draws.R", "running.R"))
 RANDOM_PARAMETERS = ("seed", "rng")
 RETURNS_NOTHING = "it returns nothing, and what it prints, draws or writes is not compared"
 
@@ -214,13 +213,3 @@ def random_parameters(parameters: Mapping[str, inspect.Parameter], r_defaults: C
         return name in r_defaults and parameters[name].default not in (None, inspect.Parameter.empty)
 
     return [name for name in RANDOM_PARAMETERS if name in parameters and not has_default_on_both_sides(name)]
-
-
-def failure_to_run(source: Source, failure: Mapping[str, Any]) -> ValueError:
-    """The exception for what `run_file` in running.R returned."""
-    cause, line = failure["message"][0].strip(), r_line(failure["place"], source)
-    if line is None:
-        cause = "syntax error at line " + cause.partition("\n")[0].removeprefix(f"{source.name}:")
-        return ValueError(f"R cannot read {source.name}: {cause}.")
-    place = line.place if line.file == source.name else f"{line.place} of {line.file}"
-    return ValueError(f"R cannot run {source.name}: the statement on {place} stops with: {cause.rstrip('.')}.")

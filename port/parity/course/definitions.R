@@ -1,57 +1,6 @@
 # Take from a script only what its network needs: the function definitions, and the top-level values that they use.
 
-# Calls that evaluate their arguments where they stand, so that an assignment inside one counts.
-BLOCKS <- c("{", "(", "if", "for", "while", "repeat", "try", "tryCatch", "invisible", "suppressMessages", "suppressWarnings")
-
 GENERATOR_SETTERS <- c("RNGkind", "RNGversion", "set.seed")
-
-is_call_to <- function(expression, names) {
-  is.call(expression) && is.name(expression[[1]]) && as.character(expression[[1]]) %in% names
-}
-
-parts_of <- function(node) Filter(function(part) !identical(part, quote(expr = )), as.list(node))
-
-# The variables that a statement sets: `a` for `a <- 1`, `a$b[2] <- 1`, `a %<>% f`, `assign("a", 1)` and `if (x) a <- 1`.
-assigned_names <- function(statement) {
-  if (is_call_to(statement, BLOCKS)) return(unlist(lapply(parts_of(statement), assigned_names)))
-  if (is_call_to(statement, "assign") && is.character(statement[[2]])) return(statement[[2]])
-  if (!is_call_to(statement, c("<-", "=", "<<-", "%<>%"))) return(character())
-  target <- statement[[2]]
-  while (is.call(target)) target <- target[[2]]
-  c(as.character(target), assigned_names(statement[[3]]))
-}
-
-# The functions that a statement calls when it runs, as opposed to those in the functions that it defines.
-called_at_once <- function(node) {
-  if (!is.call(node) || is_call_to(node, "function")) return(character())
-  c(if (is.name(node[[1]])) as.character(node[[1]]), if (is_call_to(node, "::")) as.character(node[[3]]),
-    unlist(lapply(parts_of(node), called_at_once)))
-}
-
-# The names that an expression takes from outside itself, as values and as functions.
-outside_names <- function(expression) {
-  outside <- list(values = character(), calls = character())
-  note <- function(kind, name, known) if (!name %in% known) outside[[kind]] <<- union(outside[[kind]], name)
-  # Returns the names known after `node` has run.
-  walk <- function(node, known) {
-    if (is.name(node)) note("values", as.character(node), known)
-    if (!is.call(node) || is_call_to(node, c("::", ":::"))) return(known)
-    parts <- parts_of(node)[-1]
-    if (is_call_to(node, "function")) {
-      for (part in c(parts_of(node[[2]]), node[[3]])) walk(part, c(known, names(node[[2]])))
-    } else if (is_call_to(node, c("<-", "=")) && !is.call(node[[2]])) {
-      known <- c(walk(node[[3]], known), as.character(node[[2]]))
-    } else if (is_call_to(node, "for")) {
-      known <- walk(node[[4]], c(walk(node[[3]], known), as.character(node[[2]])))
-    } else {
-      if (is.name(node[[1]])) note("calls", as.character(node[[1]]), known) else walk(node[[1]], known)
-      for (part in if (is_call_to(node, c("$", "@"))) parts[1] else parts) known <- walk(part, known)
-    }
-    known
-  }
-  walk(expression, character())
-  outside
-}
 
 # The file that `source("name.R")` runs, if it is in the working folder or in the script's.
 sourced_file <- function(statement, folder) {

@@ -9,7 +9,10 @@ use_compiler <- function(on) invisible(compiler::enableJIT(if (on) 3 else 0))
 
 next_uniform <- function() runif(1)
 
-function_of <- function(code, name) code[[name]]
+trace_by_name <- function(code, name, positional, named, seed, ...) {
+  set_seed(seed)
+  trace_call(code[[name]], c(positional, named), ...)
+}
 
 # Nothing for a call in a file that the script sources.
 line_in_script <- function(call) {

@@ -112,7 +112,7 @@ class Session:
         )
 
     def read_files(self) -> list[str]:
-        return list(map(str, self._r.files.used().read))
+        return list(map(str, self._r.helper.files.used().read))
 
     def walk(self) -> Walk:
         start = self._asked["random_params"]

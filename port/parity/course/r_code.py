@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from port._base.files import StrPath, bundled
-from port.parity.comparing.tracing import Trace, trace_r
+from port.parity.comparing.tracing import R_TRACE_LIMITS, Trace, read_r_trace
 from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure
 from port.parity.course.settings import Settings
 from port.parity.course.side import Side
@@ -25,8 +25,8 @@ from port.parity.course.signatures import (
     outputs_of,
 )
 from port.parity.course.steps import FIRST_STEPS, Step, take_steps
-from port.parity.running.bridge import R, RError
-from port.parity.running.r_files import watch_without_changes
+from port.parity.running.bridge import RError
+from port.parity.running.r_driver import RDriver
 from port.parity.running.sources import Source, read_r
 from port.parity.running.worker import send_progress
 
@@ -41,13 +41,14 @@ class RCode(Side):
 
     def __init__(self, path: StrPath | None, settings: Settings, encoding: str | None = None) -> None:
         super().__init__(settings)
-        self._r = R()
-        self._helpers = self._r.load(*(Path(__file__).with_name(name) for name in ("definitions.R", "harness.R")))
+        self.helper = RDriver(*map(Path(__file__).with_name, ("definitions.R", "harness.R")), muffled=True)
+        self._r = self.helper.r
         self._right_functions = self._r.load(bundled(*_OUR_R))
         self._tick = self._r.ticker(send_progress)
         self.helper("use_compiler", False)
         self.helper("use_exact_arithmetic", settings.exact)
         self.source, script = self._load(path, encoding)
+        self.helper.source = self.source
         self.defined, self.sets_seed = script["parameters"], bool(script["sets_seed"][0])
         self._fresh = script["fresh"]
         self._isolated = {
@@ -57,9 +58,6 @@ class RCode(Side):
             for caller, callees in CALLEES.items()
         }
         self.restart()
-
-    def helper(self, name: str, *arguments: Any) -> Any:
-        return self._r(self._helpers[name], *arguments)
 
     def restart(self, *, long_run: bool = False) -> None:
         """Evaluate the definitions anew, so that what follows inherits no state."""
@@ -101,10 +99,12 @@ class RCode(Side):
         """The variables that the function sets, when it is called in isolation."""
         if call.function not in self.defined:
             return None
-        function = self.helper("function_of", self._isolated.get(call.function, self._code), call.function)
+        code = self._isolated.get(call.function, self._code)
         positional, named = self._bound(call.function, self._arguments(call.arguments), self.settings.corrections)
-        self.helper("set_seed", self.settings.seed)
-        trace = trace_r(self._r, self.source, function, positional, named)
+        traced = self.helper(
+            "trace_by_name", code, call.function, positional, named, self.settings.seed, *R_TRACE_LIMITS
+        )
+        trace = read_r_trace(traced, self.helper)
         # The call has the arguments, and both sides start from one seed, so neither need be recorded.
         assignments = [replace(assignment, drew=False) for assignment in trace.assignments]
         return Trace("R", assignments, trace.result, trace.error, trace.last_line)
@@ -127,7 +127,7 @@ class RCode(Side):
             sources = [Source("/".join(_OUR_R), ours.code, ours.sha256)]
         else:  # a document may show the functions in chunks that it does not run
             sources = [read_r(path, unevaluated=unevaluated, encoding=encoding) for unevaluated in (False, True)]
-        self.files = watch_without_changes(self._r)
+        self.helper("use_stand_ins")  # from now on, this R changes none of the user's files
         source, script = sources[0], self._definitions(sources[0])
         if sources[-1].code != source.code and {*FUNCTIONS} - {SIGMOID, *script["parameters"]}:
             source, script = sources[-1], self._definitions(sources[-1])

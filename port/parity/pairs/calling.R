@@ -1,4 +1,4 @@
-# Call one R function on arguments from Python. This builds on running.R.
+# Call one R function on arguments from Python.
 
 # The function of that name: the file's, a package's ("stats::mad"), or one that R has attached.
 find_function <- function(name) {

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from unittest import mock
 
-from port._base.errors import MissingPrerequisite
+from port._base.errors import MissingPrerequisite, notify
 from port.parity.pairs.live import LIVE_R
 from port.parity.pairs.pair import Oracle
 from port.parity.pairs.stored import AnswerFile, RecordingR, StoredR
@@ -64,6 +64,10 @@ def _repeatable_examples() -> Iterator[None]:
     providers = sys.modules.get("hypothesis.internal.conjecture.providers")
     needed = "_get_local_constants", "Constants", "CONSTANTS_CACHE"
     if providers is None or not all(hasattr(providers, name) for name in needed):
+        notify(
+            "nnport cannot keep this version of hypothesis from drawing on the constants in your code, so its examples "
+            "may change when you edit that code. If stored answers go missing, record them again with --record-r."
+        )
         yield
         return
     with (

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from port.parity.comparing.tracing import R_TRACE_LIMITS, SECONDS_OF_A_TRACE, Trace, read_r_trace
-from port.parity.comparing.twins import R_RUNNER, Answer, failure_to_run
-from port.parity.running.bridge import R, RError
-from port.parity.running.r_files import FileWatch, UsedFiles
+from port.parity.comparing.twins import Answer
+from port.parity.running.bridge import RError
+from port.parity.running.r_driver import RDriver
+from port.parity.running.r_files import UsedFiles
 from port.parity.running.scratch import stamp
 from port.parity.running.sources import Source
 from port.parity.running.worker import Remote, Worker
@@ -142,43 +143,42 @@ class _RFile:
     """Lives in the worker."""
 
     def __init__(self) -> None:
-        self._r = R(muffled=False)
-        self._helpers = self._r.load(*R_RUNNER, Path(__file__).with_name("calling.R"))
-        self._files = FileWatch(self._r, self._helpers)
+        self._driver = RDriver(Path(__file__).with_name("calling.R"))
         self.run(None, Path.cwd(), None)
         for _ in range(3):  # R compiles the helpers on their second call
             self.reply("base::list", serialize(RObject("list", [])), 1, Path.cwd())
 
     def run(self, source: Source | None, folder: Path, encoding: str | None) -> UsedFiles:
         os.chdir(folder)
-        self._source, self._working_folder, self._encoding = source, folder, encoding
+        driver = self._driver
+        driver.source, driver.encoding, self._working_folder = source, encoding, folder
         words = sorted(set(re.findall(r"\w+_\w+", source.code))) if source else []
-        self._keywords = self._r("function(words) list2env(list(words = unlist(words)))", words)
-        failure = self._r(self._helpers["run_file"], source.runnable, source.name, encoding) if source else None
-        if source and failure:
-            raise failure_to_run(source, failure)
-        return self._files.used()
+        self._keywords = driver.r("function(words) list2env(list(words = unlist(words)))", words)
+        if source and (failure := driver("run_file", source.runnable, source.name, encoding)):
+            raise driver.failure_to_run(failure)
+        return driver.files.used()
 
     def reply(self, function: str, arguments: bytes, seed: int, callers_folder: Path) -> Reply:
-        if self._source is None:  # this R serves every folder
+        source = self._driver.source
+        if source is None:  # this R serves every folder
             os.chdir(callers_folder)
-        first_use = self._files.use_count
+        first_use = self._driver.files.use_count
         outcome = self._call("answer_call", function, arguments, seed)
-        changed = [path for path, has_changed in self._files.changes(first_use).items() if has_changed]
-        files = replace(self._files.used(), written=tuple(map(Path, changed)))
-        sourced_files = self._source.hashes_of(outcome["sourced"], self._working_folder) if self._source else {}
+        changed = [path for path, has_changed in self._driver.files.changes(first_use).items() if has_changed]
+        files = replace(self._driver.files.used(), written=tuple(map(Path, changed)))
+        sourced_files = source.hashes_of(outcome["sourced"], self._working_folder) if source else {}
         with_default = outcome["parameters"]["with_default"]
         return Reply(Answer.from_r(outcome), with_default, sourced_files, files)
 
     def trace(self, function: str, arguments: bytes, seed: int, seconds: float) -> Trace:
         traced = self._call("trace_named_call", function, arguments, seed, *R_TRACE_LIMITS, seconds)
-        return read_r_trace(traced, self._source, self._encoding)
+        return read_r_trace(traced, self._driver)
 
     def _call(self, helper: str, function: str, arguments: bytes, seed: int, *more: Any) -> Any:
         try:
-            return self._r(self._helpers[helper], function, arguments, seed, self._keywords, *more)
+            return self._driver(helper, function, arguments, seed, self._keywords, *more)
         except RError as error:
-            where = f" in {self._source.name}" if self._source else ""
+            where = f" in {self._driver.source.name}" if self._driver.source else ""
             raise ValueError(
                 f"R cannot find {function}{where}: {error}. "
                 "Give a function of r_file, or one of an installed package as in 'stats::mad'."

@@ -11,9 +11,8 @@ from port.parity.comparing.closeness import Standard
 from port.parity.comparing.divergence import AGREES, DIFFERS, Divergence, python_name
 from port.parity.comparing.tracing import Trace
 from port.parity.comparing.twins import Twin, parameters_of, random_parameters
-from port.parity.pairs.handles import has_open_output
 from port.parity.pairs.live import LIVE_R, Question, Reply
-from port.parity.running.python_files import on_scratch_files
+from port.parity.running.python_files import has_open_output, on_scratch_files
 from port.parity.running.scratch import keeping
 from port.parity.running.sources import read_r
 from port.parity.running.worker import check_timeout

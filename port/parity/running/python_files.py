@@ -1,12 +1,15 @@
 """Send the file operations of a user's Python to a `Scratch`, and note the files that it opens."""
 
 import functools
+import gc
 import glob
+import inspect
 import io
 import os
 import re
 import shutil
 import sqlite3
+import stat
 import sys
 import tempfile
 import threading
@@ -26,6 +29,7 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _COMPILED_LIBRARIES = ("polars.", "pyarrow.", "pandas.io.parquet")
 # The events by which Python announces a change to the files that are named by their first arguments.
 _CHANGES = {"os.remove": 1, "os.rmdir": 1, "os.rename": 2, "os.truncate": 1}
+_MOST_OBJECTS = 20_000  # that are searched for an open file
 
 # Each function, with the names of its first parameters and what it does to the file that each gives.
 _FUNCTIONS: list[tuple[Any, str, dict[str, str]]] = [
@@ -101,7 +105,7 @@ def on_scratch_files() -> Iterator[None]:
 def _redirecting() -> Iterator[None]:
     global _current
     replacements = _replacements()
-    names = _places(len(sys.modules), id(next(reversed(sys.modules.values()))))
+    names = _places(len(sys.modules), next(reversed(sys.modules.values())))
     places = [(home, name, home[name]) for home, name in names if id(home.get(name)) in replacements]
     redirection = _current = _Redirection()
     try:
@@ -157,7 +161,7 @@ def _replacements() -> dict[int, Callable[..., Any]]:
 
 
 @functools.lru_cache(maxsize=1)
-def _places(module_count: int, newest_module_id: int) -> list[tuple[dict[str, Any], str]]:
+def _places(module_count: int, newest_module: object) -> list[tuple[dict[str, Any], str]]:
     """Every name that a module has for those functions, as after `from os import remove`. Importing uses its own.
 
     The arguments are there so that the search is made again once the modules have changed.
@@ -233,3 +237,36 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
         for path in args[: _CHANGES[event]]:
             if not isinstance(path, int):
                 _current.refuse_to_change(path)
+
+
+def has_open_output(function: Callable[..., Any]) -> bool:
+    """Look through what the function names, and what that holds in turn, for a file or database that is open
+    for writing. No copy can stand in for that.
+    """
+    reached, seen = [function], {id(function)}
+    for each in reached:  # which grows
+        if isinstance(each, sqlite3.Connection) or _is_writable_file(each):
+            return True
+        new = {id(held): held for held in _held_by(each) if id(held) not in seen and gc.is_tracked(held)}
+        seen.update(new)
+        reached += list(new.values())[: max(_MOST_OBJECTS - len(reached), 0)]
+    return False
+
+
+def _held_by(value: Any) -> list[Any]:
+    """A function holds only the globals that it names, and not all that its module has."""
+    if inspect.isfunction(value):
+        codes, names = [value.__code__], set[str]()
+        for code in codes:  # which grows
+            names.update(code.co_names)
+            codes += filter(inspect.iscode, code.co_consts)
+        named = [value.__globals__[name] for name in sorted(names & value.__globals__.keys())]
+        return [*named, value.__closure__, value.__defaults__, value.__kwdefaults__]
+    return [] if inspect.ismodule(value) or inspect.isclass(value) else gc.get_referents(value)
+
+
+def _is_writable_file(value: Any) -> bool:
+    if not isinstance(value, io.FileIO) or value.closed or not value.writable():
+        return False
+    status = os.fstat(value.fileno())
+    return stat.S_ISREG(status.st_mode) and status.st_nlink > 0 and value.fileno() > 2

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from port.parity.comparing.tracing import R_TRACER
 from port.parity.running.bridge import R
 from port.parity.running.scratch import Scratch, stamp
 from port.parity.running.sources import relative_name
@@ -36,11 +35,11 @@ class _Use(NamedTuple):
 class FileWatch:
     """The other end of files.R."""
 
-    def __init__(self, r: R, helpers: Mapping[str, Any]) -> None:
+    def __init__(self, r: R, watch_files: Any) -> None:
         self._uses: list[_Use] = []
         self._scratch = Scratch()
         self._temporary = Path(tempfile.gettempdir()).resolve()  # the worker's own, which holds R's
-        r(helpers["watch_files"], r.callback(_of_texts(self._note)), r.callback(_of_texts(self._stand_in)))
+        r(watch_files, r.callback(_of_texts(self._note)), r.callback(_of_texts(self._stand_in)))
 
     @property
     def use_count(self) -> int:
@@ -75,14 +74,6 @@ class FileWatch:
         self._uses.append(_Use(Path(), access, None))  # R has counted it, even if it turns out to be no path
         path = self._scratch.real_path(name)
         self._uses[-1] = _Use(path, access, stamp(path))
-
-
-def watch_without_changes(r: R) -> FileWatch:
-    """From now on, this R changes none of the user's files."""
-    helpers = r.load(R_TRACER, Path(__file__).with_name("files.R"))
-    files = FileWatch(r, helpers)
-    r(helpers["use_stand_ins"])
-    return files
 
 
 def _first_of_each(uses: list[_Use]) -> list[_Use]:

@@ -1,4 +1,4 @@
-# Run a user's file as Rscript would, and make calls to its functions. This builds on tracing.R, files.R and draws.R.
+# Run a user's file as Rscript would, and make calls to its functions.
 
 # With these a function refuses its arguments.
 CHECKS <- c("stop", "stopifnot", "match.arg", "abort", "cli_abort", "arg_match", "assert_that")

@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from port._base.files import write_whole
+from port.parity.running.supervisor import remove_folder
 
 
 class Scratch:
@@ -81,7 +82,7 @@ class Scratch:
 
     def remove(self) -> None:
         if "_root" in vars(self):
-            shutil.rmtree(self._root, ignore_errors=True)
+            remove_folder(self._root)
 
     @cached_property
     def _root(self) -> Path:

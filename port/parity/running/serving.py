@@ -74,9 +74,9 @@ def _serve() -> NoReturn:
     os._exit(0)
 
 
-def _prepare(needs_r: bool, modules: list[str]) -> None:
-    if needs_r:
-        import_module("port.parity.running.bridge").start_for_users_code()
+def _prepare(start: Callable[[], None] | None, modules: list[str]) -> None:
+    if start:
+        start()
     for module in modules:
         import_module(module)
 

@@ -1,22 +1,5 @@
 # Follow one call of an R function: each assignment to a variable, with its value and its source line.
 
-is_call_to <- function(node, names) is.call(node) && is.name(node[[1]]) && as.character(node[[1]]) %in% names
-
-# What `pick` finds in each call of an expression, without looking inside calls to `except`. With
-# `named_functions = FALSE`, the bodies of functions that are assigned to a name are left out too.
-collect <- function(node, pick, except = character(), named_functions = TRUE) {
-  if (!is.call(node) || is_call_to(node, except)) return(character())
-  if (!named_functions && is_call_to(node, c("<-", "=")) && is_call_to(node[[3]], "function")) return(character())
-  inner <- lapply(seq_along(node), function(at) {
-    if (is.call(node[[at]])) collect(node[[at]], pick, except, named_functions)
-  })
-  c(pick(node), unlist(inner))
-}
-
-last_statement <- function(node) {
-  if (is_call_to(node, "{") && length(node) > 1) last_statement(node[[length(node)]]) else node
-}
-
 # A time without a zone is in the session's, which Python may not share.
 with_zone <- function(time) {
   if (!any(nzchar(attr(time, "tzone")[1]))) attr(time, "tzone") <- suppressWarnings(Sys.timezone())
@@ -49,30 +32,6 @@ outcome_of <- function(f, arguments, on_error = function(error) NULL) {
 
 NOT_GIVEN <- new.env()  # in the place of an argument whose value is not known
 refuse_not_given <- function() stop("an argument has no value, or stops with an error")
-
-# `f` with another body. `body<-` alone would lose its class and its source.
-with_body <- function(f, body) {
-  changed <- as.function(c(formals(f), list(body)), environment(f))
-  attributes(changed) <- attributes(f)
-  changed
-}
-
-# `node` with `change` applied to each call directly inside it.
-map_calls <- function(node, change) {
-  for (at in seq_along(node)) if (is.call(node[[at]])) node[[at]] <- change(node[[at]])
-  node
-}
-
-# Code in these is not run as part of the function's own statements.
-is_quoted <- function(node) is_call_to(node, c("function", "quote", "bquote", "substitute", "expression", "~"))
-
-# The variable that a statement sets: `a` for `a <- 1`, `names(a)[2] <- "b"` and `a %<>% sort`.
-assigned_name <- function(node) {
-  if (!is_call_to(node, c("<-", "=", "<<-", "%<>%"))) return(NULL)
-  target <- node[[2]]
-  while (is.call(target) && length(target) > 1) target <- target[[2]]
-  as.character(target)[1]
-}
 
 # The line of `statement` that sets `name` for the nth time. R itself knows only where a statement in braces starts.
 place_of <- function(statement, name = NULL, nth = 1) {

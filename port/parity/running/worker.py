@@ -1,6 +1,6 @@
 """A process of its own for a user's code, so that an exit, a crash or a hang there cannot end or stall the check.
 
-This is the caller's end. `worker_process` is the other, and `supervisor` stands between them.
+This is the caller's end. `serving` is the other, and `supervisor` stands between them.
 """
 
 import contextlib
@@ -20,6 +20,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
 
+from port.parity.running import bridge
 from port.parity.running.serving import Message, call_method, keep_object, send_progress
 from port.parity.running.supervisor import SIGNAL_BASE, remove_folder
 
@@ -72,9 +73,7 @@ class Worker:
     ) -> None:
         check_timeout(timeout)
         if r and find_spec("rpy2") is None:
-            from port.parity.running.bridge import missing_r
-
-            raise missing_r(ModuleNotFoundError("No module named 'rpy2'"))
+            raise bridge.missing_r(ModuleNotFoundError("No module named 'rpy2'"))
         self.label = label
         self._on_progress = on_progress
         self.reset_timeout(timeout)
@@ -93,7 +92,7 @@ class Worker:
         self._messages: queue.SimpleQueue[tuple[Message, Any, float]] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
         self._is_ready = False
-        self._send((r, list(preload)))
+        self._send((bridge.start_for_users_code if r else None, list(preload)))
 
     def __enter__(self) -> Self:
         return self

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from port.parity.comparing.tracing import R_TRACE_LIMITS, SECONDS_OF_A_TRACE, Trace, read_r_trace
-from port.parity.comparing.twins import R_RUNNER, failure_to_run
 from port.parity.comparing.values import cell_count
-from port.parity.running.bridge import R
+from port.parity.running.r_driver import RDriver
 from port.parity.running.r_files import FileWatch
 from port.parity.running.sources import Source
 from port.parity.scripts.calls import Call, RFunction, ScriptRun, Values
@@ -28,31 +27,30 @@ class RScript:
     """Lives in an R worker."""
 
     def __init__(self, source: Source, encoding: str | None) -> None:
-        self._source, self._encoding, self._r, self._working_folder = source, encoding, R(muffled=False), Path.cwd()
-        self._helpers = self._r.load(*R_RUNNER, *(Path(__file__).with_name(name) for name in _R_FILES))
+        self._source, self._working_folder = source, Path.cwd()
+        self._driver = RDriver(*map(Path(__file__).with_name, _R_FILES))
+        self._driver.source, self._driver.encoding = source, encoding
 
     def run(self) -> ScriptRun:
         """Run the script. A document runs in its own folder and draws into no file, as when it is knitted."""
-        source, files = self._source, FileWatch(self._r, self._helpers)
+        source, driver, files = self._source, self._driver, self._driver.files
         if source.is_document:
             os.chdir(source.folder)
-        outcome = self._r(
-            self._helpers["capture_calls"], source.runnable, source.name, self._encoding, not source.is_document
-        )
+        outcome = driver("capture_calls", source.runnable, source.name, driver.encoding, not source.is_document)
         if "failure" in outcome:
-            raise failure_to_run(source, outcome["failure"])
+            raise driver.failure_to_run(outcome["failure"])
         self._functions = [_read_function(captured, files) for captured in outcome["functions"]]
         unwatchable = {name: reason[0] for name, reason in dict(outcome["unwatchable"]).items()}
-        values = Values(Path(outcome["spool"][0]), np.cumsum(outcome["sizes"], dtype=np.int64), self._encoding)
+        values = Values(Path(outcome["spool"][0]), np.cumsum(outcome["sizes"], dtype=np.int64), driver.encoding)
         return ScriptRun(self._functions, unwatchable, values, files.used())
 
     def trace(self, name: str, position: int, seconds: float = SECONDS_OF_A_TRACE) -> Trace:
         """Make the kept call at `position` again, and follow it."""
-        traced = self._r(self._helpers["trace_again"], name, position + 1, *R_TRACE_LIMITS, seconds)
-        return read_r_trace(traced, self._source, self._encoding)
+        traced = self._driver("trace_again", name, position + 1, *R_TRACE_LIMITS, seconds)
+        return read_r_trace(traced, self._driver)
 
     def sourced_files(self) -> dict[str, str]:
-        return self._source.hashes_of(self._r(self._helpers["sourced_files"]), self._working_folder)
+        return self._source.hashes_of(self._driver("sourced_files"), self._working_folder)
 
     def first_traces(self) -> list[list[Trace]]:
         """What is traced depends on the calls alone, and not on the clock."""

@@ -8,10 +8,9 @@ from typing import Any
 from port._base.errors import counted
 from port._base.text import table_lines
 from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
-from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
+from port.parity.verdicts import FAILED, INCOMPLETE, PASSED, SKIPPED, Verdict
 
 HEADINGS = ("function", "verdict", "calls compared", "largest error", "remarks")
-SKIPPED = "skipped"
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class FunctionResult:
 
 
 @dataclass(frozen=True)
-class VerifyReport:
+class VerifyReport(Verdict):
     """The result of `verify`. Print it for the verdict, each function, and the lines that differ.
 
     It is true only if it passed, so `assert verify(...)` is a test.
@@ -91,10 +90,6 @@ class VerifyReport:
         return PASSED if has_agreed and not any(result.is_left for result in self.results) else INCOMPLETE
 
     @property
-    def passed(self) -> bool:
-        return self.verdict == PASSED
-
-    @property
     def summary(self) -> str:
         counts = Counter(self.functions.values())
         tally = f"{counts[AGREES]} agreeing, {counts[DIFFERS]} differing, {counts[NOT_CHECKED]} not checked"
@@ -129,9 +124,6 @@ class VerifyReport:
             "py_file": self.py_file,
             "recording": self.recording,
         }
-
-    def __bool__(self) -> bool:
-        return self.passed
 
     def __str__(self) -> str:
         rows = [HEADINGS, *(result.cells for result in self.results)]

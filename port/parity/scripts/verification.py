@@ -19,8 +19,9 @@ from port.parity.running.worker import Remote, Worker
 from port.parity.scripts.calls import RFunction, ScriptRun
 from port.parity.scripts.r_script import RScript
 from port.parity.scripts.recording import read_recording, write_recording
-from port.parity.scripts.report import SKIPPED, FunctionResult, VerifyReport
+from port.parity.scripts.report import FunctionResult, VerifyReport
 from port.parity.scripts.translation import Options, Translation
+from port.parity.verdicts import SKIPPED
 
 
 def verify(

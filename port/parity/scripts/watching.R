@@ -18,15 +18,7 @@ next_kept_call <- function(number, bytes) {
   if (number < MOST_CALLS) number + 1 else ceiling(number * GROWTH)
 }
 
-# The names that a function may take from outside itself.
-outside_names <- function(f) {
-  locals <- collect(body(f), function(node) {
-    if (is_call_to(node, "for")) as.character(node[[2]]) else if (!is_call_to(node, "<<-")) assigned_name(node)
-  })
-  setdiff(c(all.names(body(f)), unlist(lapply(formals(f), all.names))), c(names(formals(f)), locals))
-}
-
-# The same, with those of the script's functions that it uses.
+# The names that a function takes from outside itself, with those of the script's functions that it uses.
 reached_names <- function(watcher) {
   names <- watcher$uses
   repeat {
@@ -200,7 +192,7 @@ new_watcher <- function(name, f) {
   watcher$due <- 1  # the number of the next call to keep
   watcher$bytes <- watcher$bytes_of_states <- watcher$earlier_calls <- 0
   watcher$position <- length(watchers) + 1
-  watcher$uses <- outside_names(f)
+  watcher$uses <- unique(unlist(outside_names(call("function", formals(f), body(f)))))
   watcher$quoted <- quoted_parameters(f)
   watcher$hooks <- new_hooks(watcher)
   watcher$watched <- watched(watcher)

@@ -5,8 +5,8 @@ from textwrap import dedent
 
 import pytest
 
+from parity_tests.parity.scripts.gallery import GALLERY, R_DATA
 from parity_tests.support import write
-from parity_tests.verify.gallery import GALLERY, R_DATA
 from port.parity import verify
 
 pytestmark = pytest.mark.live_r

@@ -199,7 +199,7 @@ def test_a_worker_starts_without_pandas():
         "with Worker('a', preload=['port.parity.running.python_loader']) as w: print(w.call(eval, 'list(sys.modules)'))"
     )
     loaded = python("-c", code).stdout
-    assert "python_module" in loaded and "pandas" not in loaded
+    assert "python_loader" in loaded and "pandas" not in loaded
 
 
 @pytest.mark.parametrize("indent", [1, None])
