@@ -12,8 +12,7 @@ import port
 from parity_tests.support import write
 from parity_tests.support.tables import KINDS
 from port.columns import numbers, typed
-from port.tabular import train
-from port.tabular.inputs import target
+from port.tabular import target, train
 
 pytestmark = pytest.mark.filterwarnings("ignore::port.Notice")
 ROWS = 400

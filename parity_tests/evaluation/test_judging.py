@@ -8,7 +8,7 @@ from sklearn import metrics
 import port
 from parity_tests.support.tables import for_target
 from port.evaluation import Candidate, diagnose, with_threshold
-from port.evaluation.curves import LearningCurve, borne_out
+from port.evaluation.trials import LearningCurve, borne_out
 
 QUICK = ["linear", "network", "tree"]
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from port import nn
-from port.nn.augmentation import resample
+from port.nn.examples import resample
 
 RNG = np.random.default_rng(0)
 IMAGES = RNG.random((30, 9, 11, 2))

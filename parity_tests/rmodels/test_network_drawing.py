@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import port
-from port.report.network import plot_network
+from port.report.drawings import plot_network
 from port.rmodels import neuralnet, nnet
 from port.rmodels.neuralnet_package.model import flattened
 

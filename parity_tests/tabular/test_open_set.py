@@ -16,8 +16,8 @@ from parity_tests.support.tables import KINDS, for_target
 from port._base import registry
 from port.columns.table import as_table
 from port.tabular import TableModel
-from port.tabular.exact_target import ExactTarget
-from port.tabular.interfaces import Encoder, Predictor
+from port.tabular.model import Encoder, Predictor
+from port.tabular.target import ExactTarget
 
 pytestmark = pytest.mark.filterwarnings("ignore::port.Notice")
 

@@ -9,9 +9,8 @@ from numpy.testing import assert_allclose
 from sklearn import ensemble
 
 from port._base.codec import from_content, to_content
-from port.trees.conversion import from_sklearn, from_xgboost
-from port.trees.ensemble import Ensemble
-from port.trees.leaves import SparseLeaves
+from port.trees.ensemble import Ensemble, SparseLeaves
+from port.trees.fitting import from_sklearn, from_xgboost
 
 
 def data(classes, gaps):

@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from port.evaluation.selection import compare
-    from port.report.comparison import comparison_report
-    from port.report.page import write_page
+    from port.report.document import write_page
+    from port.report.evaluation import comparison_report
 
     options.check_outputs(arguments, arguments.file)
     names = ("candidates", "folds", "jobs", "curves", "group", "baseline", "threshold", *options.TRAINING_OPTIONS)

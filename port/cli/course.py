@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(matrix)
 
     if arguments.plot:
-        from port.report.course import plot_variants
+        from port.report.cost_curves import plot_variants
 
         trained = {(arguments.corrected_derivative, arguments.corrected_bias): model["cost_hist"]}
         plot_variants(x, y, arguments.plot, {name: settings[name] for name in ("seed", *_COURSE_SETTINGS)}, trained)

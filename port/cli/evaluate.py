@@ -15,8 +15,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from port.evaluation.assessment import evaluate
+    from port.report.document import write_page
     from port.report.evaluation import evaluation_report
-    from port.report.page import write_page
 
     options.check_outputs(arguments, arguments.model, arguments.file, arguments.pre_process)
     judging = options.given(arguments, "group", "baseline", "threshold", "target")

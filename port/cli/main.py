@@ -76,14 +76,14 @@ def _run(words: list[str]) -> int:
     return status
 
 
-class _Parser(argparse.ArgumentParser):
+class _CommandParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         """A mistake in the options is bad input like any other."""
         raise ValueError(f"{message}. See `{self.prog} --help`.")
 
 
 def build_parser() -> argparse.ArgumentParser:
-    parser = _Parser(
+    parser = _CommandParser(
         prog="nnport",
         description="A statistics course's R neural network in Python, checked against R.",
         epilog="Exit status: 0 success, 1 a failed check, 2 bad input or a missing prerequisite.",

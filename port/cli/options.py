@@ -142,11 +142,11 @@ def check_outputs(arguments: argparse.Namespace, *inputs: str | None) -> None:
     out, html, plot = _outputs(arguments)
     check_output(out, *inputs)
     if html is not None:
-        from port.report.page import check_page
+        from port.report.document import check_page
 
         check_page(html, out, *inputs)
     if plot is not None:
-        from port.report.figures import check_picture
+        from port.report.document import check_picture
 
         check_picture(plot, out, html, *inputs)
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from port.evaluation.assessment import evaluate as evaluate
     from port.evaluation.assessment import with_threshold as with_threshold
     from port.evaluation.bias import diagnose as diagnose
-    from port.evaluation.groups import compare_groups as compare_groups
+    from port.evaluation.mistakes import compare_groups as compare_groups
     from port.evaluation.mistakes import error_slices as error_slices
     from port.evaluation.mistakes import errors_by_class as errors_by_class
     from port.evaluation.mistakes import worst_rows as worst_rows
@@ -24,8 +24,7 @@ __all__, __getattr__, __dir__ = lazy_names(
     assessment=["evaluate", "Evaluation", "with_threshold"],
     selection=["compare", "Comparison"],
     bias=["diagnose"],
-    mistakes=["errors_by_class", "error_slices", "worst_rows"],
+    mistakes=["errors_by_class", "error_slices", "worst_rows", "compare_groups"],
     thresholds=["threshold_curve", "choose_threshold"],
-    groups=["compare_groups"],
     trials=["Candidate"],
 )

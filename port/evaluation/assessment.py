@@ -12,8 +12,15 @@ from port._base.errors import explaining_memory, holding_notices, listing, notif
 from port._base.metrics import Answers
 from port.columns.table import Table, TableLike
 from port.evaluation.bias import Diagnosis, check_baseline, diagnosis_of
-from port.evaluation.groups import Groups, compare_groups
-from port.evaluation.mistakes import ClassErrors, Slice, error_slices, errors_by_class, worst_rows
+from port.evaluation.mistakes import (
+    ClassErrors,
+    Groups,
+    Slice,
+    compare_groups,
+    error_slices,
+    errors_by_class,
+    worst_rows,
+)
 from port.evaluation.thresholds import ThresholdCurve, choose_threshold, parse_rule, threshold_curve
 from port.tabular.importance import MOST_COLUMNS, permutation_importance
 from port.tabular.keywords import Names

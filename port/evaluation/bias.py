@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from port._base import metrics
-from port.nn.arguments import number
+from port._base.arguments import number
 
 MORE_ROWS = "get more training rows"
 LOWER_PENALTY, RAISE_PENALTY = "lower the ridge penalty", "raise the ridge penalty"

@@ -14,12 +14,20 @@ from port._base.parallel import MAX_JOBS, process_pool
 from port.columns.table import Table, TableLike
 from port.evaluation.assessment import Answered, Evaluation, assess, tuned
 from port.evaluation.bias import Diagnosis, check_baseline, diagnosis_of
-from port.evaluation.curves import LearningCurve, borne_out, learning_curves
 from port.evaluation.thresholds import parse_rule
-from port.evaluation.trials import Candidate, Task, Trial, candidates_from, run_trials
+from port.evaluation.trials import (
+    Candidate,
+    LearningCurve,
+    Task,
+    Trial,
+    borne_out,
+    candidates_from,
+    learning_curves,
+    run_trials,
+)
 from port.r.random import Seed, seed_number
 from port.tabular.keywords import Names
-from port.tabular.kinds.options import kind_named
+from port.tabular.kinds.base import kind_named
 from port.tabular.model import TableModel
 from port.tabular.split_plan import SplitPlan
 from port.tabular.training_data import TrainingData, read_training_data

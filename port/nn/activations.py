@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from port.nn.arguments import one_of
+from port._base.arguments import one_of
 from port.nn.operation import Array, Rng, filled
 
 

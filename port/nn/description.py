@@ -7,14 +7,12 @@ from typing import Any
 from port._base.errors import listing, whole_number
 from port._base.text import table_lines
 from port.nn.activations import Function
-from port.nn.callbacks import History
-from port.nn.convolution import Conv1D, Conv2D
-from port.nn.initializers import Uniform
-from port.nn.layers import L2, Activation, Dense, Dropout, Flatten, Layer, Skip, trainable_of
+from port.nn.convolution import Conv1D, Conv2D, MaxPooling1D, MaxPooling2D
+from port.nn.layers import L2, Activation, Dense, Dropout, Flatten, Layer, Skip, Uniform, trainable_of
 from port.nn.losses import BinaryCrossentropy, CategoricalCrossentropy, MeanSquaredError, SparseCategoricalCrossentropy
 from port.nn.operation import Shape
 from port.nn.optimizers import SGD, Adam
-from port.nn.pooling import MaxPooling1D, MaxPooling2D
+from port.nn.training import History
 
 # The only classes that a file can name. Their names and fields are part of the file format.
 _STORABLE = {

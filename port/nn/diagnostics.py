@@ -10,8 +10,8 @@ from port._base.errors import explaining_memory
 from port.nn.activations import Function, linear, relu, softmax
 from port.nn.layers import Layer, Skip
 from port.nn.model import Sequential
-from port.nn.objective import chunks
 from port.nn.operation import Array, run_forward
+from port.nn.training import chunks
 
 _FLAT = 0.04  # of the steepest slope: a sigmoid's output beyond 0.01 or 0.99
 _MOSTLY = 0.9

@@ -7,13 +7,13 @@ import numpy as np
 
 from port._base.errors import listing, require
 from port.nn.activations import probabilities
-from port.nn.callbacks import EarlyStopping
 from port.nn.examples import class_weights, sample_weights
 from port.nn.layers import L2, Dense, Dropout, Layer
 from port.nn.losses import BinaryCrossentropy, Loss, MeanSquaredError, SparseCategoricalCrossentropy
 from port.nn.model import Sequential
 from port.nn.operation import Array
 from port.nn.optimizers import Adam
+from port.nn.training import EarlyStopping
 
 if not TYPE_CHECKING:
     require("sklearn", "sklearn")

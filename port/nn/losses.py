@@ -5,8 +5,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from port._base.arguments import finite_array, one_of
 from port.nn.activations import Function, nnet_sigmoid, sigmoid, softmax
-from port.nn.arguments import finite_array, one_of
 from port.nn.operation import Array, Shape
 
 _TINY = 1e-7  # probabilities are kept this far from 0 and 1, as in Keras

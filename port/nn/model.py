@@ -1,4 +1,4 @@
-"""`Sequential`: a stack of layers that can be trained, used and saved."""
+"""`Sequential`: a stack of layers that can be trained, used and saved, or made from the course's network."""
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,18 +7,26 @@ from typing import Any
 import numpy as np
 
 from port._base import storage
+from port._base.arguments import finite_array, one_of
 from port._base.errors import explaining_memory, whole_number
 from port._base.files import StrPath
 from port.nn import description
-from port.nn.arguments import finite_array, one_of
-from port.nn.callbacks import EarlyStopping, History
 from port.nn.examples import as_rows, examples_of, hold_out, require_same_rows, with_class_weights
-from port.nn.layers import Input, Layer, Weighted, assign_weights, build_all, operations_of
+from port.nn.layers import Dense, Input, Layer, Weighted, assign_weights, build_all, operations_of
 from port.nn.losses import Loss, loss_of
-from port.nn.objective import METRICS, Examples, Objective, chunks
 from port.nn.operation import Array, Shape, run_forward
 from port.nn.optimizers import Optimizer, State, optimizer_of
-from port.nn.training import Augment, Trainer, notify_if_improving
+from port.nn.training import (
+    METRICS,
+    Augment,
+    EarlyStopping,
+    Examples,
+    History,
+    Objective,
+    Trainer,
+    chunks,
+    notify_if_improving,
+)
 
 KIND = "network"
 MAX_EPOCHS = 10_000_000
@@ -383,3 +391,39 @@ class Sequential:
         rows = as_rows("x", x)
         require_same_rows(rows, y)  # before a new model is built for the wrong shape
         return examples_of(self.inputs(rows), y, sample_weight, self._objective().loss, self.layers[-1].output_shape)
+
+
+def from_course(trained_model: Mapping[str, Any], *, seed: int | None = None) -> Sequential:
+    """Turn a model of the course into a general network, to carry on from.
+
+    It takes examples in rows, so `predict(x.T)` is `predict_nn(x, trained_model).T`.
+
+    Parameters
+    ----------
+    trained_model : dict
+        What `train_nn` returns, or what `read_rds` gives for a model that the course's R saved.
+    seed : int, optional
+        The seed for any further training.
+
+    Returns
+    -------
+    Sequential
+        Compiled with the course's loss.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import port
+    >>> x, y = port.default_inputs()
+    >>> model = port.train_nn(x, y, 10, 3, 0.9, seed=1, verbose=False)
+    >>> bool(np.allclose(port.nn.from_course(model).predict(x.T), port.predict_nn(x, model).T))
+    True
+    """
+    if not isinstance(trained_model, Mapping) or "updated_params" not in trained_model:
+        raise ValueError("from_course takes what train_nn or read_rds returns: a dictionary with updated_params.")
+    w1, b1, w2, b2 = (np.asarray(trained_model["updated_params"][key]) for key in ("w1", "b1", "w2", "b2"))
+    model = Sequential([Dense(len(w1), "sigmoid"), Dense(len(w2), "sigmoid")], seed=seed, dtype="float64")
+    model.build((None, w1.shape[1]))
+    model.set_weights([w1.T, b1.ravel(), w2.T, b2.ravel()])
+    model.compile(loss="binary_crossentropy")
+    return model

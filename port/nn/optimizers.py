@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from port.nn.arguments import number, one_of
+from port._base.arguments import number, one_of
 from port.nn.operation import Array
 
 # A dead unit's moments decay into the subnormal range, where arithmetic is many times slower. So they are cleared.

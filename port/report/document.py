@@ -1,13 +1,36 @@
-"""A report's content, apart from its form. The terminal shows its words and tables; a page adds its plots."""
+"""A report's content, and its forms: words and tables for a terminal, pictures, and one self-contained HTML page."""
 
+import base64
+import io
 import textwrap
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from port._base.errors import require
+from port._base.files import StrPath, check_output, write_whole
 from port._base.text import printable, table_lines
 
 _WIDTH = 110
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#666666"
+_FORMATS = ("png", "svg", "pdf")
+_STYLE = {
+    "text.parse_math": False,  # a $ in a column's name is a dollar sign
+    "text.usetex": False,
+    "svg.fonttype": "none",  # the browser sets the text, in any script
+    "svg.hashsalt": "nnport",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
 
 
 @dataclass(frozen=True)
@@ -75,3 +98,81 @@ def _lines(block: str | Verbatim | Grid, indent: str) -> list[str]:
     return textwrap.wrap(
         printable(block), _WIDTH, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False
     )
+
+
+def check_picture(path: StrPath, *others: StrPath | None) -> str:
+    """The format that `path` asks for, once it is known that it can be drawn and written."""
+    require("matplotlib", "report")
+    check_output(path, *others)
+    kind = Path(path).suffix.lower().removeprefix(".")
+    if kind not in _FORMATS:
+        raise ValueError(f"Cannot tell a picture format from the name {path}. End it in .png, .svg or .pdf.")
+    return kind
+
+
+def render(plot: Plot, kind: str) -> bytes:
+    matplotlib, figures = require("matplotlib", "report"), require("matplotlib.figure", "report")
+    style = _STYLE | {"axes.prop_cycle": matplotlib.cycler(color=[BLUE, ORANGE, GREEN, PINK, GREY])}
+    picture = io.BytesIO()
+    with matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
+        figure = figures.Figure(plot.size, layout="constrained")
+        plot.draw(figure.add_subplot())
+        blank = dict.fromkeys(["Creator", "Date", "Format", "Type"]) if kind == "svg" else None
+        figure.savefig(picture, format=kind, dpi=150, metadata=blank)
+    return picture.getvalue()
+
+
+def save(plot: Plot, path: StrPath) -> None:
+    picture = render(plot, check_picture(path))
+    with write_whole(path) as file:
+        file.write(picture)
+
+
+def thinned(count: int, most: int = 600) -> np.ndarray:
+    """Evenly spread positions among `count`, so that a picture's size does not grow with the data."""
+    return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+
+
+def peaks(values: np.ndarray, most: int = 600) -> tuple[np.ndarray, np.ndarray]:
+    """Iterations counted from 1, and the largest value from each up to the next."""
+    starts = thinned(len(values), most)
+    return starts + 1, np.maximum.reduceat(values, starts)
+
+
+def check_page(path: StrPath, *others: StrPath | None) -> None:
+    """Find out before the work whether its page can be written."""
+    require("jinja2", "report")
+    require("matplotlib", "report")
+    check_output(path, *others)
+
+
+def write_page(document: Document, path: StrPath) -> None:
+    """Write a report as one HTML file, with its plots inside it. This needs the `report` extra.
+
+    Parameters
+    ----------
+    document : Document
+        From `training_report`, `evaluation_report` or `comparison_report`.
+    path : str or path
+        The file is written whole or not at all.
+
+    Examples
+    --------
+    >>> import port
+    >>> trained = port.tabular.train(port.load_default(), "default", kind="linear")
+    >>> port.report.write_page(port.report.training_report(trained), "loans.html")
+    """
+    jinja2 = require("jinja2", "report")
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+    page = template.render(
+        document=document,
+        by_kind=lambda blocks: groupby(blocks, lambda block: type(block).__name__),
+        picture=_data_address,
+    )
+    with write_whole(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _data_address(plot: Plot) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(render(plot, "svg")).decode()

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from port._base.text import short
-from port.report.figures import BLUE, GREEN, GREY, thinned
+from port.report.document import BLUE, GREEN, GREY, thinned
 
 if TYPE_CHECKING:
     from port.evaluation.assessment import Evaluation
-    from port.evaluation.curves import LearningCurve
-    from port.evaluation.groups import Groups
+    from port.evaluation.mistakes import Groups
     from port.evaluation.selection import Standing
     from port.evaluation.thresholds import ThresholdCurve
+    from port.evaluation.trials import LearningCurve
     from port.tabular.training_record import Importance
 
 MOST_LINES = 15  # groups or columns, in one plot

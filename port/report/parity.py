@@ -14,9 +14,7 @@ from port.parity.course.mismatches import aligned
 from port.parity.course.reports import CheckedFile, FilesReport, Report
 from port.parity.course.results import Result
 from port.report.divergences import divergence_sections
-from port.report.document import Block, Document, Grid, Plot, Section
-from port.report.figures import BLUE, GREY, ORANGE, peaks, thinned
-from port.report.page import write_page
+from port.report.document import BLUE, GREY, ORANGE, Block, Document, Grid, Plot, Section, peaks, thinned, write_page
 from port.tabular.output_table import write_csv
 
 _TITLE = "Parity of Python with R"

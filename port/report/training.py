@@ -6,8 +6,7 @@ from port._base.errors import counted
 from port._base.files import StrPath
 from port._base.text import short
 from port.report import scores
-from port.report.document import Document, Section, Verbatim
-from port.report.figures import save
+from port.report.document import Document, Section, Verbatim, save
 from port.tabular.fitting import Trained
 from port.tabular.model import TableModel
 

@@ -3,8 +3,7 @@
 from port._base.files import StrPath
 from port.parity.scripts.report import HEADINGS, VerifyReport
 from port.report.divergences import divergence_sections
-from port.report.document import Document, Grid, Section
-from port.report.page import write_page
+from port.report.document import Document, Grid, Section, write_page
 
 
 def write_verify_page(report: VerifyReport, path: StrPath) -> None:

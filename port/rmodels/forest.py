@@ -7,11 +7,9 @@ import numpy as np
 
 from port._base.errors import counted, listing
 from port.rmodels.guards.stored import MOST_NUMBERS
-from port.tabular.interfaces import Predictor
-from port.tabular.model import TableModel
-from port.trees.conversion import join_trees
-from port.trees.ensemble import Ensemble
-from port.trees.leaves import SparseLeaves
+from port.tabular.model import Predictor, TableModel
+from port.trees.ensemble import Ensemble, SparseLeaves
+from port.trees.fitting import join_trees
 
 _MOST_LEVELS = 64  # a set of levels is the bits of one number
 

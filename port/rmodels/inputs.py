@@ -19,7 +19,7 @@ from port.r.formula.vectors import Levels, Vector, vector_of
 from port.r.rds import NULL, RObject, is_r_file, read_data_frame
 from port.r.rds.python_values import READ_AS_IN_R
 from port.rmodels.saved_terms import design_from
-from port.tabular.interfaces import Encoder, Values
+from port.tabular.model import Encoder, Values
 
 # What `pandas.read_csv` makes missing, though it is an ordinary level in R.
 _MISSING_TO_PANDAS = ("", "None", "NA", "N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "NaN", "nan")

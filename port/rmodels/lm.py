@@ -22,8 +22,7 @@ from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs, positions_of
 from port.rmodels.model import Response, RFit
 from port.rmodels.saved_terms import expression_of, response_expression
-from port.tabular.interfaces import Predictor
-from port.tabular.model import TableModel
+from port.tabular.model import Predictor, TableModel
 
 EPSILON = sys.float_info.epsilon  # R keeps a fitted probability or rate at least this far from its bounds
 

@@ -20,9 +20,8 @@ from port.rmodels.guards.digits import Doubt, levels_in
 from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs, columns_in
 from port.rmodels.saved_terms import response_expression
-from port.tabular.exact_target import ExactTarget
-from port.tabular.interfaces import Encoder, Predictor
-from port.tabular.model import TableModel
+from port.tabular.model import Encoder, Predictor, TableModel
+from port.tabular.target import ExactTarget
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from port.rmodels.forest import Nodes, RForest
 from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs
 from port.rmodels.model import Response, RFit
-from port.trees.leaves import SparseLeaves
+from port.trees.ensemble import SparseLeaves
 
 
 def parts(fit: RObject) -> RFit:

@@ -13,7 +13,7 @@ from port.rmodels.guards.stored import Stored, some_numbers
 from port.rmodels.inputs import RInputs
 from port.rmodels.model import Response, RFit
 from port.rmodels.saved_terms import expression_of
-from port.trees.leaves import SparseLeaves
+from port.trees.ensemble import SparseLeaves
 
 
 def parts(fit: RObject) -> RFit:

@@ -10,12 +10,11 @@ from port.r.rds import RObject
 from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs, positions_of
 from port.rmodels.model import Response, RFit
-from port.tabular.interfaces import Predictor
-from port.tabular.model import TableModel
+from port.tabular.model import Predictor, TableModel
 from port.trees.ensemble import Ensemble
 
 if TYPE_CHECKING:
-    from port.tabular.kinds.rules import Rule
+    from port.tabular.kinds.trees import Rule
 
 _METHODS = ("class", "anova", "poisson", "exp")
 _LEFT, _ABSENT, _RIGHT = 1, 2, 3  # in `csplit`, where each level goes
@@ -53,7 +52,7 @@ class RpartTree(Predictor):
             raise ValueError("its tree is not well formed")
 
     def rules(self, model: TableModel) -> "Rule":
-        from port.tabular.kinds.rules import Rule
+        from port.tabular.kinds.trees import Rule
 
         rules: dict[int, Rule] = {}
         for node in reversed(range(len(self.outputs))):

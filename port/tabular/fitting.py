@@ -9,7 +9,7 @@ from port.columns.table import TableLike
 from port.r.random import Seed, seed_number
 from port.tabular import keywords
 from port.tabular.keywords import Names
-from port.tabular.kinds.options import kind_and_settings
+from port.tabular.kinds.base import kind_and_settings
 from port.tabular.model import TableModel
 from port.tabular.scoring import Scored, best_guess, score
 from port.tabular.split_plan import SplitPlan

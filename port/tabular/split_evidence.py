@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from port.columns.typed import CATEGORY, DATE, NUMBER, TypedColumn, as_days, is_in_order
-from port.tabular.row_fingerprints import row_hashes
+from port.tabular.training_record import row_hashes
 
 # The rules of thumb, each with its reason.
 _LEAST_GROUPS = 5  # fewer are the levels of a category, which new rows will share
@@ -310,12 +310,14 @@ def _restates(other: TypedColumn, column: TypedColumn, members: np.ndarray) -> b
     return bool(np.square(ranks[first] - ranks[second]).mean() <= _SMOOTH * 2 * ranks.var())
 
 
-class Drift(NamedTuple):
+class TargetDrift(NamedTuple):
     column: TypedColumn
     share: float  # of the target's variance that lies between periods, beyond chance
 
 
-def drifting_column(columns: list[TypedColumn], truth: np.ndarray, classes: bool, groups: np.ndarray) -> Drift | None:
+def drifting_column(
+    columns: list[TypedColumn], truth: np.ndarray, classes: bool, groups: np.ndarray
+) -> TargetDrift | None:
     """The column of dates that the target moves with most: by itself, beside the other inputs, or within groups."""
     dates = [column for column in columns if _may_order_rows(column)]
     if not dates:
@@ -330,7 +332,7 @@ def drifting_column(columns: list[TypedColumn], truth: np.ndarray, classes: bool
         units = len(sample) if are_periods else min(groups.max() + 1, len(sample))
         for version, independent in ((targets, units), (left, units), (within, len(sample))):
             by_chance = 3 * (_PERIODS - 1) / independent  # chance gives a third of this on average, and seldom more
-            drifts.append(Drift(column, _share_between_periods(version, column.values[sample]) - by_chance))
+            drifts.append(TargetDrift(column, _share_between_periods(version, column.values[sample]) - by_chance))
     return max((drift for drift in drifts if drift.share > _DRIFT), key=lambda drift: drift.share, default=None)
 
 

@@ -7,24 +7,20 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from port._base import metrics
+from port._base.arguments import one_of
 from port.columns.table import Spelling, Table, TableLike, as_table, names_in
 from port.columns.typed import TypedColumn
-from port.nn.arguments import one_of
 from port.nn.examples import class_weights
 from port.r.splits import Splitter
 from port.tabular import importance, keywords
-from port.tabular.inputs.blueprint import Blueprint, learn_blueprint
-from port.tabular.inputs.column_types import TypedTable, type_table
-from port.tabular.inputs.target import Target, read_target
-from port.tabular.interfaces import Values
-from port.tabular.kinds.options import kind_and_settings
-from port.tabular.kinds.training_matrix import TrainingMatrix
-from port.tabular.model import TableModel, only
-from port.tabular.row_fingerprints import RowFingerprints
+from port.tabular.blueprint import Blueprint, TypedTable, learn_blueprint, type_table
+from port.tabular.kinds.base import TrainingMatrix, kind_and_settings
+from port.tabular.model import TableModel, Values, only
 from port.tabular.scoring import best_guess
 from port.tabular.split_evidence import sample_of
 from port.tabular.split_plan import AT_RANDOM, SplitPlan, plan_split
-from port.tabular.training_record import Training
+from port.tabular.target import Target, read_target
+from port.tabular.training_record import RowFingerprints, Training
 
 _SCORED_TRAINING_ROWS = 2_000
 _LEAST_GROUPS_TO_SAMPLE = 20

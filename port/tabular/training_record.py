@@ -3,12 +3,57 @@
 import math
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from port._base.errors import listing
 from port._base.metrics import Scores
 from port._base.text import short
-from port.tabular.row_fingerprints import RowFingerprints
+
+_KEPT = 128
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 MOST_LISTED = 100  # columns, in a terminal
+
+
+@dataclass(frozen=True)
+class RowFingerprints:
+    """A few hashes of the training rows: enough to notice those rows again, in any order, but too few to hold them."""
+
+    smallest: list[int]  # the rows with the smallest hashes are a random sample that any table can repeat
+    total: int
+    repetitive: bool  # most rows have twins, so new rows will have them too
+
+    @classmethod
+    def of(cls, values: list[np.ndarray], truth: np.ndarray) -> "RowFingerprints":
+        hashes = np.sort(_hashes(values, truth))
+        distinct = hashes[np.append(True, hashes[1:] != hashes[:-1])]
+        return cls(distinct[:_KEPT].tolist(), int(hashes.sum()), bool(len(distinct) < 0.9 * len(hashes)))
+
+    def share_seen(self, values: list[np.ndarray], truth: np.ndarray) -> float:
+        """An estimate of the share of these rows that were training rows."""
+        hashes = _hashes(values, truth)
+        if int(hashes.sum()) == self.total:
+            return 1.0
+        sample = hashes[hashes <= self.smallest[-1]] if len(self.smallest) == _KEPT else hashes
+        return 0.0 if self.repetitive or not len(sample) else float(np.isin(sample, self.smallest).mean())
+
+
+def _hashes(values: list[np.ndarray], truth: np.ndarray) -> np.ndarray:
+    """Of float32 values, so that a table saved with fewer digits hashes alike."""
+    return (row_hashes([*values, truth], np.float32) >> np.uint64(32)).astype(np.int64)
+
+
+def row_hashes(columns: list[np.ndarray], precision: type[np.floating] = np.float64) -> np.ndarray:
+    """64 bits for each row, which are equal where all its values are."""
+    mixed = np.zeros(len(columns[0]), np.uint64)
+    with np.errstate(over="ignore"):
+        for column in columns:
+            numbers = column.astype(precision) + precision(0)  # adding zero turns -0.0 into 0.0
+            numbers[np.isnan(numbers)] = np.inf
+            mixed ^= numbers.view(f"u{numbers.itemsize}")
+            mixed *= _MIXER
+            mixed ^= mixed >> np.uint64(29)
+    return mixed
 
 
 @dataclass(frozen=True)

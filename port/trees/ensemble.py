@@ -1,5 +1,6 @@
 """Any number of trees as flat arrays, and the one predictor that runs them."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -8,9 +9,7 @@ from itertools import chain
 import numpy as np
 
 from port._base.parallel import cores
-from port.trees.busy_nodes import BusyNodes
-from port.trees.leaves import SparseLeaves
-from port.trees.walking import Block, Nodes
+from port.trees.walking import Block, BusyNodes, WalkedNodes
 
 LARGEST = float(np.finfo(np.float32).max)
 _MANY_ROWS = 3_000  # from here on, threads and `BusyNodes` repay what they cost to set up
@@ -18,6 +17,62 @@ _SAMPLE_ROWS = 500
 _ROWS_AT_ONCE = 16_384
 _TREES_AT_ONCE = 50
 _DENSE_IS_QUICKER_UP_TO = 5  # outputs
+
+
+@dataclass(frozen=True, eq=False)
+class SparseLeaves:
+    """The entries of a (nodes, outputs) array that are not zero, node by node."""
+
+    counts: np.ndarray  # (nodes,) how many entries each node has
+    output: np.ndarray  # (entries,)
+    amount: np.ndarray  # (entries,)
+    outputs: int
+
+    @classmethod
+    def from_dense(cls, value: np.ndarray, is_leaf: np.ndarray | bool = True) -> "SparseLeaves":
+        node, output = np.divmod(np.flatnonzero((value != 0) & np.reshape(is_leaf, (-1, 1))), value.shape[1])
+        small = np.min_scalar_type(value.shape[1])
+        counts = np.bincount(node, minlength=len(value))
+        return cls(counts.astype(small), output.astype(small), value[node, output], value.shape[1])
+
+    @classmethod
+    def votes(cls, winner: np.ndarray, classes: int) -> "SparseLeaves":
+        """Each node gives one vote to its class in `winner`. That may be any number at a node that is no leaf."""
+        ones = np.ones(len(winner), np.uint8)
+        return cls(ones, winner.clip(0, classes - 1).astype(np.min_scalar_type(classes)), ones, classes)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["SparseLeaves"]) -> "SparseLeaves":
+        counts, output, amount = zip(*((part.counts, part.output, part.amount) for part in parts), strict=True)
+        return cls(np.concatenate(counts), np.concatenate(output), np.concatenate(amount), parts[0].outputs)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.counts), self.outputs
+
+    @cached_property
+    def _first_entry(self) -> np.ndarray:
+        return np.cumsum(self.counts, dtype=np.intp) - self.counts
+
+    def to_dense(self) -> np.ndarray:
+        value = np.zeros(self.shape)
+        value[np.repeat(np.arange(len(value)), self.counts), self.output] = self.amount
+        return value
+
+    def add_to(self, totals: np.ndarray, leaves: np.ndarray) -> None:
+        """Add the values of `leaves` (trees, rows) to the contiguous `totals` (rows, outputs)."""
+        entry, counts = self._first_entry.take(leaves.ravel()), self.counts.take(leaves.ravel())
+        cell = np.tile(np.arange(0, totals.size, self.outputs), len(leaves))
+        if (counts != 1).any():
+            ends = np.cumsum(counts, dtype=np.intp)
+            entry = np.repeat(entry - ends + counts, counts) + np.arange(ends[-1])
+            cell = np.repeat(cell, counts)
+        cell += self.output.take(entry)
+        np.add.at(totals.ravel(), cell, self.amount.take(entry).astype(np.float64, copy=False))
+
+    def is_well_formed(self) -> bool:
+        in_range = ((self.output >= 0) & (self.output < self.outputs)).all() and (self.counts >= 0).all()
+        return bool(in_range and self.output.shape == self.amount.shape == (self.counts.sum(),))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,10 +138,12 @@ class Ensemble:
         return self.value
 
     @cached_property
-    def _nodes(self) -> Nodes:
+    def _nodes(self) -> WalkedNodes:
         children, feature = np.ascontiguousarray(self.children, np.int32), np.asarray(self.feature, np.int32)
         is_split = children[:, 0] != np.arange(len(children))
-        return Nodes(children, is_split, feature, self.threshold, self.missing_right, self.level_set, self.level_sets)
+        return WalkedNodes(
+            children, is_split, feature, self.threshold, self.missing_right, self.level_set, self.level_sets
+        )
 
     def check(self, features: int) -> None:
         """Refuse an index that is out of range, or a child before its parent, which could make a walk endless."""

@@ -1,6 +1,7 @@
-"""Have the libraries grow trees."""
+"""Have the libraries grow trees, and turn those into an `Ensemble` that predicts the same."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,8 +11,7 @@ import numpy as np
 from port._base.errors import require
 from port._base.parallel import cores
 from port.r.splits import Splitter
-from port.trees.conversion import from_sklearn, from_xgboost, node_outcomes
-from port.trees.ensemble import LARGEST, Ensemble
+from port.trees.ensemble import LARGEST, Ensemble, SparseLeaves
 
 # A probability of exactly 0 makes one mistake infinitely costly, so these counts are spread evenly over the classes.
 _SMOOTHING_ROWS = 0.5  # in each leaf of a single tree
@@ -21,8 +21,86 @@ _GENTLE_BOOSTING_ROWS = range(50, 10_001)  # on so few rows, xgboost's defaults 
 _GENTLE_BOOSTING = {"eta": 0.1, "max_depth": 4, "subsample": 0.8, "colsample_bynode": 0.5}
 
 
+def join_trees(sizes: Sequence[int] | np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An `Ensemble`'s roots and children, from trees that each number their nodes from 0 and give a leaf -1."""
+    roots = (np.cumsum(sizes) - sizes).astype(np.int32)
+    children = np.column_stack([left, right]).astype(np.int32) + np.repeat(roots, sizes)[:, None]
+    leaves = np.flatnonzero(left < 0)
+    children[leaves] = leaves[:, None]
+    return roots, children
+
+
+def from_sklearn(estimators: Iterable[Any], seen: np.ndarray | None = None, classes: int = 0) -> Ensemble:
+    """The mean of fitted decision trees, which may have `seen` only some of the `classes`.
+
+    Of two classes, only the second is an output. No estimator is held on to, so they can be grown as they are needed.
+    """
+    nodes, values = [], []
+    for estimator in estimators:
+        tree = estimator.tree_
+        arrays = tree.children_left, tree.children_right, tree.feature, tree.threshold, tree.missing_go_to_left
+        nodes.append([array.copy() for array in arrays])
+        value = node_outcomes(tree, seen, classes)
+        if value.shape[1] > 2:
+            values.append(SparseLeaves.from_dense(value, tree.children_left < 0))
+        else:
+            values.append(value[:, -1:].copy())
+    left, right, feature, exact, missing_left = map(np.concatenate, zip(*nodes, strict=True))
+    roots, children = join_trees([value.shape[0] for value in values], left, right)
+    # Features are float32, so the largest float32 that is not above the threshold parts them in the same way.
+    threshold = np.minimum(exact, LARGEST).astype(np.float32)
+    threshold = np.where(threshold > exact, _float_before(threshold), threshold)
+    joined = SparseLeaves.concatenate(values) if isinstance(values[0], SparseLeaves) else np.concatenate(values)
+    start = np.zeros(joined.shape[1])
+    trees = Ensemble(roots, children, feature.clip(0).astype(np.int32), threshold, missing_left == 0, joined, start)
+    return trees.rescaled(1 / len(roots))
+
+
+def node_outcomes(tree: Any, seen: np.ndarray | None, classes: int) -> Any:
+    """For each node of scikit-learn's tree, the share of each of the classes, or the mean."""
+    if seen is None or len(seen) == classes:
+        return tree.value[:, 0]
+    shares = np.zeros((tree.node_count, classes))
+    shares[:, seen] = tree.value[:, 0]
+    return shares
+
+
+def from_xgboost(booster: Any, example: np.ndarray) -> Ensemble:
+    """`example` is one row of features, from which the model's starting value is found."""
+    learner = json.loads(booster.save_raw("json"))["learner"]
+    model = learner["gradient_booster"]["model"]
+
+    def joined(name: str, dtype: Any) -> np.ndarray:
+        return np.concatenate([np.array(tree[name], dtype) for tree in model["trees"]])
+
+    sizes = [len(tree["left_children"]) for tree in model["trees"]]
+    left, conditions = joined("left_children", np.int32), joined("split_conditions", np.float32)
+    is_leaf, outputs = left < 0, max(model["tree_info"]) + 1
+    # A leaf's condition is its value, and with several classes each tree serves one of them.
+    value: np.ndarray | SparseLeaves = np.where(is_leaf, conditions, 0)[:, None]
+    if outputs > 1:
+        output = np.repeat(model["tree_info"], sizes).astype(np.min_scalar_type(outputs))
+        value = SparseLeaves(is_leaf.astype(np.uint8), output[is_leaf], conditions[is_leaf], outputs)
+    trees = Ensemble(
+        *join_trees(sizes, left, joined("right_children", np.int32)),
+        feature=np.where(is_leaf, 0, joined("split_indices", np.int32)),
+        threshold=_float_before(conditions),  # xgboost goes left when a feature is strictly below the condition
+        missing_right=~joined("default_left", bool),
+        value=value,
+        start=np.zeros(outputs),
+        logits=not learner["objective"]["name"].startswith("reg:"),
+    )
+    # How the file states the starting value differs between versions and objectives; a prediction does not.
+    margin = np.ravel(booster.inplace_predict(example, predict_type="margin"))
+    return replace(trees, start=margin - trees.sums(example)[0])
+
+
+def _float_before(values: np.ndarray) -> np.ndarray:
+    return np.nextafter(values, np.float32(-np.inf))
+
+
 @dataclass(frozen=True, eq=False)
-class TrainingRows:
+class LabelledMatrix:
     x: np.ndarray  # float32, with NaN where a value is missing
     y: np.ndarray  # class numbers, or values
     weights: np.ndarray | None
@@ -61,7 +139,7 @@ class Splits:
     outcome: np.ndarray  # (nodes, classes) shares, or (nodes, 1) means
 
 
-def grow_tree(data: TrainingRows, *, max_depth: int, min_gain: float, min_leaf: int) -> tuple[Ensemble, Splits]:
+def grow_tree(data: LabelledMatrix, *, max_depth: int, min_gain: float, min_leaf: int) -> tuple[Ensemble, Splits]:
     """One tree, by information gain or variance reduction. It stops at purity, at a depth, or at a least gain."""
     library = require("sklearn.tree", "trees")
     options = {"max_depth": max_depth, "min_samples_leaf": min_leaf, "random_state": data.seed}
@@ -94,7 +172,7 @@ def _with_ties_going_left(trees: Ensemble) -> Ensemble:
     return replace(trees, threshold=np.minimum(threshold, LARGEST).astype(np.float32))
 
 
-def _node_means(data: TrainingRows, tree: Ensemble, leaves: np.ndarray) -> np.ndarray:
+def _node_means(data: LabelledMatrix, tree: Ensemble, leaves: np.ndarray) -> np.ndarray:
     """The mean at each node, from the target itself, since the library saw it rounded."""
     weights = np.ones(len(leaves)) if data.weights is None else data.weights
     totals = np.column_stack([np.bincount(leaves, part, len(tree.children)) for part in (weights * data.y, weights)])
@@ -105,7 +183,7 @@ def _node_means(data: TrainingRows, tree: Ensemble, leaves: np.ndarray) -> np.nd
 
 
 def grow_forest(
-    data: TrainingRows, *, trees: int, features: int | str | None, max_depth: int | None, min_leaf: int
+    data: LabelledMatrix, *, trees: int, features: int | str | None, max_depth: int | None, min_leaf: int
 ) -> Ensemble:
     """Trees on samples drawn with replacement, each split choosing among `features` of the features."""
     library = require("sklearn.ensemble", "trees")
@@ -132,7 +210,7 @@ def grow_forest(
 
 
 def grow_boosted(
-    data: TrainingRows, splitter: Splitter, *, trees: int | None, max_depth: int | None, learning_rate: float | None
+    data: LabelledMatrix, splitter: Splitter, *, trees: int | None, max_depth: int | None, learning_rate: float | None
 ) -> Ensemble:
     """XGBoost. On a small table it learns more gently, for a number of rounds found on a part of the rows."""
     xgboost = require("xgboost", "trees")

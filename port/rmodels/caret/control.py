@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from port._base.arguments import number as checked_number
 from port._base.errors import listing, whole_number
-from port.nn.arguments import number as checked_number
 from port.r.partition import create_data_partition, create_folds
 from port.r.random import MAX_SEED, Random
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from port._base.arguments import number
 from port._base.errors import listing, whole_number
-from port.nn.arguments import number
 
 PARAMETERS = {"nnet": ("size", "decay"), "multinom": ("decay",)}
 MAX_TUNE_LENGTH = 100

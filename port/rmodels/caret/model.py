@@ -13,7 +13,7 @@ from port.r.formula.syntax import frame_name
 from port.rmodels.caret.preprocess import PreProcess
 from port.rmodels.inputs import RInputs, positions_of
 from port.rmodels.model import Response, RFit
-from port.tabular.interfaces import Encoder, Values
+from port.tabular.model import Encoder, Values
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from port.rmodels.guards.prepared import needs_prepared_rows
 from port.rmodels.guards.reach import Reach
 from port.rmodels.guards.stored import MOST_ROWS
 from port.rmodels.inputs import RInputs, columns_in, vector_in
-from port.tabular.interfaces import Encoder, Values
+from port.tabular.model import Encoder, Values
 
 
 @dataclass(frozen=True, eq=False)

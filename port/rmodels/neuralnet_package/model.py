@@ -14,8 +14,7 @@ from port.nn.layers import Dense, operations_of
 from port.nn.model import Sequential
 from port.nn.operation import Operation, run_forward
 from port.r.formatting import format_numbers
-from port.tabular.interfaces import Predictor
-from port.tabular.model import TableModel
+from port.tabular.model import Predictor, TableModel
 
 ACTIVATIONS = {"logistic": "sigmoid", "tanh": "tanh"}  # neuralnet's names, and those of port.nn
 

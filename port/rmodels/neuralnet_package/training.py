@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from port._base.arguments import number, one_of
 from port._base.errors import counted, explaining_memory, listing, notify, whole_number
 from port._base.progress import progress
 from port.nn.activations import activation_of
-from port.nn.arguments import number, one_of
 from port.r.factor import in_order
 from port.r.formula.syntax import Call, Expression, frame_name
 from port.r.formula.terms import parse_formula

@@ -12,7 +12,7 @@ from port.r.formatting import format_number, format_numbers, matrix_lines, vecto
 from port.r.formula.syntax import deparse
 from port.rmodels.model import Response
 from port.rmodels.nnet_package.architecture import Architecture
-from port.tabular.interfaces import Predictor
+from port.tabular.model import Predictor
 
 if TYPE_CHECKING:
     from port.nn.model import Sequential

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from port._base.arguments import number
 from port._base.errors import whole_number
-from port.nn.arguments import number
 
 STEP_REDUCTION = 0.2
 SUFFICIENT_DECREASE = 1e-4  # of what the slope promises

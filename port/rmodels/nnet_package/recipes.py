@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from port._base.arguments import number
 from port._base.errors import whole_number
-from port.nn.arguments import number
 from port.r.random import Random
 from port.rmodels.nnet_package.architecture import Architecture
 from port.rmodels.nnet_package.fitting import Problem

@@ -1,4 +1,4 @@
-"""Checks on what a user passes to a network."""
+"""Checks on the choices, numbers and arrays that a user passes."""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The course's cost curve beside its corrected ones."""
+"""Costs as training goes on: the course's curve beside its corrected ones, and a network's losses by epoch."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,9 +8,9 @@ import numpy as np
 from port._base.course_settings import HIDDEN_NEURONS, ITERS, LEARNING_RATE, SEED
 from port._base.files import StrPath
 from port.course import train_nn
+from port.nn.training import History
 from port.r.random import Seed, seed_number
-from port.report.document import Plot
-from port.report.figures import check_picture, save, thinned
+from port.report.document import GREY, Plot, check_picture, save, thinned
 
 Corrections = tuple[bool, bool]  # of the derivative, and of the bias
 
@@ -75,3 +75,33 @@ def plot_variants(
         axes.legend()
 
     save(Plot("Cost curves", draw, (7, 4.2)), path)
+
+
+def plot_history(history: History, path: StrPath) -> None:
+    """Draw a network's training and validation loss, epoch by epoch.
+
+    Parameters
+    ----------
+    history : port.nn.History
+        What `Sequential.fit` returned.
+    path : str or Path
+        A .png, .svg or .pdf file to write.
+
+    Examples
+    --------
+    >>> from port import nn, report
+    >>> model = nn.Sequential([nn.Dense(1)], seed=0)
+    >>> model.compile(loss="mse")
+    >>> report.plot_history(model.fit([0, 1], [1, 3], epochs=5), "losses.svg")
+    """
+
+    def draw(axes: Any) -> None:
+        for key, name in (("loss", "training"), ("val_loss", "validation")):
+            if losses := history.history.get(key):
+                axes.plot(range(1, len(losses) + 1), losses, label=name)
+        if history.best_epoch:
+            axes.axvline(history.best_epoch, color=GREY, ls=":", label="best epoch")
+        axes.set(xlabel="epoch", ylabel="loss")
+        axes.legend()
+
+    save(Plot("Loss by epoch", draw, (6, 3.8)), path)

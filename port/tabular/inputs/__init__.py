@@ -1,1 +1,0 @@
-"""From a table's typed columns to a design matrix and a target."""
