@@ -96,7 +96,7 @@ def test_the_cell_and_both_values_are_reported(live_r, tmp_path):
     report = check(iters=10, r_file=r_file)
     first = report.runs[0].first_divergence
     assert (first.cell, first.r_value) == ((2, 5), 7) and abs(first.python_value) < 0.1
-    assert "backward_prop, dw1[2, 5], iteration 4" in str(report)
+    assert first.headline == "backward_prop: dw1 differs at [2, 5] in iteration 4. Seen on the asked run."
 
 
 @pytest.mark.parametrize(

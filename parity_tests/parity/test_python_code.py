@@ -247,7 +247,7 @@ def test_rs_own_draws_must_be_in_rs_cells(no_r, tmp_path):
 
 def test_train_nn_must_start_from_random_params(no_r, tmp_path):
     text = edited(PLAIN, ("params = random_params(", "params = draw(")) + "draw = random_params"
-    assert "must call random_params" in str(checked(tmp_path, text, **BUNDLED)).split("\n")[0]
+    assert "must call random_params" in checked(tmp_path, text, **BUNDLED).runs[0].divergences[0].hint
 
 
 def test_a_difference_only_with_several_outputs_is_a_notice_unless_the_run_has_several(live_r, tmp_path, default_xy):

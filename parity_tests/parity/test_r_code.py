@@ -89,9 +89,9 @@ def test_another_generator_chosen_inside_a_function_is_refused_with_its_line(liv
         check(iters=2, r_file=write(tmp_path / "a.R", text))
 
 
-def test_normal_starting_weights_are_explained_in_the_first_line(live_r, tmp_path):  # P15
+def test_normal_starting_weights_are_explained(live_r, tmp_path):  # P15
     report = check(iters=2, r_file=write(tmp_path / "a.R", edited(FUNCTIONS, ("runif(", "rnorm("))))
-    assert "rnorm" in str(report).split("\n")[0]
+    assert "rnorm" in report.runs[0].divergences[0].hint
     assert report.runs[0].divergences[0].expected.line.file == "port/course.py"
 
 

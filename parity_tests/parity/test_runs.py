@@ -128,5 +128,5 @@ def test_a_fault_in_the_port_is_caught(no_r, monkeypatch, fault):
     function, old, new = PLANTED[fault]
     monkeypatch.setattr(course, function, getattr(course, function))  # so that it is put back
     exec(edited(inspect.getsource(getattr(course, function)), (old, new)), vars(course))
-    with pytest.raises(AssertionError, match=f"First divergence: {function}"):
+    with pytest.raises(AssertionError, match=f"^{function}: "):
         assert_parity(iters=1000)

@@ -64,7 +64,7 @@ def test_the_parity_page_shows_the_first_divergence(no_r, nnport, tmp_path):
     mine = write(tmp_path / "mine.py", "from port.course import *\ndef get_cost(x, y, cache):\n    return 0.5\n")
     assert nnport("parity", "--iters", 1000, "--py-file", mine, "--html", tmp_path / "page.html")[0] == 1
     dom = in_browser(tmp_path / "page.html", tmp_path)
-    assert dom.index("FAILED") < dom.index("First divergence: get_cost") < dom.index("<img")
+    assert dom.index("FAILED") < dom.index("Where get_cost differs") < dom.index("<img")
     assert {"tolerance", "first divergence", "R, inputs moved one bit (so far)"} <= set(
         plot_texts(tmp_path / "page.html")
     )

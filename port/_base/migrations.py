@@ -116,7 +116,31 @@ def _course_recording_from_2(content: Content) -> Content:
         reference = {"limits": _OLDER_INPUTS_LIMITS} | run["structure"]
         parts = {"data": "data", "walk": "whole_walk", "sensitivity": "sensitivity"}
         run["structure"] = {new: reference.pop(old) for old, new in parts.items()} | {"reference": reference}
+        for holder in (reference, run["structure"]["whole_walk"]):
+            if holder and holder["departures"]:
+                holder["departures"] = list(map(_departure_from_2, holder["departures"]))
     return content
+
+
+def _departure_from_2(old: Content) -> Content:
+    """It had R's value and Python's, which were text where the shapes differed or a side failed."""
+
+    def side(language: str, value: float | str) -> Content:
+        number = None if isinstance(value, str) else value
+        return {"language": language, "line": None, "value": str(value), "number": number}
+
+    path = str(old["cell"]) if old["cell"] else ""
+    place = f" at {path}" if path else ""
+    when = f" in iteration {old['iteration']:,}" if old["iteration"] > 1 else ""
+    return {key: old[key] for key in ("function", "quantity", "cell", "iteration")} | {
+        "variable": old["quantity"],
+        "problem": old["remark"] if old["failed"] else f"{old['quantity']} differs{place}{when}.",
+        "yours": side("Python", old["python_value"]),
+        "expected": side("R", old["r_value"]),
+        "call": old["input"],
+        "path": path,
+        "reason": "error" if old["failed"] else "shape" if isinstance(old["r_value"], str) else "value",
+    }
 
 
 def _script_recording_from_2(content: Content) -> Content:

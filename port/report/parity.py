@@ -63,20 +63,22 @@ def write_parity_csv(report: Report | FilesReport, path: StrPath) -> None:
 
 
 def _one_file(report: Report) -> tuple[list[str], list[Section]]:
-    first = next((run for run in report.runs if not run.passed), report.runs[0])
+    first = report.leading_run
     sources = f"Python: {report.python_code}. R: {text.r_description(first)}. Data: {report.data}."
     sections = [*divergence_sections(first.divergences), *map(_run_section, report.runs)]
-    return [text.summary(report.runs), *report.causes, sources], sections
+    return [text.summary(report.runs), *text.advice(first), sources], sections
 
 
 def _several_files(report: FilesReport) -> tuple[list[str], list[Section]]:
     headings = ("file", "verdict", DIFFERS, NOT_CHECKED)
     sections = [Section("The files", [Grid(headings, list(map(_file_row, report.files)), labels=len(headings))])]
     for each in report.files:
-        divergences = next((run.divergences for run in each.runs if not run.passed), ())
-        blocks = [block for section in divergence_sections(divergences) for block in section.blocks]
-        if each.message:
-            sections.append(Section(each.file, [each.message, *blocks]))
+        if each.report is not None and not each.passed:
+            run = each.report.leading_run
+            blocks = [block for section in divergence_sections(run.divergences) for block in section.blocks]
+            sections.append(Section(each.file, [*blocks, *text.advice(run)]))
+        elif each.message:
+            sections.append(Section(each.file, [each.message]))
     return [report.summary], sections
 
 

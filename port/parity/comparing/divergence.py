@@ -38,7 +38,8 @@ class Side:
 
     language: str  # "R" or "Python"
     line: Line | None
-    value: str
+    value: str  # in words
+    number: float | None = None  # the value, where it is known as one number
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Divergence:
     hint: str | None = None
     call: str | None = None  # the input that showed it
     path: str = ""  # within the variable, as R would write it
+    reason: str = "value"  # a `Difference`'s; or "turns", of a loop; or "error", where a side gave nothing to compare
+    quantity: str | None = None  # the output of the function that differs, where it has several
+    cell: tuple[int, ...] | None = None  # of that output, counted from 1
+    iteration: int = 1  # of a training
 
     @property
     def r_line(self) -> int | None:
@@ -61,6 +66,14 @@ class Divergence:
     @property
     def py_line(self) -> int | None:
         return self._line_number("Python")
+
+    @property
+    def r_value(self) -> float | str:
+        return self._value("R")
+
+    @property
+    def python_value(self) -> float | str:
+        return self._value("Python")
 
     @property
     def headline(self) -> str:
@@ -94,6 +107,10 @@ class Divergence:
         lines = (side.line for side in (self.yours, self.expected) if side.language == language)
         line = next(lines, None)
         return line.number if line else None
+
+    def _value(self, language: str) -> float | str:
+        side = self.yours if self.yours.language == language else self.expected
+        return side.value if side.number is None else side.number
 
 
 def find_divergence(
@@ -287,6 +304,7 @@ def _at_variable(function: str, suspect: _Suspect, expected: Trace, yours: Trace
             problem,
             Side(yours.language, lines[1], turns[1]),
             Side(expected.language, lines[0], turns[0]),
+            reason="turns",
         )
     divergence = _divergence(function, name, suspect.difference, (expected, yours), lines)
     hint = _hint(suspect.expected.value, suspect.yours.value, expected, yours, suspect.expected, lines)
@@ -305,11 +323,12 @@ def _at_result(function: str, expected: Trace, yours: Trace, compare: Compare) -
         problem = "yours returns a value where an error is expected."
     else:
         problem = "the results differ."
-    sides = [
+    your_side, expected_side = (
         Side(trace.language, trace.last_line, trace.error or describe(comparable(trace.result)))
         for trace in (yours, expected)
-    ]
-    return Divergence(function, RESULT, problem, *sides)  # type: ignore[arg-type]
+    )
+    reason = "value" if yours.error is None and expected.error is None else "error"
+    return Divergence(function, RESULT, problem, your_side, expected_side, reason=reason)
 
 
 def _divergence(
@@ -325,6 +344,7 @@ def _divergence(
         Side(traces[1].language, lines[1], difference.yours),
         Side(traces[0].language, lines[0], difference.expected),
         path=difference.path,
+        reason=difference.reason,
     )
 
 

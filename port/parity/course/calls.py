@@ -49,26 +49,6 @@ class Failure:
 Answer = Matrices | Failure
 
 
-@dataclass(frozen=True)
-class Mismatch:
-    """An output on which the two sides differ by more than rounding can explain."""
-
-    function: str
-    quantity: str
-    iteration: int
-    cell: tuple[int, ...] | None  # counted from 1, as in R
-    r_value: float | str  # text where the shapes differ, or a side failed
-    python_value: float | str
-    remark: str = ""
-    input: str = ASKED_RUN
-    failed: bool = False  # a side gave nothing to compare, and the remark says why
-
-    @property
-    def place(self) -> str:
-        """The cell, as R would write it."""
-        return f"[{', '.join(map(str, self.cell))}]" if self.cell else ""
-
-
 class Run(NamedTuple):
     """A whole training, and the trained model's predictions for the training examples."""
 

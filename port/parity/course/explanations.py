@@ -1,69 +1,68 @@
-"""Turn a function's mismatch into a divergence: the first variable that parts, its line on each side, and a hint."""
+"""Follow a difference in an output back to the first variable that parts, with its line on each side and a hint."""
 
 from dataclasses import replace
 from typing import Any
 
 from port.parity.comparing.closeness import Standard
 from port.parity.comparing.differences import first_difference
-from port.parity.comparing.divergence import RESULT, Divergence, Side, find_divergence
+from port.parity.comparing.divergence import RESULT, Divergence, find_divergence
 from port.parity.comparing.hints import find_hint
 from port.parity.comparing.tracing import Assignment, Trace
 from port.parity.comparing.values import Items, comparable
 from port.parity.course import tolerances
-from port.parity.course.calls import Answer, Call, Failure, Mismatch
+from port.parity.course.calls import Answer, Call, Failure
 from port.parity.course.python_code import Port, Translation
 from port.parity.course.small_inputs import Probe
 from port.parity.course.variable_names import with_unset_variable, with_usual_names, with_your_name
 from port.parity.running.sources import Line
 
 
-def explain_on_probe(mismatch: Mismatch, probe: Probe, python: Port | Translation, answer: Answer) -> Divergence:
-    """Trace both sides on a small input that shows the mismatch. `answer` is Python's."""
+def explain_on_probe(found: Divergence, probe: Probe, python: Port | Translation, answer: Answer) -> Divergence:
+    """Trace both sides on a small input on which an output differs. `answer` is Python's."""
     assert probe.trace is not None
     python_trace = python.trace(probe.call)
-    divergence = _explain(mismatch, probe, python, python_trace, answer)
+    divergence = _explain(found, probe, python, python_trace, answer)
     if isinstance(python, Translation):
         return with_unset_variable(divergence, probe.trace, python_trace)
     return with_unset_variable(divergence, python_trace, replace(probe.trace, arguments=probe.call.arguments))
 
 
 def _explain(
-    mismatch: Mismatch, probe: Probe, python: Port | Translation, python_trace: Trace, answer: Answer
+    found: Divergence, probe: Probe, python: Port | Translation, python_trace: Trace, answer: Answer
 ) -> Divergence:
     assert probe.trace is not None
     r_trace = probe.trace
-    at_output = _at_output(mismatch, python, *(_line_of(mismatch, trace) for trace in (r_trace, python_trace)))
+    at_output = _with_lines(found, _line_of(found, r_trace), _line_of(found, python_trace))
     if r_trace.error or python_trace.error:
         traced = _first_variable_that_parts(probe, python, python_trace)
-        cause = "" if traced.variable == RESULT else f" {mismatch.remark}"
-        return replace(traced, problem=traced.problem + cause, call=mismatch.input)
-    if isinstance(python, Translation) and mismatch.quantity in probe.call.arguments:
-        return _at_output(mismatch, python, None, python.line_that_changes_arguments(probe.call))
-    if isinstance(probe.traced_answer, Failure) or isinstance(answer, Failure) or mismatch.failed:
+        cause = f" {found.problem}" if found.reason == "error" and traced.variable != RESULT else ""
+        return replace(traced, problem=traced.problem + cause, call=found.call)
+    if isinstance(python, Translation) and found.variable in probe.call.arguments:
+        return _with_lines(found, None, python.line_that_changes_arguments(probe.call))
+    if isinstance(probe.traced_answer, Failure) or isinstance(answer, Failure) or found.reason == "error":
         return at_output
 
-    values = [probe.traced_answer[mismatch.quantity], answer[mismatch.quantity]]
+    values = [probe.traced_answer[found.variable], answer[found.variable]]
     expected, yours = values if isinstance(python, Translation) else reversed(values)
     variables = {step.name: step.value for step in r_trace.assignments} | dict(python_trace.arguments)
     at_output = replace(at_output, hint=find_hint(expected, yours, variables))
-    draws_other_numbers = isinstance(python, Translation) and mismatch.function == "random_params"
-    if draws_other_numbers or _is_about_the_loop(mismatch):
+    draws_other_numbers = isinstance(python, Translation) and found.function == "random_params"
+    if draws_other_numbers or found.reason == "turns":
         return at_output
     traced = _first_variable_that_parts(probe, python, python_trace)
-    # The list that a function returns may differ harmlessly, in its form; the mismatch knows which entry counts.
-    if traced.variable == RESULT or (traced.path.startswith("$") and mismatch.function != "train_nn"):
+    # The list that a function returns may differ harmlessly, in its form; `found` knows which entry counts.
+    if traced.variable == RESULT or (traced.path.startswith("$") and found.function != "train_nn"):
         return at_output
-    return replace(traced, call=mismatch.input)
+    return replace(traced, call=found.call)
 
 
-def explain_without_trace(mismatch: Mismatch, probe: Probe | None, python: Port | Translation) -> Divergence:
-    """For a mismatch that no small input shows. One of them still tells which line sets the output."""
-    if mismatch.function == "train_nn":
-        return replace(_at_output(mismatch, python, None, None), hint=_hint_on_kinds(python))
+def explain_without_trace(found: Divergence, probe: Probe | None, python: Port | Translation) -> Divergence:
+    """For a difference that no small input shows. One of them still tells which line sets the output."""
+    if found.function == "train_nn":
+        return replace(found, hint=_hint_on_kinds(python))
     if probe is None or probe.trace is None:
-        return _at_output(mismatch, python, None, None)
-    traces = probe.trace, python.trace(probe.call)
-    return _at_output(mismatch, python, *(_line_of(mismatch, trace) for trace in traces))
+        return found
+    return _with_lines(found, _line_of(found, probe.trace), _line_of(found, python.trace(probe.call)))
 
 
 def without_advice_on_tolerance(divergence: Divergence) -> Divergence:
@@ -79,35 +78,19 @@ def _hint_on_kinds(python: Port | Translation) -> str | None:
     return f"Your random_params returns {kinds}, and train_nn starts from that. Return plain arrays, with np.array."
 
 
-def _at_output(mismatch: Mismatch, python: Port | Translation, r_line: Line | None, py_line: Line | None) -> Divergence:
-    """A user's Python is "yours" if there is one, and otherwise R is."""
-    sides = [
-        Side(language, line, str(value))
-        for language, line, value in (("R", r_line, mismatch.r_value), ("Python", py_line, mismatch.python_value))
-    ]
-    expected, yours = sides if isinstance(python, Translation) else reversed(sides)
-    problem = mismatch.remark
-    if not mismatch.failed:
-        place = f" at {mismatch.place}" if mismatch.place else ""
-        when = f" in iteration {mismatch.iteration:,}" if mismatch.iteration > 1 else ""
-        problem = f"{mismatch.quantity} differs{place}{when}. {mismatch.remark}".strip()
-    return Divergence(
-        mismatch.function, mismatch.quantity, problem, yours, expected, None, mismatch.input, mismatch.place
-    )
+def _with_lines(found: Divergence, r_line: Line | None, py_line: Line | None) -> Divergence:
+    lines = {"R": r_line, "Python": py_line}
+    yours, expected = (replace(side, line=lines[side.language]) for side in (found.yours, found.expected))
+    return replace(found, yours=yours, expected=expected)
 
 
-def _is_about_the_loop(mismatch: Mismatch) -> bool:
-    """Whether the two sides give a different number of costs."""
-    return mismatch.quantity == "cost_hist" and isinstance(mismatch.r_value, str)
-
-
-def _line_of(mismatch: Mismatch, trace: Trace) -> Line | None:
+def _line_of(found: Divergence, trace: Trace) -> Line | None:
     """The line that last sets a variable of the output's name, or else a list that holds it, or else returns."""
     last_first = list(reversed(trace.assignments))
-    candidates = [step for step in last_first if step.is_counter and _is_about_the_loop(mismatch)]
-    candidates += [step for step in last_first if step.name.lower() == mismatch.quantity]
-    holders = [step for step in last_first if mismatch.quantity in _entries(step.value)]
-    if holders and _is_returned(_entries(holders[0].value)[mismatch.quantity], trace.result):
+    candidates = [step for step in last_first if step.is_counter and found.reason == "turns"]
+    candidates += [step for step in last_first if step.name.lower() == found.variable]
+    holders = [step for step in last_first if found.variable in _entries(step.value)]
+    if holders and _is_returned(_entries(holders[0].value)[found.variable], trace.result):
         candidates.append(holders[0])
     return candidates[0].line if candidates else trace.last_line
 

@@ -9,7 +9,6 @@ from functools import partial
 from typing import NamedTuple
 
 from port.parity.comparing.divergence import Divergence
-from port.parity.course.calls import Mismatch
 from port.parity.course.python_code import Translation
 from port.parity.running.python_loader import UserCodeError
 from port.parity.running.sources import Line
@@ -66,11 +65,16 @@ def with_guard(divergence: Divergence, guard: Guard) -> Divergence:
     return replace(divergence, hint=hint, yours=replace(divergence.yours, line=guard.line))
 
 
-def with_hint_on_log_of_zero(divergence: Divergence, mismatch: Mismatch) -> Divergence:
+def with_hint_on_log_of_zero(divergence: Divergence, at_output: Divergence) -> Divergence:
     """Another formula for the cost may be a guard as a whole, with no part that could be taken out."""
-    values = [mismatch.r_value, mismatch.python_value]
-    expected, yours = values if divergence.yours.language == "Python" else reversed(values)
-    if mismatch.quantity != "cost" or isinstance(yours, str) or math.isnan(yours) or math.isfinite(float(expected)):
+    expected, yours = at_output.expected.number, at_output.yours.number
+    if (
+        at_output.quantity != "cost"
+        or expected is None
+        or yours is None
+        or math.isnan(yours)
+        or math.isfinite(expected)
+    ):
         return divergence
     hint = "The course takes the logarithm of 0 here. A guard against that is not its arithmetic: use its formula."
     return replace(divergence, hint=hint)

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from port._base.files import StrPath
+from port.parity.comparing.divergence import Divergence
 from port.parity.course import tolerances
-from port.parity.course.calls import ASKED_RUN, Answer, Call, Mismatch, Run, fits, training_values
+from port.parity.course.calls import ASKED_RUN, Answer, Call, Run, fits, training_values
 from port.parity.course.drift import Drift
 from port.parity.course.exact import sample_matrix
 from port.parity.course.python_code import Port
@@ -133,7 +134,7 @@ class Session:
         assert run is not None
         return Drift.between(run, nudged if nudged and nudged.costs.shape == run.costs.shape else run)
 
-    def _first_departures(self) -> list[Mismatch]:
+    def _first_departures(self) -> list[Divergence]:
         start = self._asked["random_params"]
         if not fits(start, self._values):
             return []

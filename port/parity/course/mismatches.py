@@ -1,15 +1,17 @@
 """Compare R's answer to a call with Python's."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
+from port.parity.comparing.divergence import Divergence, Side
 from port.parity.course import tolerances
-from port.parity.course.calls import Answer, Call, Failure, Mismatch
+from port.parity.course.calls import Answer, Call, Failure
 from port.parity.course.signatures import PARAMS, SIZES, Matrices
 
 
-def find_mismatch(call: Call, r: Answer, python: Answer, *, exact: bool) -> Mismatch | None:
+def find_mismatch(call: Call, r: Answer, python: Answer, *, exact: bool) -> Divergence | None:
     """The first output that differs by more than rounding can explain, or with `exact` by anything."""
     if call.function == "train_nn":
         relative, noise = (0, 0) if exact else (tolerances.SHORT_RUN, tolerances.COST_NOISE)
@@ -23,7 +25,7 @@ def find_mismatch(call: Call, r: Answer, python: Answer, *, exact: bool) -> Mism
 
 def training_mismatch(
     call: Call, r: Answer, python: Answer, *, relative: float, weights: float | None = None, cost_noise: float = 0
-) -> Mismatch | None:
+) -> Divergence | None:
     """Where two runs of train_nn first differ: in a cost, the number of costs, the final weights or the sizes.
 
     The tolerance `relative` is for the costs, and for the weights too unless `weights` gives an absolute one.
@@ -38,44 +40,73 @@ def training_mismatch(
     if differing.size:
         first = int(differing[0])
         values = float(r_costs[first]), float(python_costs[first])
-        return Mismatch("train_nn", "cost_hist", first + 1, None, *values, input=call.input)
+        return _at_output(call, "cost_hist", first + 1, "value", values)
     if len(r_costs) != len(python_costs):
         counts = f"{len(r_costs)} costs", f"{len(python_costs)} costs"
-        return Mismatch("train_nn", "cost_hist", shared + 1, None, *counts, input=call.input)
+        return _at_output(call, "cost_hist", shared + 1, "turns", counts)
     largest = max(float(np.abs(np.nan_to_num(r[key])).max(initial=0)) for key in PARAMS)
     bounds = dict.fromkeys(PARAMS, relative * largest if weights is None else weights)
     model = {key: r[key] for key in (*PARAMS, *SIZES) if key in r}
     return cell_mismatch(call, model, python, bounds, call.arguments["iters"])
 
 
-def failure_mismatch(call: Call, r: Answer, python: Answer) -> Mismatch:
+def failure_mismatch(call: Call, r: Answer, python: Answer) -> Divergence:
     """The mismatch of a call that at least one side could not answer."""
     failures = {side: answer for side, answer in (("R", r), ("Python", python)) if isinstance(answer, Failure)}
-    remark = " ".join(f"{side}'s {call.function} {failure.problem}." for side, failure in failures.items())
+    problem = " ".join(f"{side}'s {call.function} {failure.problem}." for side, failure in failures.items())
     first = next(iter(failures.values()))
     r_value, python_value = (failures[side].actual if side in failures else first.expected for side in ("R", "Python"))
-    return Mismatch(
-        call.function, first.quantity, call.iteration, None, r_value, python_value, remark, call.input, True
-    )
+    return replace(_at_output(call, first.quantity, call.iteration, "error", (r_value, python_value)), problem=problem)
 
 
 def cell_mismatch(
     call: Call, r: Matrices, python: Matrices, bounds: Mapping[str, float | np.ndarray], iteration: int
-) -> Mismatch | None:
+) -> Divergence | None:
     """The cell that differs most, in the first output that differs by more than its bound."""
     for key in (key for key in r if key in python):
         values = aligned(python[key], r[key])
         if values is None:
             shapes = f"shape {r[key].shape}", f"shape {python[key].shape}"
-            return Mismatch(call.function, key, iteration, None, *shapes, input=call.input)
+            return _at_output(call, key, iteration, "shape", shapes)
         distances = gaps(r[key], values)
         is_beyond = distances > bounds.get(key, 0)
         if is_beyond.any():
             index = np.unravel_index(np.where(is_beyond, distances, 0).argmax(), values.shape)
             cell = tuple(int(position) + 1 for position in index) if values.size > 1 else None
             numbers = float(r[key][index]), float(values[index])
-            return Mismatch(call.function, key, iteration, cell, *numbers, input=call.input)
+            return _at_output(call, key, iteration, "value", numbers, cell)
     return None
+
+
+def _at_output(
+    call: Call,
+    quantity: str,
+    iteration: int,
+    reason: str,
+    values: tuple[float | str, float | str],
+    cell: tuple[int, ...] | None = None,
+) -> Divergence:
+    """`values` are R's and Python's. Python is "yours", and no line is named, until the divergence is explained."""
+    r, python = (
+        Side(language, None, str(value), value if isinstance(value, float) else None)
+        for language, value in zip(("R", "Python"), values, strict=True)
+    )
+    path = f"[{', '.join(map(str, cell))}]" if cell else ""
+    place = f" at {path}" if path else " in shape" if reason == "shape" else ""
+    when = f" in iteration {iteration:,}" if iteration > 1 else ""
+    return Divergence(
+        call.function,
+        quantity,
+        f"{quantity} differs{place}{when}.",
+        yours=python,
+        expected=r,
+        call=call.input,
+        path=path,
+        reason=reason,
+        quantity=quantity,
+        cell=cell,
+        iteration=iteration,
+    )
 
 
 def largest_error(r: Matrices, python: Matrices) -> float:

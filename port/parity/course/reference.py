@@ -6,7 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from port.parity.course.calls import Answer, Mismatch
+from port.parity.comparing.divergence import Divergence
+from port.parity.course.calls import Answer
 from port.parity.course.drift import Drift
 from port.parity.course.settings import Settings
 from port.parity.course.small_inputs import Probe
@@ -33,7 +34,7 @@ class Reference:
     takes_corrections: bool
     sets_seed: bool
     asked: dict[str, Answer]  # of get_layer_size, random_params, train_nn and predict_nn, in the asked run
-    departures: list[Mismatch] | None  # from the port, in the first and the sampled steps, where that is known
+    departures: list[Divergence] | None  # from the port, in the first and the sampled steps, where that is known
     made_up: dict[str, np.ndarray]  # the x and y of `steps`
     steps: list[Step]  # from the parameters that the asked run has at the sampled iterations
     probes: list[list[Probe]]  # for each small input

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from textwrap import indent
 from typing import Any
 
 from port._base.errors import counted
@@ -54,9 +53,9 @@ class Report:
         return self.verdict == PASSED
 
     @property
-    def causes(self) -> list[str]:
-        """Why the first run that did not pass fell short."""
-        return next((text.causes(run) for run in self.runs if not run.passed), [])
+    def leading_run(self) -> Result:
+        """The first run that did not pass, or else the first."""
+        return next((run for run in self.runs if not run.passed), self.runs[0])
 
     def to_dict(self) -> dict[str, Any]:
         """What `nnport parity --json` prints."""
@@ -66,14 +65,17 @@ class Report:
         return self.passed
 
     def __repr__(self) -> str:
-        lines = [*self.causes, ""] if self.causes else []
+        lines = [] if self.passed else [*_shortfall(self.leading_run), ""]
         lines += [f"Python: {self.python_code}", f"Data:   {self.data}"]
         provenance = None
         for run in self.runs:
             if run.provenance != provenance:
                 lines.append(f"R:      {text.r_description(run)}")
             provenance = run.provenance
-            lines += ["", str(run.settings).capitalize(), *_run_lines(run)]
+            lines += ["", str(run.settings).capitalize()]
+            if run is not self.leading_run:
+                lines += _indented(_shortfall(run))
+            lines += _run_lines(run)
         return "\n".join(map(printable, [*lines, "", text.summary(self.runs)]))
 
 
@@ -119,7 +121,7 @@ class CheckedFile:
         """The error, or why the file failed, or else any notice."""
         if self.report is None:
             return self.error or ""
-        return " ".join(self.report.causes or self.runs[0].notices)
+        return " ".join(text.causes(self.report.leading_run) or self.runs[0].notices)
 
     def to_dict(self) -> dict[str, Any]:
         outcome = {"error": self.error} if self.report is None else self.report.to_dict()
@@ -175,25 +177,29 @@ class FilesReport:
         lines = []
         for checked in self.files:
             lines.append(f"{checked.file}: {checked.label}")
-            if checked.message:
+            if checked.report is not None and not checked.passed:
+                run = checked.report.leading_run
+                lines += _indented(_shortfall(run))
+                if run.verdicts.reasons:
+                    lines.append(f"  Not checked: {', '.join(run.verdicts.reasons)}.")
+            elif checked.message:
                 lines.append(f"  {checked.message}")
-            failed = next((run for run in checked.runs if not run.passed), None)
-            if failed is not None:
-                lines += _divergence_lines(failed)
-                if failed.verdicts.reasons:
-                    lines.append(f"  Not checked: {', '.join(failed.verdicts.reasons)}.")
         lines += dict.fromkeys(run.limits for checked in self.files for run in checked.runs if run.limits)
         return "\n".join(map(printable, [*lines, "", self.summary]))
 
 
 def _run_lines(run: Result) -> list[str]:
-    lines = [*_divergence_lines(run), ""] if run.divergences else []
-    lines += table_lines(text.function_cells(run), left=(0, 1), indent="  ")
+    lines = table_lines(text.function_cells(run), left=(0, 1), indent="  ")
     # Whole runs that agree say little of a file that fails for another reason.
     if run.passed or not all(row.within for row in run.rows):
         lines += ["", *table_lines([text.ERROR_HEADINGS, *text.error_cells(run)], left=(0, 3), indent="  ")]
     return lines + [f"  {sentence}" for sentence in text.remarks(run)]
 
 
-def _divergence_lines(run: Result) -> list[str]:
-    return [line for divergence in run.divergences for line in indent(str(divergence), "  ").split("\n")]
+def _shortfall(run: Result) -> list[str]:
+    """Why a run did not pass."""
+    return [line for divergence in run.divergences for line in str(divergence).split("\n")] + text.advice(run)
+
+
+def _indented(lines: list[str]) -> list[str]:
+    return [f"  {line}" for line in lines]

@@ -6,12 +6,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from port.parity.comparing.divergence import DIFFERS, NOT_CHECKED, Divergence
-from port.parity.course.calls import Mismatch, Run
+from port.parity.course.calls import Run
 from port.parity.course.drift import Drift, Row
 from port.parity.course.reference import Provenance
 from port.parity.course.settings import Settings
 from port.parity.course.signatures import SIGMOID
 from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
+
+_FIRST_DIVERGENCE_KEYS = ("function", "quantity", "iteration", "cell", "r_value", "python_value", "call")
 
 
 def worst(verdicts: Iterable[str]) -> str:
@@ -25,7 +27,7 @@ class Verdicts:
 
     functions: dict[str, str]  # "agrees", "differs" or "not checked"
     reasons: dict[str, str]  # for those that are not checked
-    first_divergence: Mismatch | None  # of the innermost function that differs
+    first_divergence: Divergence | None  # of the innermost function that differs, at the output where it showed
     divergences: tuple[Divergence, ...]  # one for each function that differs, innermost first
     matching: Settings | None  # other corrections, with which backward_prop does agree
     only_with_several_outputs: tuple[str, ...]  # functions that differ only then, where the asked run has one
@@ -82,7 +84,7 @@ class Result:
         return self.verdicts.divergences
 
     @property
-    def first_divergence(self) -> Mismatch | None:
+    def first_divergence(self) -> Divergence | None:
         return self.verdicts.first_divergence
 
     @property
@@ -107,7 +109,7 @@ class Result:
         return self.drift.predictions if self.drift else math.nan
 
     def to_dict(self) -> dict[str, Any]:
-        matching = self.verdicts.matching
+        matching, first = self.verdicts.matching, self.first_divergence
         return {
             "seed": self.seed,
             "passed": self.passed,
@@ -118,7 +120,7 @@ class Result:
             "largest_errors": self.verdicts.largest_errors,
             "not_checked": self.verdicts.reasons,
             "divergences": [divergence.to_dict() for divergence in self.divergences],
-            "first_divergence": asdict(self.first_divergence) if self.first_divergence else None,
+            "first_divergence": {key: getattr(first, key) for key in _FIRST_DIVERGENCE_KEYS} if first else None,
             "limits": self.limits,
             "notices": list(self.notices),
             "max_cost_error": self.max_cost_error,

@@ -10,8 +10,9 @@ from itertools import chain
 
 import numpy as np
 
+from port.parity.comparing.divergence import Divergence
 from port.parity.course import tolerances
-from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure, Mismatch, Run, fits, training_values
+from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure, Run, fits, training_values
 from port.parity.course.definitions import needs_its_authors_machine
 from port.parity.course.drift import Drift, Row, error_rows
 from port.parity.course.mismatches import cell_mismatch, failure_mismatch, training_mismatch
@@ -237,10 +238,10 @@ class Examination:
     def _r_steps_depart(self) -> bool:
         return bool(first_departures(self._reference.steps, self._port, self._values | self._reference.made_up))
 
-    def _departures(self, steps: Iterable[Step]) -> list[Mismatch]:
+    def _departures(self, steps: Iterable[Step]) -> list[Divergence]:
         return first_departures(steps, self._port, self._values) if self._translation else []
 
-    def _weigh_departures(self, r: list[Mismatch], python: list[Mismatch]) -> None:
+    def _weigh_departures(self, r: list[Divergence], python: list[Divergence]) -> None:
         self._both_depart |= bool(r and python)
         if not self._both_depart:
             self._judge.add(*r, *python)
@@ -250,7 +251,7 @@ class Examination:
         mismatch = training_mismatch(self._training, r, python, relative=tolerances.OWN_LOOP)
         if mismatch:
             remark = f"{language}'s train_nn does not give what its own functions give, step by step."
-            self._judge.add(replace(mismatch, remark=remark))
+            self._judge.add(replace(mismatch, hint=remark))
 
     def _follow(self, start: Matrices, r_path: np.ndarray | None) -> None:
         """For a network other than the course's: a step from each point of R's path must lead to the next point."""
@@ -266,9 +267,7 @@ class Examination:
                 return
             mismatch = cell_mismatch(self._training, params, step.updated, bounds, iteration)
             if mismatch:
-                self._judge.add(
-                    replace(mismatch, remark="One step from R's weights does not lead to R's next weights.")
-                )
+                self._judge.add(replace(mismatch, hint="One step from R's weights does not lead to R's next weights."))
                 return
 
     def _training_drift(self) -> Drift:
@@ -292,5 +291,5 @@ class Examination:
             mismatch = cell_mismatch(self._prediction(), r, python, {}, self._settings.iters)
         if mismatch and self._sensitivity and not self._judge.has_training_mismatch():
             remark = "The single steps agree, but the whole runs do not, and R's own sensitivity does not explain it."
-            mismatch = replace(mismatch, remark=remark)
+            mismatch = replace(mismatch, hint=remark)
         self._judge.add(mismatch)

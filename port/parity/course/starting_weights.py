@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from port import course
+from port.parity.comparing.divergence import Divergence
 from port.parity.course import tolerances
-from port.parity.course.calls import Answer, Call, Failure, Mismatch
+from port.parity.course.calls import Answer, Call, Failure
 from port.parity.course.mismatches import cell_mismatch, failure_mismatch
 from port.parity.course.side import Side
 from port.parity.course.signatures import PARAMS, Matrices
@@ -18,7 +19,7 @@ _WIDE_LAYER = 4000  # hidden neurons: enough draws to show a scale that is 1% of
 _WEIGHTS = ("w1", "w2")
 
 
-def drawn_mismatch(call: Call, r: Answer, python: Answer) -> Mismatch | None:
+def drawn_mismatch(call: Call, r: Answer, python: Answer) -> Divergence | None:
     """The shapes and the biases must be R's, and the weights must be drawn as the course draws them."""
     if isinstance(r, Failure) or isinstance(python, Failure):
         return failure_mismatch(call, r, python)
@@ -27,14 +28,14 @@ def drawn_mismatch(call: Call, r: Answer, python: Answer) -> Mismatch | None:
     return mismatch or distribution_mismatch(call, judge_draws(r), judge_draws(python))
 
 
-def with_r_distribution(mismatch: Mismatch, r_draws: Answer) -> Mismatch:
+def with_r_distribution(mismatch: Divergence, r_draws: Answer) -> Divergence:
     """Add the cause to a mismatch of random_params, if R does not draw as the course does."""
-    if mismatch.failed or not isinstance(r_draws, Failure):
+    if mismatch.reason == "error" or not isinstance(r_draws, Failure):
         return mismatch
-    return replace(mismatch, remark=f"R's random_params {r_draws.problem}.")
+    return replace(mismatch, hint=f"R's random_params {r_draws.problem}.")
 
 
-def distribution_mismatch(call: Call, r: Answer, python: Answer) -> Mismatch | None:
+def distribution_mismatch(call: Call, r: Answer, python: Answer) -> Divergence | None:
     if isinstance(r, Failure) or isinstance(python, Failure):
         return failure_mismatch(call, r, python)
     return None

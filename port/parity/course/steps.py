@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure, Mismatch
+from port.parity.comparing.divergence import Divergence
+from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure
 from port.parity.course.mismatches import find_mismatch
 from port.parity.course.side import Side
 from port.parity.course.signatures import PARAMS, Matrices
@@ -48,7 +49,7 @@ class Step(NamedTuple):
 class Walk:
     """What came of taking one side through all the iterations, in a loop known to be right."""
 
-    departures: list[Mismatch]  # from the port, at the first step that has any
+    departures: list[Divergence]  # from the port, at the first step that has any
     trained: Matrices | None  # what train_nn should return, unless a step failed
     path: np.ndarray | None = None  # a row of all the parameters for each iteration, if the side departs
 
@@ -73,7 +74,7 @@ def take_steps(side: Side, values: dict[str, Any], params: Matrices, iterations:
         params = known["updated"]
 
 
-def step_mismatches(step: Step, other: Side, values: dict[str, Any], input: str = ASKED_RUN) -> list[Mismatch]:
+def step_mismatches(step: Step, other: Side, values: dict[str, Any], input: str = ASKED_RUN) -> list[Divergence]:
     """Give `other` the arguments that each function had in the step, and compare the answers."""
     mismatches = []
     for call, answer in step.calls(values, input):
@@ -82,19 +83,19 @@ def step_mismatches(step: Step, other: Side, values: dict[str, Any], input: str 
         mismatch = find_mismatch(call, r, python, exact=other.settings.exact)
         if mismatch:
             mismatches.append(mismatch)
-            if isinstance(mismatch.r_value, str):  # a failure or a wrong shape, which the later calls cannot take
+            if mismatch.reason != "value":  # a failure or a wrong shape, which the later calls cannot take
                 break
     return mismatches
 
 
-def first_departures(steps: Iterable[Step], port: Side, values: dict[str, Any]) -> list[Mismatch]:
+def first_departures(steps: Iterable[Step], port: Side, values: dict[str, Any]) -> list[Divergence]:
     """The mismatches of the first step that differs from the port's. The port stands for the other side."""
     return next(filter(None, (step_mismatches(step, port, values) for step in steps)), [])
 
 
 def walk(steps: Iterable[Step], port: Side, values: dict[str, Any]) -> Walk:
     """Compare every step with the port, and put together what train_nn should return."""
-    mismatches: list[Mismatch] = []
+    mismatches: list[Divergence] = []
     costs, path = [], []
     for step in steps:
         mismatches = mismatches or step_mismatches(step, port, values)

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from port._base.errors import counted
 from port.parity.comparing.divergence import AGREES, NOT_CHECKED
-from port.parity.course.calls import ASKED_RUN, Mismatch
 from port.parity.course.results import Result
-from port.parity.verdicts import FAILED
+from port.parity.verdicts import FAILED, INCOMPLETE
 
 ERROR_HEADINGS = ("quantity", "largest error", "tolerance", "verdict")
 
@@ -27,18 +26,24 @@ def summary(runs: Sequence[Result]) -> str:
 
 
 def causes(run: Result) -> list[str]:
-    """Why a run did not pass, in a sentence or two."""
-    if run.passed:
-        return []
-    if run.first_divergence is None:
+    """Why a run did not pass, for a cell of a table."""
+    if not run.divergences:
+        return advice(run)
+    first = run.divergences[0]
+    values = f"R gives {first.r_value} and Python {first.python_value}."
+    return [first.headline, values, *filter(None, [first.hint]), *advice(run)]
+
+
+def advice(run: Result) -> list[str]:
+    """What a run's divergences leave unsaid of why it did not pass."""
+    if run.verdict == INCOMPLETE:
         function = run.unchecked[0]
         return [f"{function} was not checked: {run.verdicts.reasons[function]}."]
-    sentences = [_first_divergence(run.first_divergence)]
     matching = run.verdicts.matching
-    if matching:
-        advice = f"with {matching.flags}" if matching.flags else f"without {run.settings.flags}"
-        sentences.append(f"The gradients match {advice}: run the check again that way.")
-    return sentences
+    if matching is None:
+        return []
+    flags = f"with {matching.flags}" if matching.flags else f"without {run.settings.flags}"
+    return [f"The gradients match {flags}: run the check again that way."]
 
 
 def remarks(run: Result) -> list[str]:
@@ -88,13 +93,3 @@ def _error(error: float) -> str:
     if isinstance(error, int):
         return f"{error:,}"
     return f"{error:.1e}" if error else "0"
-
-
-def _first_divergence(mismatch: Mismatch) -> str:
-    where = f"iteration {mismatch.iteration:,}" if mismatch.input == ASKED_RUN else f"on {mismatch.input}"
-    if mismatch.failed:
-        return f"First divergence: {mismatch.function}, {where}. {mismatch.remark}"
-    return (
-        f"First divergence: {mismatch.function}, {mismatch.quantity}{mismatch.place}, {where}. "
-        f"R gives {mismatch.r_value} and Python {mismatch.python_value}. {mismatch.remark}"
-    ).strip()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import product
 
 from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
-from port.parity.course.calls import Answer, Call, Failure, Mismatch
+from port.parity.course.calls import Answer, Call, Failure
 from port.parity.course.explanations import explain_on_probe, explain_without_trace, without_advice_on_tolerance
 from port.parity.course.guards import find_guard, guard_in_r, with_guard, with_hint_on_log_of_zero
 from port.parity.course.mismatches import find_mismatch, largest_error
@@ -28,11 +28,11 @@ class Judge:
         self._reference, self._python = reference, python
         self._counted = [probes for probes in reference.probes if several_outputs or not probes[0].several_outputs]
         self._several_outputs = several_outputs
-        self._first: dict[str, Mismatch] = {}  # of each function
+        self._first: dict[str, Divergence] = {}  # of each function
         self._only_with_several: set[str] = set()
         self._largest_errors: dict[str, float] = {}
 
-    def add(self, *mismatches: Mismatch | None) -> None:
+    def add(self, *mismatches: Divergence | None) -> None:
         for mismatch in filter(None, mismatches):
             self._first.setdefault(mismatch.function, mismatch)
 
@@ -61,8 +61,10 @@ class Judge:
                 functions[function], reasons[function] = NOT_CHECKED, reason
             elif function in self._first:
                 functions[function] = DIFFERS
-                mismatches.append(self._with_remark(self._first[function]))
-                divergences.append(without_advice_on_tolerance(self._explained(mismatches[-1])))
+                found = self._with_likely_cause(self._facing_the_user(self._first[function]))
+                explained = without_advice_on_tolerance(self._explained(found))
+                mismatches.append(found)
+                divergences.append(replace(explained, hint=found.hint or explained.hint))
             else:
                 functions[function] = AGREES
         matching = self._matching_flags() if functions["backward_prop"] == DIFFERS else None
@@ -71,7 +73,7 @@ class Judge:
         with_several = self._causes_with_several(functions)
         return Verdicts(functions, reasons, first, tuple(divergences), matching, with_several, errors)
 
-    def _mismatch(self, call: Call, r: Answer, python: Answer) -> Mismatch | None:
+    def _mismatch(self, call: Call, r: Answer, python: Answer) -> Divergence | None:
         if call.function == "random_params" and isinstance(self._python, Translation):
             return drawn_mismatch(call, r, python)
         mismatch = find_mismatch(call, r, python, exact=self._reference.settings.exact)
@@ -123,7 +125,7 @@ class Judge:
                 if self._mismatch(probe.call, probe.traced_answer, isolated):
                     yield probe, isolated, direct
 
-    def _explained(self, mismatch: Mismatch) -> Divergence:
+    def _explained(self, mismatch: Divergence) -> Divergence:
         """On the first small input that shows it; but a guard on the last, which is the most extreme."""
         function, python = mismatch.function, self._python
         first = next(self._divergences(function), None)
@@ -134,23 +136,30 @@ class Judge:
             guard = find_guard(python, lambda: any(self._failing_probes(function)))
             return with_guard([first, *self._divergences(function)][-1], guard) if guard else first
         *_, last = first, *self._divergences(function)
-        guard = None if mismatch.failed else guard_in_r(last)
+        guard = None if mismatch.reason == "error" else guard_in_r(last)
         return with_guard(last, guard) if guard else first
 
     def _divergences(self, function: str) -> Iterator[Divergence]:
         for probe, answer, _ in self._failing_probes(function):
             shown = self._mismatch(probe.call, probe.traced_answer, answer)
             assert shown is not None
+            shown = self._facing_the_user(shown)
             yield with_hint_on_log_of_zero(explain_on_probe(shown, probe, self._python, answer), shown)
 
-    def _with_remark(self, mismatch: Mismatch) -> Mismatch:
-        if mismatch.remark or mismatch.iteration > 1 or mismatch.function not in ("random_params", "train_nn"):
+    def _facing_the_user(self, found: Divergence) -> Divergence:
+        """A user's Python is "yours" if there is one, and otherwise R is."""
+        if isinstance(self._python, Translation):
+            return found
+        return replace(found, yours=found.expected, expected=found.yours)
+
+    def _with_likely_cause(self, mismatch: Divergence) -> Divergence:
+        if mismatch.hint or mismatch.iteration > 1 or mismatch.function not in ("random_params", "train_nn"):
             return mismatch
         if isinstance(self._python, Translation) and self._python.skips_random_params:
-            return replace(mismatch, remark="train_nn must call random_params, so that it can start from R's weights.")
+            return replace(mismatch, hint="train_nn must call random_params, so that it can start from R's weights.")
         if self._reference.sets_seed:
             remark = "The R code calls set.seed inside its functions. Pass the same number as --seed, or remove that."
-            return replace(mismatch, remark=remark)
+            return replace(mismatch, hint=remark)
         return mismatch
 
     def _causes_with_several(self, functions: dict[str, str]) -> tuple[str, ...]:
