@@ -14,8 +14,8 @@ from port._base.files import StrPath, expanded
 from port._base.migrations import Content
 from port.r import rds
 from port.r.rds import RObject
+from port.r.rds.conversion import MAX_LIST_DEPTH
 from port.r.rds.objects import ListOfDoubles
-from port.r.rds.python_values import MAX_LIST_DEPTH
 from port.rmodels import saved_fits
 
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ import pandas as pd
 
 from port._base.errors import notify
 from port.columns.levels import distinct_cells, missing_keys
-from port.columns.names import fold
-from port.columns.table import Column
+from port.columns.table import Column, fold
 
 _FIRST_SHORT_YEAR = "36"
 _TIME = r"((?:t| |, )\d{1,2}:\d\d[\d:.]* ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?)?"

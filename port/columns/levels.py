@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from port.columns import thresholds
-from port.columns.names import fold, tidy
-from port.columns.table import Column
+from port.columns.table import Column, fold, tidy
 from port.r.factor import Factor, as_vector, distinct
 
 MISSING = frozenset({"", "na", "n/a", "n.a.", "#n/a", "?", "nan", "null", "<na>"})

@@ -10,8 +10,7 @@ import pandas as pd
 from port._base.errors import listing, notify
 from port.columns import thresholds, units
 from port.columns.levels import distinct_cells, level_key, missing_keys, rows_of_each
-from port.columns.names import fold, tidy
-from port.columns.table import Column
+from port.columns.table import Column, fold, tidy
 from port.columns.units import BARE, CLOCK, PERCENT
 from port.delimited.layout import surely_marked_by
 

@@ -16,13 +16,13 @@ from port._base.errors import listing
 from port._base.metrics import Counts
 from port.columns import units
 from port.columns.dates import dates_of, holds_dates
-from port.columns.identifiers import holds_codes
 from port.columns.levels import levels_of
 from port.columns.numbers import is_numeric, may_hold_numbers, parse_numbers
 from port.columns.table import Column, TableLike, as_table
+from port.columns.typed import holds_codes
 from port.evaluation.arrays import same_rows, yes_or_no
 from port.r.factor import Factor, as_vector, reordered
-from port.r.partition import rows_by_code
+from port.r.splits import rows_by_code
 from port.tabular.scoring import Estimate, error_estimates, rate_estimate
 
 _NUMBERS_AS_LEVELS = 12  # distinct values

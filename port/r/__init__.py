@@ -10,10 +10,10 @@ if TYPE_CHECKING:
     from port.r.dummies import dummy_cols as dummy_cols
     from port.r.factor import to_factor as to_factor
     from port.r.formula.frame import model_matrix as model_matrix
-    from port.r.partition import create_data_partition as create_data_partition
-    from port.r.partition import create_folds as create_folds
     from port.r.random import Random as Random
     from port.r.read import read_csv as read_csv
+    from port.r.splits import create_data_partition as create_data_partition
+    from port.r.splits import create_folds as create_folds
     from port.r.standardize import scale as scale
     from port.r.standardize import scaling as scaling
 
@@ -27,5 +27,5 @@ __all__, __getattr__, __dir__ = lazy_names(
     formula=["model_matrix"],
     standardize=["scale", "scaling"],
     confusion=["confusion_matrix", "ConfusionMatrix"],
-    partition=["create_data_partition", "create_folds"],
+    splits=["create_data_partition", "create_folds"],
 )

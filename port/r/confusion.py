@@ -1,6 +1,7 @@
-"""caret's `confusionMatrix`: the table and its statistics."""
+"""caret's `confusionMatrix`: the table, its statistics with their exact tests, and the layout in which they print."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,10 @@ import pandas as pd
 
 from port._base.errors import counted, listing, notify
 from port._base.metrics import Counts, ratio
+from port._base.text import pad, text_width
 from port.r.arithmetic import long_sum
-from port.r.binomial import chi_squared_tail, exact_interval, upper_tail
-from port.r.confusion_text import caret_layout
 from port.r.factor import Factor, as_vector, distinct, in_order, label
+from port.r.formatting import format_number, format_numbers, format_p_values, matrix_lines
 
 MAX_CLASSES = 1_000
 
@@ -48,7 +49,7 @@ class ConfusionMatrix:
         counts, levels = self.table.to_numpy(), self.table.index.tolist()
         shown = range(len(levels)) if self.positive is None else [levels.index(self.positive)]
         by_class = {label(levels[position]): _class_statistics(counts, position) for position in shown}
-        return caret_layout(counts, list(map(label, levels)), self.overall.to_dict(), by_class)
+        return _caret_layout(counts, list(map(label, levels)), self.overall.to_dict(), by_class)
 
 
 def confusion_matrix(*, predicted: Any, truth: Any, positive: Any = None) -> ConfusionMatrix:
@@ -203,3 +204,116 @@ def _class_statistics(counts: np.ndarray, position: int) -> dict[str, float | No
         "Detection Prevalence": called / n,
         "Balanced Accuracy": balanced,
     }
+
+
+def upper_tail(k: int, n: int, p: float) -> float:
+    """The chance of `k` or more successes in `n` trials."""
+    if k == 0 or p == 1:
+        return 1.0
+    return 0.0 if p == 0 else _tail_and_term(k, n, p)[0]
+
+
+def exact_interval(k: int, n: int) -> tuple[float, float]:
+    """The 95% Clopper-Pearson interval for `k` successes in `n` trials, as `binom.test` gives it."""
+    tail = (1 - 0.95) / 2
+    return _lower_bound(k, n, tail), 1 - _lower_bound(n - k, n, tail)
+
+
+def chi_squared_tail(statistic: float, freedom: int) -> float:
+    """The chance that a chi-squared variable exceeds `statistic`."""
+    if statistic == 0:
+        return 1.0
+    half, odd = statistic / 2, freedom % 2
+    powers = (step + odd / 2 for step in range(freedom // 2))
+    series = math.fsum(math.exp(power * math.log(half) - half - math.lgamma(power + 1)) for power in powers)
+    return min(series + odd * math.erfc(math.sqrt(half)), 1.0)
+
+
+def _tail_and_term(k: int, n: int, p: float) -> tuple[float, float]:
+    """P(X >= k) and P(X = k). Terms are built outward from the mode: at a million trials, lgamma loses nine digits."""
+    mode = min(int((n + 1) * p), n)
+    reach = int(10 * math.sqrt(n * p * (1 - p))) + 50
+    up = np.arange(mode, min(max(mode, k) + reach, n))
+    down = np.arange(mode, max(mode - reach, 0), -1)
+    odds = p / (1 - p)
+    with np.errstate(under="ignore"):
+        terms = np.concatenate(
+            [np.cumprod(down / (n - down + 1) / odds)[::-1], [1.0], np.cumprod((n - up) / (up + 1) * odds)]
+        )
+    at = k - (mode - len(down))
+    total = terms.sum()
+    return (1.0, 0.0) if at < 0 else (float(terms[at:].sum() / total), float(terms[at] / total))
+
+
+def _lower_bound(k: int, n: int, tail: float) -> float:
+    """The p at which P(X >= k) is `tail`. Its logarithm is concave in log p, so Newton's method converges."""
+    if k in (0, n):
+        return tail ** (1 / n) if k else 0.0
+    p, step = k / n, 1.0
+    while abs(step) > 1e-12:
+        reached, term = _tail_and_term(k, n, p)
+        step = math.log(tail / reached) * reached / (k * term)
+        p *= math.exp(step)
+    return p
+
+
+_NOT_PRINTED = ("Precision", "Recall", "F1")
+_GAP = ("", "")
+
+
+def _caret_layout(
+    counts: np.ndarray,
+    levels: Sequence[str],
+    overall: Mapping[str, float],
+    by_class: Mapping[str, Mapping[str, float | None]],
+) -> str:
+    """The text, less its last line end. `by_class` holds the positive class alone when there are two."""
+    lines = ["Confusion Matrix and Statistics", "", *_table(counts, levels)]
+    names = [name for name in next(iter(by_class.values())) if name not in _NOT_PRINTED]
+    columns = {level: format_numbers([values[name] for name in names], 4) for level, values in by_class.items()}
+    if len(levels) == 2:
+        [(positive, texts)] = columns.items()
+        rows = [*_overall_rows(overall), _GAP, *zip(names, texts, strict=True), _GAP, ("'Positive' Class", positive)]
+        return "\n".join([*lines, *_pairs([*rows, _GAP])])
+    lines += ["", "Overall Statistics", *_pairs(_overall_rows(overall)), "", "Statistics by Class:", ""]
+    return "\n".join(
+        lines + matrix_lines(["", *names], [[f"Class: {level}", *texts] for level, texts in columns.items()])
+    )
+
+
+def _table(counts: np.ndarray, levels: Sequence[str]) -> list[str]:
+    indent = " " * max(len("Prediction") - max(map(text_width, levels)), 2)
+    digits = len(str(counts.max()))
+    columns = [[level, *(str(count).rjust(digits) for count in counts[:, at])] for at, level in enumerate(levels)]
+    return matrix_lines(["Prediction", *(indent + level for level in levels)], columns, banner="Reference")
+
+
+def _overall_rows(overall: Mapping[str, float]) -> list[tuple[str, str]]:
+    text = {name: format_number(_round(value), 15) for name, value in overall.items()}
+    accuracy_p, mcnemar_p = format_p_values([overall["AccuracyPValue"], overall["McnemarPValue"]])
+    return [
+        _GAP,
+        ("Accuracy", text["Accuracy"]),
+        ("95% CI", f"({text['AccuracyLower']}, {text['AccuracyUpper']})"),
+        ("No Information Rate", text["AccuracyNull"]),
+        ("P-Value [Acc > NIR]", accuracy_p),
+        _GAP,
+        ("Kappa", text["Kappa"]),
+        _GAP,
+        ("Mcnemar's Test P-Value", mcnemar_p),
+    ]
+
+
+def _round(value: float) -> float:
+    """To four decimals as R does: the nearer neighbour as measured in doubles, and the even one on a tie."""
+    if math.isnan(value):
+        return value
+    steps = (math.floor(value * 1e4), math.ceil(value * 1e4))
+    return min(steps, key=lambda step: (abs(step / 1e4 - value), step % 2)) / 1e4
+
+
+def _pairs(rows: Sequence[tuple[str, str]]) -> list[str]:
+    name_width, value_width = (max(text_width(row[side]) for row in rows) for side in (0, 1))
+    return [
+        f" {pad(name, name_width)} {':' if name else ' '} {pad(value, value_width, left=True)}" for name, value in rows
+    ]

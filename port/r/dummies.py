@@ -9,7 +9,7 @@ import pandas as pd
 from port._base.errors import explaining_memory, listing
 from port.r.collation import sort_key
 from port.r.factor import as_vector, distinct, label, reordered
-from port.r.names import make_unique
+from port.r.formatting import make_unique
 
 MAX_LEVELS = 10_000
 MAX_DUMMY_CELLS = 2_000_000_000

@@ -11,8 +11,8 @@ import pandas as pd
 from port._base.files import StrPath
 from port.delimited.cells import TextTable, open_table
 from port.r.factor import to_factor
-from port.r.names import make_names
-from port.r.rds.python_values import READ_AS_IN_R
+from port.r.formatting import make_names
+from port.r.rds.conversion import READ_AS_IN_R
 
 _LOGICAL = {"T": True, "F": False, "TRUE": True, "FALSE": False}
 _INTEGER = re.compile(r"\s*[-+]?[0-9]{1,300}", re.ASCII)

@@ -17,7 +17,7 @@ from port.r.formula.design import Design, Form, Variable, of_variables
 from port.r.formula.syntax import Name, deparse, names_in, walk
 from port.r.formula.vectors import Levels, Vector, vector_of
 from port.r.rds import NULL, RObject, is_r_file, read_data_frame
-from port.r.rds.python_values import READ_AS_IN_R
+from port.r.rds.conversion import READ_AS_IN_R
 from port.rmodels.saved_terms import design_from
 from port.tabular.model import Encoder, Values
 

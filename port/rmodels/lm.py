@@ -15,7 +15,7 @@ from port._base.text import table_lines
 from port.r.formatting import format_numbers
 from port.r.formula.design import OFFSET
 from port.r.formula.freezing import Freezer, without_factor
-from port.r.formula.syntax import Call, Expression
+from port.r.formula.syntax import Expression, FormulaCall
 from port.r.formula.vectors import vector_of
 from port.r.rds import NULL, RObject, to_python
 from port.rmodels.guards.stored import Stored
@@ -146,9 +146,12 @@ def _binomial_response(fit: RObject) -> Response:
         return Response.of(expression, [0, 1])
     # R takes the first level as failure and all the others as success.
     labels = [levels[0], f"not {levels[0]}"]
-    is_success = Call.of("!=", without_factor(expression), levels[0])
+    is_success = FormulaCall.of("!=", without_factor(expression), levels[0])
     return Response.of(
-        Call.of("factor", is_success, levels=Call.of("c", False, True), labels=Call.of("c", *labels)), labels
+        FormulaCall.of(
+            "factor", is_success, levels=FormulaCall.of("c", False, True), labels=FormulaCall.of("c", *labels)
+        ),
+        labels,
     )
 
 

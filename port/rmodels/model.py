@@ -13,7 +13,7 @@ from port.r.formula import syntax
 from port.r.formula.calls import CONSTANTS, evaluate
 from port.r.formula.design import Design
 from port.r.formula.freezing import Freezer, without_factor
-from port.r.formula.syntax import Call, Expression, Name, deparse, names_in, walk
+from port.r.formula.syntax import Expression, FormulaCall, Name, deparse, names_in, walk
 from port.r.formula.vectors import Levels
 from port.r.rds import RObject
 from port.rmodels.guards.digits import Doubt, levels_in
@@ -39,7 +39,7 @@ class Response:
     @classmethod
     def of(cls, expression: Expression, levels: Sequence[Any] = (), columns: Sequence[str] = ()) -> "Response":
         """The response for a formula's left-hand side. Of several numbers, the first is the one that is evaluated."""
-        if columns and isinstance(expression, Call) and expression.function == "cbind":
+        if columns and isinstance(expression, FormulaCall) and expression.function == "cbind":
             expression = expression.arguments[0]
         expression = without_factor(_without_table(expression))
         if isinstance(expression, Name):
@@ -62,7 +62,7 @@ class Response:
 
 def _without_table(expression: Expression) -> Expression:
     """The expression with `y` for each `table$y`, `table[["y"]]` and `table[, "y"]`."""
-    if not isinstance(expression, Call):
+    if not isinstance(expression, FormulaCall):
         return expression
     if expression.function in ("$", "[[", "["):
         column = expression.arguments[-1]
@@ -70,7 +70,7 @@ def _without_table(expression: Expression) -> Expression:
             return Name(column)
         if expression.function == "$":
             return column
-    return Call(expression.function, tuple(map(_without_table, expression.arguments)), expression.names)
+    return FormulaCall(expression.function, tuple(map(_without_table, expression.arguments)), expression.names)
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from port.r.formula.calls import unsupported
-from port.r.formula.contrasts import Contrast, from_matrix
-from port.r.formula.design import Design, Form, Variable, design_of
+from port.r.formula.design import Contrast, Design, Form, Variable, design_of, from_matrix
 from port.r.formula.freezing import Freezer, without_factor
-from port.r.formula.syntax import Call, Expression, Name, check_nesting, deparse, frame_name
+from port.r.formula.syntax import Expression, FormulaCall, Name, check_nesting, deparse, frame_name
 from port.r.formula.terms import Terms
 from port.r.formula.vectors import Levels
 from port.r.rds import RObject
@@ -25,14 +24,14 @@ def expression_of(code: RObject, depth: int = 0) -> Expression:
         items = code.items()
         function = _function_name(items.pop(0)[1]) if code.kind == "language" else "list"
         arguments = tuple(expression_of(item, depth + 1) for _, item in items)
-        return Call(function, arguments, tuple(name for name, _ in items))
+        return FormulaCall(function, arguments, tuple(name for name, _ in items))
     if code.kind not in ("character", "double", "integer", "logical"):
         raise unsupported(code.description)
     values = code.value
     if code.kind != "character":
         convert = bool if code.kind == "logical" else float
         values = [None if number != number else convert(number) for number in code.numbers().ravel().tolist()]
-    return values[0] if len(values) == 1 else Call.of("c", *values)
+    return values[0] if len(values) == 1 else FormulaCall.of("c", *values)
 
 
 def _function_name(function: RObject) -> str:
@@ -87,7 +86,7 @@ def _typed(variable: Variable, data_class: str | None, xlevels: Mapping[str, Lev
     """The variable with the type that it had in the training table."""
     data_class = data_class or ("factor" if variable.name in xlevels else "numeric")
     kind, _, width = data_class.partition(".")
-    if kind not in _KINDS or (int(width or 1) > 1 and not isinstance(variable.expression, Call)):
+    if kind not in _KINDS or (int(width or 1) > 1 and not isinstance(variable.expression, FormulaCall)):
         raise ValueError(
             f"The variable {variable.name!r} was a date, a matrix or another special type in R, which is not "
             "supported. Convert it to plain numbers or a factor, and fit the model again."
@@ -101,7 +100,7 @@ def _typed(variable: Variable, data_class: str | None, xlevels: Mapping[str, Lev
 
 
 def _suffixes(variable: Variable, width: int) -> list[str]:
-    if not isinstance(variable.expression, Call) or variable.expression.function != "poly":
+    if not isinstance(variable.expression, FormulaCall) or variable.expression.function != "poly":
         raise unsupported(f"{variable.label}, a variable of {width} columns")
     return [str(column + 1) for column in range(width)]
 

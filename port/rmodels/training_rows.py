@@ -10,7 +10,7 @@ import pandas as pd
 from port._base.errors import counted, listing
 from port.r.formula.design import Form
 from port.r.formula.frame import ModelFrame, columns_of, matrix_of
-from port.r.formula.syntax import Call
+from port.r.formula.syntax import FormulaCall
 from port.r.formula.vectors import Vector, vector_of
 from port.r.rds import is_r_file, read_data_frame
 from port.r.read import read_csv
@@ -41,7 +41,7 @@ def training_table(table: Any) -> pd.DataFrame:
 
 
 def from_formula(
-    formula: str | Call,
+    formula: str | FormulaCall,
     table: Any,
     *,
     form: Form = "design",

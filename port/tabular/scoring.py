@@ -8,7 +8,7 @@ import numpy as np
 
 from port._base import metrics
 from port._base.metrics import Answers, Counts, Scores
-from port.r.binomial import exact_interval
+from port.r.confusion import exact_interval
 
 _Z = 1.959963984540054  # for 95%
 _LEAST_OUTCOMES = 5  # fewer coin tosses are all guessed right more than one time in twenty

@@ -9,7 +9,6 @@ import numpy as np
 from port._base.errors import counted, listing, notify
 from port._base.registry import Part
 from port.columns import thresholds
-from port.columns.identifiers import are_whole, holds_codes, holds_decimal_codes
 from port.columns.levels import (
     GAP,
     MISSING,
@@ -25,7 +24,7 @@ from port.columns.levels import (
 )
 from port.columns.numbers import NO_NUMBER, Numbers, is_numeric, numbers_as_learnt, numbers_of, parse_numbers
 from port.columns.table import Column, Table
-from port.columns.typed import SPELLING_OPTIONS, spellings_in_doubt
+from port.columns.typed import SPELLING_OPTIONS, are_whole, holds_codes, holds_decimal_codes, spellings_in_doubt
 from port.r.factor import label
 
 MAX_CLASSES = 200

@@ -16,7 +16,7 @@ import numpy as np
 from port._base.codec import from_content, stored_as, to_content
 from port._base.storage import Content
 from port.r.rds import NoPythonForm, RObject, to_python
-from port.r.rds.python_values import SECONDS_IN
+from port.r.rds.conversion import SECONDS_IN
 
 MAX_DEPTH = 100
 
@@ -139,7 +139,7 @@ def clock_times(times: Cells) -> Cells:
     """Times that have a zone, as a clock in that zone shows them."""
     import pandas as pd
 
-    from port.r.time_zones import time_zone
+    from port.r.rds.conversion import time_zone
 
     instants = pd.DatetimeIndex(np.round(times.values.ravel() * 1e6).astype("M8[us]"), tz="UTC")
     shown = _times(np.asarray(instants.tz_convert(time_zone(times.zone or "UTC")).tz_localize(None)), None)

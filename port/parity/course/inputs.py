@@ -14,9 +14,8 @@ from port import r
 from port._base.errors import listing, notify
 from port._base.files import StrPath
 from port.columns.levels import levels_of
-from port.columns.names import fold
 from port.columns.numbers import parse_numbers
-from port.columns.table import Column, Spelling, TableLike, as_table
+from port.columns.table import Column, Spelling, TableLike, as_table, fold
 from port.course_checks import prepare_arguments
 from port.default import INPUTS, TARGET, course_matrix, load_default
 from port.delimited.cells import open_table

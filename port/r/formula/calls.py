@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from port.r.factor import label
-from port.r.formula.polynomials import orthogonal_polynomials
-from port.r.formula.syntax import Call, Expression, Name, deparse
+from port.r.formula.syntax import Expression, FormulaCall, Name, deparse
 from port.r.formula.vectors import Vector, level_numbers, levels_needed, recoded, vector_of
 
 # A table's column by name. The flag says that it may be absent, and then the result is None.
@@ -62,7 +61,7 @@ def unsupported(what: str) -> ValueError:
     )
 
 
-def arguments_of(call: Call) -> dict[str, Expression]:
+def arguments_of(call: FormulaCall) -> dict[str, Expression]:
     """A call's arguments by their parameters' names, matched as R does: by name or its start, then by position."""
     parameters, matched = PARAMETERS[call.function], {}
     for name, argument in zip(call.names, call.arguments, strict=True):
@@ -83,9 +82,9 @@ def constants(expression: Expression) -> list[Any]:
     """The values of an argument that is written out in full, such as c("a", "b"), 1:3 or -0.5."""
     if isinstance(expression, Name) and expression.text in CONSTANTS:
         return [CONSTANTS[expression.text]]
-    if not isinstance(expression, Name | Call):
+    if not isinstance(expression, Name | FormulaCall):
         return [expression]
-    if isinstance(expression, Call) and expression.function in ("c", "(", "-", ":"):
+    if isinstance(expression, FormulaCall) and expression.function in ("c", "(", "-", ":"):
         values = [value for argument in expression.arguments for value in constants(argument)]
         are_numbers = all(isinstance(value, float) for value in values)
         if expression.function in ("c", "("):
@@ -107,7 +106,7 @@ def evaluate(expression: Expression, columns: Columns, may_be_constant: Collecti
     if isinstance(expression, Name):
         column = columns(expression.text, expression.text in may_be_constant)
         return column or evaluate(CONSTANTS[expression.text], columns)
-    if not isinstance(expression, Call):
+    if not isinstance(expression, FormulaCall):
         return vector_of(deparse(expression), np.array([np.nan if expression is None else expression]))
     with np.errstate(all="ignore"):
         if expression.function in OPERATORS:
@@ -117,7 +116,7 @@ def evaluate(expression: Expression, columns: Columns, may_be_constant: Collecti
         return _apply(expression, evaluate(settings.pop("x"), columns), settings)
 
 
-def _operate(call: Call, operands: list[Vector]) -> Vector:
+def _operate(call: FormulaCall, operands: list[Vector]) -> Vector:
     operator, name = call.function, deparse(call)
     if operator == "(":
         return operands[0]
@@ -146,7 +145,7 @@ def _operate(call: Call, operands: list[Vector]) -> Vector:
     return Vector(name, "logical", np.where(missing, np.nan, truth))
 
 
-def _equal_as_text(call: Call, left: Vector, right: Vector) -> np.ndarray | None:
+def _equal_as_text(call: FormulaCall, left: Vector, right: Vector) -> np.ndarray | None:
     """Whether the two sides are equal, or None if both hold numbers."""
     for quoted, other in zip(call.arguments, (right, left), strict=True):
         if isinstance(quoted, str):
@@ -157,7 +156,7 @@ def _equal_as_text(call: Call, left: Vector, right: Vector) -> np.ndarray | None
     return np.equal(_codes_among(right.labels, left.labels, left.values), right.values)
 
 
-def _apply(call: Call, x: Vector, settings: dict[str, Expression]) -> Vector:
+def _apply(call: FormulaCall, x: Vector, settings: dict[str, Expression]) -> Vector:
     function, name = call.function, deparse(call)
     if function in ("I", "offset"):
         return x
@@ -197,7 +196,7 @@ def _as_numeric(x: Vector) -> np.ndarray:
 
 def _poly(name: str, x: np.ndarray, settings: dict[str, Expression]) -> Vector:
     coefs = settings.get("coefs")
-    if isinstance(coefs, Call):
+    if isinstance(coefs, FormulaCall):
         values = orthogonal_polynomials(x, *map(constants, coefs.arguments))
     else:
         values = np.column_stack([x**power for power in range(1, int(constants(settings["degree"])[0]) + 1)])
@@ -225,3 +224,25 @@ def _codes_among(new_labels: Sequence[str], labels: Sequence[str], codes: np.nda
     """Codes into `labels` as codes into `new_labels`, with -1 for a label that is not among them."""
     position_of = {text: position for position, text in enumerate(new_labels)}
     return recoded(codes, [position_of.get(text, -1) for text in labels])
+
+
+def learn_recurrence(x: np.ndarray, degree: int) -> tuple[list[float], list[float]]:
+    """`alpha` and `norm2` of the polynomials that are orthogonal over `x`."""
+    mean = float(x.mean())
+    centred = x - mean
+    alpha, norm2 = [], [1.0, float(len(x))]
+    previous, current = np.zeros(len(x)), np.ones(len(x))
+    for _ in range(degree):
+        shift = float(np.sum(centred * current**2)) / norm2[-1]
+        previous, current = current, (centred - shift) * current - norm2[-1] / norm2[-2] * previous
+        alpha.append(mean + shift)
+        norm2.append(float(np.sum(current**2)))
+    return alpha, norm2
+
+
+def orthogonal_polynomials(x: np.ndarray, alpha: list[float], norm2: list[float]) -> np.ndarray:
+    """The polynomials of degree 1 and up at `x`, as (rows, degree)."""
+    columns = [np.zeros(len(x)), np.ones(len(x))]
+    for degree, shift in enumerate(alpha):
+        columns.append((x - shift) * columns[-1] - norm2[degree + 1] / norm2[degree] * columns[-2])
+    return np.column_stack(columns[2:]) / np.sqrt(norm2[2:])

@@ -11,13 +11,13 @@ import pandas as pd
 
 from port._base.errors import counted, explaining_memory, listing, notify
 from port.r.dummies import MAX_DUMMY_CELLS
+from port.r.formatting import make_names
 from port.r.formula.calls import Columns, evaluate
 from port.r.formula.design import OFFSET, Design, Form, Variable, design_of
 from port.r.formula.freezing import Freezer, without_factor
-from port.r.formula.syntax import Call, Expression, deparse, frame_name
+from port.r.formula.syntax import Expression, FormulaCall, deparse, frame_name
 from port.r.formula.terms import Terms, terms_of
 from port.r.formula.vectors import Vector, vector_of
-from port.r.names import make_names
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class ModelFrame:
     columns: Columns  # the table's, with all its rows
 
     @classmethod
-    def of(cls, formula: str | Call, table: pd.DataFrame) -> "ModelFrame":
+    def of(cls, formula: str | FormulaCall, table: pd.DataFrame) -> "ModelFrame":
         """Every row of the table. `scale`, `poly` and `factor` learn from them all, as in R."""
         if not isinstance(table, pd.DataFrame):
             raise ValueError(f"The table is a {type(table).__name__}. Pass a pandas DataFrame.")

@@ -12,9 +12,8 @@ import numpy as np
 
 from port.r.factor import label
 from port.r.formula import calls
-from port.r.formula.calls import Columns, arguments_of, constants, evaluate, unsupported
-from port.r.formula.polynomials import learn_recurrence
-from port.r.formula.syntax import Call, Expression, Name, deparse
+from port.r.formula.calls import Columns, arguments_of, constants, evaluate, learn_recurrence, unsupported
+from port.r.formula.syntax import Expression, FormulaCall, Name, deparse
 from port.r.formula.vectors import Levels
 from port.r.standardize import centre_and_spread
 
@@ -28,12 +27,12 @@ class Freezer:
 
     def freeze(self, expression: Expression, depth: int = 0) -> Expression:
         """`depth` counts the calls around it, other than I() and brackets."""
-        if not isinstance(expression, Call):
+        if not isinstance(expression, FormulaCall):
             return expression
         function = expression.function.removeprefix("base::").removeprefix("stats::")
-        call = Call("factor" if function == "as.factor" else function, expression.arguments, expression.names)
+        call = FormulaCall("factor" if function == "as.factor" else function, expression.arguments, expression.names)
         if function in ("I", "(") and len(call.arguments) == 1:
-            return Call.of(function, self.freeze(call.arguments[0], depth))
+            return FormulaCall.of(function, self.freeze(call.arguments[0], depth))
         if function in ("poly", "cbind") and depth:  # they give several columns
             raise unsupported(f"{deparse(call)} inside another call")
         if function in calls.OPERATORS:
@@ -48,23 +47,23 @@ class Freezer:
         settings = arguments_of(call)
         given = settings.pop("x")
         if function == "as.numeric" and (levels := self._levels_of(given)) is not None:
-            return Call.of(calls.LEVEL_CODE, self.freeze(without_factor(given), depth + 1), _vector(levels))
+            return FormulaCall.of(calls.LEVEL_CODE, self.freeze(without_factor(given), depth + 1), _vector(levels))
         x = self.freeze(given, depth + 1)
         if function == "scale":
-            return Call.of("scale", x, **self._scale(call, x, settings))
+            return FormulaCall.of("scale", x, **self._scale(call, x, settings))
         if function == "poly":
-            return Call.of("poly", x, **self._poly(call, x, settings))
+            return FormulaCall.of("poly", x, **self._poly(call, x, settings))
         if call.function == "factor" and "levels" not in settings and (depth or "labels" in settings):
             settings["levels"] = _vector(evaluate(x, self._training_for(call)).factor().labels)
-        return Call.of(call.function, x, **{name: _vector(constants(value)) for name, value in settings.items()})
+        return FormulaCall.of(call.function, x, **{name: _vector(constants(value)) for name, value in settings.items()})
 
-    def _operator(self, call: Call, depth: int) -> Call:
+    def _operator(self, call: FormulaCall, depth: int) -> FormulaCall:
         operands = call.arguments
         if call.function in calls.ORDERINGS:
             operands = self._by_level(call)
-        return Call(call.function, tuple(self.freeze(part, depth + 1) for part in operands), call.names)
+        return FormulaCall(call.function, tuple(self.freeze(part, depth + 1) for part in operands), call.names)
 
-    def _by_level(self, call: Call) -> tuple[Expression, ...]:
+    def _by_level(self, call: FormulaCall) -> tuple[Expression, ...]:
         """The two sides of a comparison. R compares an ordered factor by the positions of its levels."""
         columns = [part for part in call.arguments if isinstance(part, Name) and part.text not in calls.CONSTANTS]
         levels = next(filter(None, map(self._levels_of, columns)), None)
@@ -74,13 +73,13 @@ class Freezer:
             return call.arguments
         position_of = {level: position + 1.0 for position, level in enumerate(levels)}
         return tuple(
-            Call.of(calls.LEVEL_CODE, part, _vector(levels))
+            FormulaCall.of(calls.LEVEL_CODE, part, _vector(levels))
             if part in columns
             else position_of.get(label(constants(part)[0]))
             for part in call.arguments
         )
 
-    def _training_for(self, call: Call) -> Columns:
+    def _training_for(self, call: FormulaCall) -> Columns:
         if self.training is None:
             raise ValueError(
                 f"The formula uses {deparse(call)} in a way that depends on the training rows, which the fit does not "
@@ -99,16 +98,16 @@ class Freezer:
         is_plain = isinstance(column, Name) or column != x
         return [*vector.labels] if is_plain and vector.kind in ("factor", "ordered") else None
 
-    def _scale(self, call: Call, x: Expression, settings: dict[str, Expression]) -> dict[str, Expression]:
+    def _scale(self, call: FormulaCall, x: Expression, settings: dict[str, Expression]) -> dict[str, Expression]:
         centre, spread = (_single(call, settings.get(name, True)) for name in ("center", "scale"))
         if centre is True or spread is True:
             centre, learnt = centre_and_spread(evaluate(x, self._training_for(call)).numbers(), centre)
             spread = learnt if spread is True else spread
         return {"center": float(centre), "scale": 1.0 if spread is False else float(spread)}
 
-    def _poly(self, call: Call, x: Expression, settings: dict[str, Expression]) -> dict[str, Expression]:
+    def _poly(self, call: FormulaCall, x: Expression, settings: dict[str, Expression]) -> dict[str, Expression]:
         coefs = settings.get("coefs")
-        if isinstance(coefs, Call) and coefs.names == ("alpha", "norm2"):
+        if isinstance(coefs, FormulaCall) and coefs.names == ("alpha", "norm2"):
             return _coefs(*map(constants, coefs.arguments))
         if "coefs" in settings:
             raise unsupported("poly() of several variables")
@@ -128,14 +127,14 @@ class Freezer:
 
 def without_factor(expression: Expression) -> Expression:
     """`x` for a `factor(x)` that names no levels. Matching `x` to the fit's levels then gives the same factor."""
-    if isinstance(expression, Call) and expression.function in ("factor", "as.factor", "I", "("):
+    if isinstance(expression, FormulaCall) and expression.function in ("factor", "as.factor", "I", "("):
         inner, *settings = zip(expression.names, expression.arguments, strict=True)
         if inner[0] in ("", "x") and all(name == "ordered" for name, _ in settings):
             return without_factor(inner[1])
     return expression
 
 
-def _single(call: Call, setting: Expression) -> float | bool:
+def _single(call: FormulaCall, setting: Expression) -> float | bool:
     values = constants(setting)
     if len(values) != 1 or not isinstance(values[0], float | bool):
         raise unsupported(f"{deparse(call)}, with those arguments")
@@ -143,8 +142,8 @@ def _single(call: Call, setting: Expression) -> float | bool:
 
 
 def _coefs(alpha: list[float], norm2: list[float]) -> dict[str, Expression]:
-    return {"coefs": Call.of("list", alpha=_vector(alpha), norm2=_vector(norm2))}
+    return {"coefs": FormulaCall.of("list", alpha=_vector(alpha), norm2=_vector(norm2))}
 
 
-def _vector(values: Iterable[Any]) -> Call:
-    return Call.of("c", *values)
+def _vector(values: Iterable[Any]) -> FormulaCall:
+    return FormulaCall.of("c", *values)

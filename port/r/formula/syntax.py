@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from port._base.codec import stored_as
-from port.r.formatting import format_number
-from port.r.names import make_names
+from port.r.formatting import format_number, make_names
 
 MAX_NESTING = 150  # of calls and operators, apart from the + and - between terms
 
@@ -19,7 +18,7 @@ class Name:
 
 
 @dataclass(frozen=True)
-class Call:
+class FormulaCall:
     """A function or an operator, with its arguments and their names. An argument without a name has ""."""
 
     function: str
@@ -27,11 +26,11 @@ class Call:
     names: tuple[str, ...]
 
     @classmethod
-    def of(cls, function: str, *unnamed: "Expression", **named: "Expression") -> "Call":
+    def of(cls, function: str, *unnamed: "Expression", **named: "Expression") -> "FormulaCall":
         return cls(function, (*unnamed, *named.values()), ("",) * len(unnamed) + tuple(named))
 
 
-Expression: TypeAlias = Name | Call | float | bool | str | None  # None is NA
+Expression: TypeAlias = Name | FormulaCall | float | bool | str | None  # None is NA
 
 # How tightly each operator binds, from ?Syntax. "%%" stands for every %operator%.
 _BINARY = {"~": 1, "|": 2, "||": 2, "&": 3, "&&": 3, "+": 6, "-": 6, "*": 7, "/": 7, "%%": 8, ":": 9, "^": 11, "$": 12}
@@ -52,13 +51,13 @@ _TOKEN = re.compile(
 
 def parse(text: str) -> Expression:
     """The expression that R reads from `text`."""
-    parser = _Parser(text)
+    parser = _FormulaParser(text)
     expression = parser.expression(0, 0)
     parser.expect("")
     return expression
 
 
-class _Parser:
+class _FormulaParser:
     def __init__(self, text: str) -> None:
         self.text = text
         self.tokens = [(match.lastgroup, match[0]) for match in _TOKEN.finditer(text)]
@@ -93,7 +92,7 @@ class _Parser:
             operator = self.peek()
             self.position += 1
             right_binding = _binding(operator) - 1 if operator == "^" else _binding(operator)
-            left = Call.of(operator, left, self.expression(right_binding, depth + 1))
+            left = FormulaCall.of(operator, left, self.expression(right_binding, depth + 1))
         return left
 
     def operand(self, depth: int) -> Expression:
@@ -102,11 +101,11 @@ class _Parser:
             raise self.unexpected()
         self.position += 1
         if token in _UNARY:
-            return Call.of(token, self.expression(_UNARY[token], depth))
+            return FormulaCall.of(token, self.expression(_UNARY[token], depth))
         if token == "(":
             inside = self.expression(0, depth)
             self.expect(")")
-            return Call.of("(", inside)
+            return FormulaCall.of("(", inside)
         if kind == "number":
             return float(token.removesuffix("L"))
         if kind == "string":
@@ -115,7 +114,7 @@ class _Parser:
             return _WORDS[token]
         return self.call(token, depth) if self.accept("(") else Name(_unquoted(token))
 
-    def call(self, function: str, depth: int) -> Call:
+    def call(self, function: str, depth: int) -> FormulaCall:
         arguments: list[Expression] = []
         names = []
         while not self.accept(")"):
@@ -127,7 +126,7 @@ class _Parser:
                 self.position += 2
             names.append(name)
             arguments.append(self.expression(0, depth))
-        return Call(function, tuple(arguments), tuple(names))
+        return FormulaCall(function, tuple(arguments), tuple(names))
 
 
 def check_nesting(depth: int) -> None:
@@ -158,7 +157,7 @@ def deparse(expression: Expression) -> str:
         return json.dumps(expression, ensure_ascii=False)
     if isinstance(expression, bool):
         return str(expression).upper()
-    if not isinstance(expression, Call):
+    if not isinstance(expression, FormulaCall):
         return "NA" if expression is None else format_number(expression, 15)
     function, parts = expression.function, list(map(deparse, expression.arguments))
     if len(parts) == 2 and _binding(function):
@@ -180,7 +179,7 @@ def walk(expression: Expression) -> Iterator[Expression]:
     while waiting:
         part = waiting.pop()
         yield part
-        if isinstance(part, Call):
+        if isinstance(part, FormulaCall):
             waiting.extend(reversed(part.arguments))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from port.r.formula.syntax import Call, Expression, Name, check_nesting, deparse, names_in, parse
+from port.r.formula.syntax import Expression, FormulaCall, Name, check_nesting, deparse, names_in, parse
 
 MAX_TERMS = 100_000
 
@@ -23,15 +23,15 @@ class Terms:
     terms: list[dict[int, bool]]
 
 
-def parse_formula(formula: str) -> Call:
+def parse_formula(formula: str) -> FormulaCall:
     """The call to ~, whose arguments are the left-hand side, if there is one, and the right-hand side."""
     expression = parse(formula) if isinstance(formula, str) else None
-    if not isinstance(expression, Call) or expression.function != "~":
+    if not isinstance(expression, FormulaCall) or expression.function != "~":
         raise ValueError(f"The formula is {str(formula)[:200]!r}. Pass text with a ~ in it, such as 'y ~ x + z'.")
     *left, right = expression.arguments
     layer = [*left, *(operand for _, operand in _links(right))]
     for depth in count():
-        layer = [argument for part in layer if isinstance(part, Call) for argument in part.arguments]
+        layer = [argument for part in layer if isinstance(part, FormulaCall) for argument in part.arguments]
         if not layer:
             break
         check_nesting(depth)
@@ -41,7 +41,7 @@ def parse_formula(formula: str) -> Call:
 def _links(expression: Expression) -> list[tuple[str, Expression]]:
     """The signs and operands of a chain of + and -. A pasted formula may have too many of them for recursion."""
     links = []
-    while isinstance(expression, Call) and expression.function in ("+", "-", "("):
+    while isinstance(expression, FormulaCall) and expression.function in ("+", "-", "("):
         links.append((expression.function, expression.arguments[-1]))
         if len(expression.arguments) == 1:
             return links[::-1]
@@ -49,9 +49,9 @@ def _links(expression: Expression) -> list[tuple[str, Expression]]:
     return [("+", expression), *reversed(links)]
 
 
-def terms_of(formula: str | Call, columns: Sequence[str]) -> Terms:
+def terms_of(formula: str | FormulaCall, columns: Sequence[str]) -> Terms:
     """Expand a formula, in which `.` stands for the `columns` that the response does not use."""
-    *left, right = (formula if isinstance(formula, Call) else parse_formula(formula)).arguments
+    *left, right = (formula if isinstance(formula, FormulaCall) else parse_formula(formula)).arguments
     in_response = names_in(left[0]) if left else []
     expansion = _Expansion([name for name in columns if name not in in_response])
     response = expansion.position(left[0]) if left else None
@@ -64,7 +64,7 @@ def terms_of(formula: str | Call, columns: Sequence[str]) -> Terms:
 
 
 def _is_call(expression: Expression, *functions: str) -> bool:
-    return isinstance(expression, Call) and expression.function in functions
+    return isinstance(expression, FormulaCall) and expression.function in functions
 
 
 def _codings(terms: list[Term]) -> list[dict[int, bool]]:
@@ -100,7 +100,7 @@ class _Expansion:
         if expression in (0, 1):
             self.intercept = (expression == 1) != removing
             return []
-        if not isinstance(expression, Name | Call):
+        if not isinstance(expression, Name | FormulaCall):
             raise ValueError(
                 f"The formula has {deparse(expression)} as a term. Put arithmetic inside I(), and a column's name "
                 "between backticks."

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from port._base.errors import listing
 from port._base.files import StrPath, expanded, open_input, write_whole
+from port.r.rds.conversion import to_python
 from port.r.rds.objects import RObject
-from port.r.rds.python_values import to_python
 from port.r.rds.reading import unserialize
 from port.r.rds.writing import serialize
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from port._base.arguments import number as checked_number
 from port._base.errors import listing, whole_number
-from port.r.partition import create_data_partition, create_folds
 from port.r.random import MAX_SEED, Random
+from port.r.splits import create_data_partition, create_folds
 
 METHODS = ("boot", "cv", "repeatedcv", "LGOCV")
 MAX_RESAMPLES = 10_000

@@ -60,7 +60,7 @@ def train(
 ) -> TableModel:
     """Choose a network's settings by resampling and fit it to all the rows, as caret's `train` does.
 
-    Call it as `train(formula, data, ...)` or as `train(x, y, ...)`. A response of text or a Categorical gives a
+    FormulaCall it as `train(formula, data, ...)` or as `train(x, y, ...)`. A response of text or a Categorical gives a
     classifier, and numbers give a regression.
 
     Parameters

@@ -10,7 +10,7 @@ from port._base.errors import listing
 from port.columns.table import Table
 from port.r.formula.calls import ORDERINGS, evaluate
 from port.r.formula.design import Variable
-from port.r.formula.syntax import Call, Expression, Name, names_in, walk
+from port.r.formula.syntax import Expression, FormulaCall, Name, names_in, walk
 from port.r.formula.vectors import Levels, Vector
 from port.r.rds import NULL
 from port.rmodels.guards.stored import Stored, some_numbers
@@ -113,12 +113,12 @@ def stored_levels(expressions: Sequence[Expression], stored: Stored) -> dict[str
     return {name: factor.attr("levels").strings() for name, factor in factors.items()}
 
 
-def _uses(expression: Expression) -> Iterator[tuple[str, Call | None]]:
+def _uses(expression: Expression) -> Iterator[tuple[str, FormulaCall | None]]:
     """Each column in an expression, with the call that takes it."""
     if isinstance(expression, Name):
         yield expression.text, None
     for call in walk(expression):
-        if isinstance(call, Call):
+        if isinstance(call, FormulaCall):
             yield from ((part.text, call) for part in call.arguments if isinstance(part, Name))
 
 

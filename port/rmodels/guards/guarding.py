@@ -6,7 +6,7 @@ from dataclasses import replace
 from port._base.errors import counted, listing
 from port.r.formula.design import Variable
 from port.r.formula.freezing import Freezer
-from port.r.formula.syntax import Call, Expression, Name, names_in
+from port.r.formula.syntax import Expression, FormulaCall, Name, names_in
 from port.r.rds import NULL, RObject
 from port.rmodels.caret.preprocess import PreProcess, processed_columns
 from port.rmodels.guards.digits import doubts_about, stored_levels
@@ -77,13 +77,13 @@ def _behind(saved: RObject, fit: RFit) -> tuple[RFit, PreProcess]:
         scaled: Expression = Name(response.name)
         for operator, numbers in zip("-/*+", (whole.subtract, whole.divide, whole.stretch, whole.shift), strict=True):
             if numbers[at] != (operator in "/*"):
-                scaled = Call.of("(", Call.of(operator, scaled, float(numbers[at])))
+                scaled = FormulaCall.of("(", FormulaCall.of(operator, scaled, float(numbers[at])))
         expression = _substituted(response.expression or Name(response.name), response.name, scaled)
         fit = replace(fit, response=replace(response, expression=expression, training_moments=None))
     return fit, whole.only(fit.inputs.columns)
 
 
 def _substituted(expression: Expression, name: str, value: Expression) -> Expression:
-    if not isinstance(expression, Call):
+    if not isinstance(expression, FormulaCall):
         return value if names_in(expression) == [name] else expression
     return replace(expression, arguments=tuple(_substituted(part, name, value) for part in expression.arguments))

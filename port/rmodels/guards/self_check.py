@@ -11,7 +11,7 @@ from port.r.formula import calls
 from port.r.formula.design import Variable
 from port.r.formula.frame import columns_of
 from port.r.formula.freezing import Freezer
-from port.r.formula.syntax import Call, Name, names_in, walk
+from port.r.formula.syntax import FormulaCall, Name, names_in, walk
 from port.r.rds import RObject
 from port.rmodels.guards.stored import is_numeric, row_count, taken
 from port.rmodels.model import RFit
@@ -30,7 +30,7 @@ def check_definitions(terms: RObject, workspace: Mapping[str, RObject]) -> None:
         return
     defined = {**workspace, **terms.attr(".Environment").variables()}
     for part in (part for variable in expressions(terms, "variables") for part in walk(variable)):
-        if isinstance(part, Call) and part.function in (*calls.PARAMETERS, *calls.OPERATORS):
+        if isinstance(part, FormulaCall) and part.function in (*calls.PARAMETERS, *calls.OPERATORS):
             if part.function in defined and defined[part.function].classes == ["function"]:
                 raise ValueError(f"The formula calls the script's own {part.function}(), and no R is run. {_REMEDY}")
         elif part == Name("pi") and "pi" in defined and len(defined["pi"]) == 1:
@@ -67,7 +67,7 @@ def check_stored_values(fit: RFit) -> None:
 
 
 def _computed_variables(fit: RFit) -> Iterator[Variable]:
-    yield from (variable for variable in fit.design.variables if isinstance(variable.expression, Call))
+    yield from (variable for variable in fit.design.variables if isinstance(variable.expression, FormulaCall))
     if fit.response.expression is not None and not fit.response.levels and not fit.response.columns:
         with suppress(ValueError):  # a response that nnport cannot compute does not keep the fit from predicting
             name = next(iter(fit.stored.frame_columns), "")
@@ -92,7 +92,7 @@ def _check_variable(variable: Variable, expected: np.ndarray | None, table: pd.D
     if expected is None:
         return
     difference = ""
-    if isinstance(variable.expression, Call) and variable.expression.function in _NEVER_NEGATIVE:
+    if isinstance(variable.expression, FormulaCall) and variable.expression.function in _NEVER_NEGATIVE:
         difference = "the file has negative ones" if (expected < 0).any() else ""
     with suppress(ValueError):  # the file lacks a raw column, or its levels
         difference = _difference(variable.read(columns_of(table), len(table)), expected)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from port.r.rds import NULL, RObject, to_python
-from port.r.rds.python_values import row_names
+from port.r.rds.conversion import row_names
 
 if TYPE_CHECKING:
     from port.rmodels.guards.reach import Reach

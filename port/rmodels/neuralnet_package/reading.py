@@ -3,7 +3,7 @@
 import numpy as np
 
 from port._base.errors import listing
-from port.r.formula.syntax import Call, Expression, Name, names_in, parse
+from port.r.formula.syntax import Expression, FormulaCall, Name, names_in, parse
 from port.r.rds import NULL, RObject
 from port.rmodels.guards.stored import Stored
 from port.rmodels.inputs import RInputs
@@ -84,7 +84,7 @@ def _is_classifier(fit: RObject, outputs: list[str]) -> bool:
         if not names_in(expression) or not set(names_in(expression)) <= set(data.names):
             return True
         is_the_column = data[label].kind == "logical" and (data[label].numbers() == marks.numbers()[:, position]).all()
-        if not isinstance(expression, Call) and label in data and not is_the_column:
+        if not isinstance(expression, FormulaCall) and label in data and not is_the_column:
             return True
     return False
 

@@ -12,7 +12,7 @@ from port._base.errors import counted, explaining_memory, listing, notify, whole
 from port._base.progress import progress
 from port.nn.activations import activation_of
 from port.r.factor import in_order
-from port.r.formula.syntax import Call, Expression, frame_name
+from port.r.formula.syntax import Expression, FormulaCall, frame_name
 from port.r.formula.terms import parse_formula
 from port.r.random import Random, Seed, as_random
 from port.rmodels.model import RFit
@@ -179,9 +179,9 @@ def _rows(formula: str, data: Any) -> TrainingRows:
     *left, right = parse_formula(formula).arguments
     responses = list(_summands(left[0])) if left else []
     if len(responses) > 1:
-        left = [Call("cbind", tuple(responses), tuple(map(frame_name, responses)))]
+        left = [FormulaCall("cbind", tuple(responses), tuple(map(frame_name, responses)))]
     # Every unit has a bias, so a - 1 in the formula changes nothing.
-    training = from_formula(Call.of("~", *left, Call.of("+", right, 1.0)), data, na_action="fail")
+    training = from_formula(FormulaCall.of("~", *left, FormulaCall.of("+", right, 1.0)), data, na_action="fail")
     if not training.inputs.headings:
         raise ValueError(f"The formula {formula!r} has no inputs. Name some after the ~.")
     levels = training.response.levels
@@ -197,7 +197,7 @@ def _rows(formula: str, data: Any) -> TrainingRows:
 
 
 def _summands(expression: Expression) -> Iterator[Expression]:
-    if isinstance(expression, Call) and expression.function in ("+", "("):
+    if isinstance(expression, FormulaCall) and expression.function in ("+", "("):
         for argument in expression.arguments:
             yield from _summands(argument)
     else:
