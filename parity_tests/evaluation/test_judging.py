@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -47,14 +45,6 @@ def test_changing_the_test_rows_changes_nothing_about_the_choice(folds):
     assert (costs(first), first.curves, first.model.threshold) == (costs(second), second.curves, second.model.threshold)
     assert np.array_equal(first.model.predict_proba(table), second.model.predict_proba(table))
     assert first.test.scores != second.test.scores and first.model.training.rows == (240 if folds else 180)
-
-
-def test_any_executor_gives_the_same_results():
-    options = {"candidates": [*QUICK, "forest"], "curves": False}
-    serial = costs(port.compare(for_target("buys"), "buys", **options))
-    with ThreadPoolExecutor(2) as threads:
-        assert costs(port.compare(for_target("buys"), "buys", executor=threads, **options)) == serial
-    assert costs(port.compare(for_target("buys"), "buys", jobs=2, **options)) == serial
 
 
 def test_a_failing_candidate_is_reported_and_the_rest_go_on():

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 
 from port._base import metrics
 from port._base.errors import counted, explaining_memory, notify, whole_number
-from port._base.parallel import MAX_JOBS, process_pool
+from port._base.parallel import executor_for
 from port.columns.table import Table, TableLike
 from port.evaluation.assessment import Answered, Evaluation, assess, tuned
 from port.evaluation.bias import Diagnosis, check_baseline, diagnosis_of
@@ -187,8 +186,7 @@ def compare(
     (2, 200)
     """
     arguments = dict(locals())
-    needs_pool = executor is None and whole_number("jobs", jobs, most=MAX_JOBS) > 1
-    with process_pool(jobs, preload=run_trials.__module__) if needs_pool else nullcontext(executor) as pool:
+    with executor_for(jobs, executor, preload=run_trials.__module__) as pool:
         entrants, seed = candidates_from(candidates), seed_number(seed)
         opened, positions, data = read_training_data(table, target, arguments, [group] if group else [])
         _check(opened, data, threshold, group, baseline)

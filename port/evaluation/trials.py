@@ -4,7 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
-from importlib.util import find_spec
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from port._base import metrics
 from port._base.arguments import one_of
 from port._base.errors import MissingPrerequisite, holding_notices, notify
-from port._base.progress import progress
+from port._base.parallel import run_tasks
 from port._base.registry import KINDS
 from port.evaluation.bias import LOWER_PENALTY, MORE_ROWS, RAISE_PENALTY, Diagnosis
 from port.tabular.kinds.base import kind_named
@@ -64,7 +64,7 @@ USUAL = {
 def candidates_from(given: Any) -> list[Candidate]:
     """From `Candidate`s, names of the usual ones, or a mapping of names to `port.fit`'s options."""
     if given is None:
-        given = [candidate for candidate in USUAL.values() if find_spec(kind_named(candidate.kind).library or "numpy")]
+        given = [candidate for candidate in USUAL.values() if kind_named(candidate.kind).is_available()]
         if len(given) < len(USUAL):
             notify("Some tree models are left out. To compare them too, install the 'trees' extra.")
     elif isinstance(given, Mapping):
@@ -115,12 +115,8 @@ def run_trials(
 ) -> list[Trial]:
     # Forests take longest, so they start first.
     order = sorted(range(len(tasks)), key=lambda at: (tasks[at].candidate.kind != "forest", -len(tasks[at].training)))
-    futures = {at: executor.submit(run_trial, data, tasks[at], seed) for at in order} if executor else {}
-    trials = {}
-    with progress(len(tasks), label) as advance:
-        for at in order:
-            trials[at] = futures[at].result() if executor else run_trial(data, tasks[at], seed)
-            advance(1)
+    done = run_tasks(partial(run_trial, data, seed=seed), [tasks[at] for at in order], label, executor)
+    trials = dict(zip(order, done, strict=True))
     return [trials[at] for at in range(len(tasks))]
 
 

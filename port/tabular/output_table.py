@@ -9,11 +9,9 @@ import numpy as np
 import pandas as pd
 
 from port.columns.table import TableLike
-from port.tabular.float_text import float_texts
 from port.tabular.model import TableModel
 
 _ROWS_AT_ONCE = 10_000
-_SAMPLE = 1_000  # rows that show whether a column's values repeat
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d*(?:[eE][-+]?\d+)?\s*$)|[\t\r]")
 
@@ -47,11 +45,8 @@ def write_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
 
 def _csv_cells(cells: pd.Series, empty: str) -> np.ndarray:
     """Values that repeat, as labels and a tree's outputs do, are put into text once."""
-    is_number = cells.dtype.kind == "f"
-    if is_number and cells.iloc[:_SAMPLE].nunique() > _SAMPLE / 2 and not cells.hasnans:
-        return float_texts(cells.to_numpy(np.float64)).astype(object)
     codes, values = pd.factorize(cells)
-    texts = [*map(repr if is_number else _csv_text, values.tolist()), empty]
+    texts = [*map(repr if cells.dtype.kind == "f" else _csv_text, values.tolist()), empty]
     return np.array([text.encode() for text in texts], object)[codes]
 
 

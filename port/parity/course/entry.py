@@ -9,7 +9,7 @@ from typing import Any
 
 from port._base.errors import MissingPrerequisite, notify, whole_number
 from port._base.files import StrPath, check_output
-from port._base.parallel import MAX_JOBS
+from port._base.parallel import MAX_JOBS, run_tasks
 from port.columns.table import Spelling, TableLike
 from port.course_checks import prepare_arguments
 from port.parity.course import recording
@@ -18,7 +18,7 @@ from port.parity.course.recording import Recorded
 from port.parity.course.reference import RRun
 from port.parity.course.reports import CheckedFile, FilesReport, Report
 from port.parity.course.results import Result
-from port.parity.course.sessions import Sessions, spread
+from port.parity.course.sessions import Sessions
 from port.parity.course.settings import Settings
 from port.parity.course.submissions import Files, Submissions, list_files
 from port.parity.running.worker import check_timeout
@@ -263,10 +263,10 @@ def _check_python_files(
 
     def check_run(settings: Settings) -> tuple[list[Any], Recorded | None]:
         with sessions.r_run(r_path, settings) as r:
-            results = spread(partial(check_file, r=r), files.paths, jobs, f"Seed {settings.seed}, files")
+            results = run_tasks(partial(check_file, r=r), files.paths, f"Seed {settings.seed}, files", threads=jobs)
             return results, None if record is None else recording.capture(r, sessions.inputs.fingerprint)
 
-    outcomes = spread(check_run, runs, 1 if len(files.paths) > 1 else jobs, "Seeds")
+    outcomes = run_tasks(check_run, runs, "Seeds", threads=1 if len(files.paths) > 1 else jobs)
     if record is not None:
         check_output(record, *sessions.read_files)
         recording.write(record, [captured for _, captured in outcomes if captured])
@@ -301,7 +301,7 @@ def _check_r_files(
             return CheckedFile(str(path), error=_message(path, error))
         return CheckedFile(str(path), _report(sessions.inputs, path, py_path, results))
 
-    return FilesReport(tuple(spread(check_file, files.paths, jobs, "Files")))
+    return FilesReport(tuple(run_tasks(check_file, files.paths, "Files", threads=jobs)))
 
 
 def _message(path: StrPath | None, error: Exception) -> str:

@@ -1,11 +1,10 @@
-"""Start the workers of a check, and spread its seeds or its files over `jobs` of them."""
+"""Start the workers of a check."""
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from multiprocessing.pool import ThreadPool
-from typing import Any, TypeVar
+from typing import Any
 
 from port._base.errors import MissingPrerequisite
 from port._base.files import StrPath
@@ -24,9 +23,6 @@ from port.parity.course.submissions import require_code
 from port.parity.running.python_files import opened_files, stay_on_scratch_files
 from port.parity.running.sources import read_python
 from port.parity.running.worker import Worker, WorkerStopped
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 @dataclass
@@ -122,19 +118,6 @@ class Sessions:
             )
         assert r.reference.arithmetic is not None
         require_same_arithmetic(r.reference.arithmetic)
-
-
-def spread(work: Callable[[T], U], tasks: Sequence[T], jobs: int, label: str) -> list[U]:
-    """Do the tasks, `jobs` at once. Threads are enough, since each waits for its workers."""
-    results = []
-    with contextlib.ExitStack() as stack:
-        advance = stack.enter_context(progress(len(tasks), label, shown=len(tasks) > 1))
-        # This pool's threads are daemons, so that Ctrl-C does not wait for them.
-        each = stack.enter_context(ThreadPool(min(jobs, len(tasks)))).imap if min(jobs, len(tasks)) > 1 else map
-        for result in each(work, tasks):
-            results.append(result)
-            advance(1)
-    return results
 
 
 def _bundled_run(inputs: Inputs, settings: Settings, no_r: MissingPrerequisite) -> Recorded:

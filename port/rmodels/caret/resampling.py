@@ -9,12 +9,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from port._base.errors import counted, notify
-from port._base.progress import progress
+from port._base.parallel import run_tasks
 from port.r.random import Random
 from port.rmodels.caret import summaries
 from port.rmodels.caret.blas_threads import one_blas_thread
@@ -56,6 +57,9 @@ class Batch(NamedTuple):
     grid_rows: list[int]
     stack_size: int
 
+    def fit_count(self) -> int:
+        return len(self.resamples) * len(self.grid_rows)
+
 
 class Fit(NamedTuple):
     place: tuple[int, int]  # its resample and its row of the grid
@@ -71,16 +75,9 @@ def resampled_scores(experiment: Experiment, control: TrainControl, executor: Ex
     """The scores (resamples, grid rows, metrics). A fit that fails has NaN, as in caret."""
     resamples = [Resample(number, rows, control.seeds[number]) for number, rows in enumerate(control.index.values())]
     batches = _batches(experiment, resamples)
-    futures = [executor.submit(run_batch, experiment, batch) for batch in batches] if executor else []
     outcomes: Outcomes = {}
-    try:
-        with progress(len(resamples) * len(experiment.recipes), "Fits") as advance:
-            for number, batch in enumerate(batches):
-                outcomes |= futures[number].result() if executor else run_batch(experiment, batch)
-                advance(len(batch.resamples) * len(batch.grid_rows))
-    finally:
-        for future in futures:
-            future.cancel()
+    for of_batch in run_tasks(partial(run_batch, experiment), batches, "Fits", executor, steps_in=Batch.fit_count):
+        outcomes |= of_batch
     scores = np.full((len(resamples), len(experiment.recipes), len(experiment.metrics)), np.nan)
     failures = []
     for place, outcome in sorted(outcomes.items()):

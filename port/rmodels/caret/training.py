@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
-from port._base.errors import explaining_memory, listing, notify, whole_number
-from port._base.parallel import MAX_JOBS, process_pool
+from port._base.errors import explaining_memory, listing, notify
+from port._base.parallel import executor_for
 from port.r.formula.design import Design
 from port.r.random import Random, Seed, as_random
 from port.rmodels.caret import summaries, text
@@ -125,7 +124,6 @@ def train(
         raise ValueError(f"tr_control is {control!r}. Pass what train_control returns, as in train_control('cv', 5).")
     steps = [pre_process] if isinstance(pre_process, str) else list(pre_process or ())
     grid, stopping = grid_for(method, tune_grid, tune_length), Stopping.of(maxit, abstol, reltol)
-    needs_pool = whole_number("jobs", jobs, most=MAX_JOBS) > 1 and executor is None
     recipes: list[Recipe]
     if method == "nnet":
         recipes = [NnetRecipe(**row, linout=linout, entropy=entropy, skip=skip, rang=rang) for row in grid]
@@ -157,7 +155,7 @@ def train(
     index = draw_resamples(control, outcomes, random)
     control = replace(control, index=index, seeds=draw_seeds(len(index), len(grid), random))
     experiment = Experiment(rows, names, steps, ignored, recipes, stopping, metrics, random.sample_kind)
-    with process_pool(jobs, preload=resampled_scores.__module__) if needs_pool else nullcontext(executor) as pool:
+    with executor_for(jobs, executor, preload=resampled_scores.__module__) as pool:
         scores = resampled_scores(experiment, control, pool)
     results = _results(grid, scores, metrics)
     best = _best_row(grid, results[metric], maximize)

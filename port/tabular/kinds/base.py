@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.util import find_spec
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
@@ -82,6 +83,10 @@ class Kind(Predictor):
     defaults: ClassVar[dict[str, Any]]  # its options
     scaled: ClassVar[bool]  # it takes scaled and filled inputs, and can have polynomial features
     library: ClassVar[str | None] = None  # the module that fitting needs, beyond the base install
+
+    @classmethod
+    def is_available(cls) -> bool:
+        return cls.library is None or find_spec(cls.library) is not None
 
     @classmethod
     @abstractmethod
