@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import port
 from parity_tests.rmodels.harness import Fits, assert_predicts_as_r
 from port._base.errors import Notice
-from port.rmodels.caret.preprocess import PreProcess
+from port.rmodels.shared.preprocess import PreProcess
 
 SETUP = """
 suppressWarnings(library(caret)); options(warn = -1)

@@ -16,7 +16,7 @@ from port._base import progress
 from port._base.errors import Notice
 from port.rmodels import train, train_control
 from port.rmodels.caret import resampling
-from port.rmodels.nnet_package.fitting import fit_together
+from port.rmodels.nnet_package.stack import fit_together
 
 pytestmark = pytest.mark.filterwarnings("ignore::port._base.errors.Notice")
 

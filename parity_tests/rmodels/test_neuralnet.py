@@ -11,7 +11,7 @@ from port import nn, r
 from port._base.errors import Notice
 from port.r import rds
 from port.rmodels import neuralnet
-from port.rmodels.neuralnet_package.gradient import ErrorSurface
+from port.rmodels.neuralnet_package.descent import ErrorSurface
 from port.rmodels.neuralnet_package.model import flattened
 
 SETUP = """

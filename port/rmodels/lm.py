@@ -18,10 +18,9 @@ from port.r.formula.freezing import Freezer, without_factor
 from port.r.formula.syntax import Expression, FormulaCall
 from port.r.formula.vectors import vector_of
 from port.r.rds import NULL, RObject, to_python
-from port.rmodels.guards.stored import Stored
-from port.rmodels.inputs import RInputs, positions_of
-from port.rmodels.model import Response, RFit
-from port.rmodels.saved_terms import expression_of, response_expression
+from port.rmodels.shared.fit import Response, RFit
+from port.rmodels.shared.inputs import RInputs, expression_of, positions_of, response_expression
+from port.rmodels.shared.stored import Stored
 from port.tabular.model import Predictor, TableModel
 
 EPSILON = sys.float_info.epsilon  # R keeps a fitted probability or rate at least this far from its bounds

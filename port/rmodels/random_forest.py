@@ -6,10 +6,10 @@ import numpy as np
 
 from port.r.formula.vectors import Levels
 from port.r.rds import RObject
-from port.rmodels.forest import Nodes, RForest
-from port.rmodels.guards.stored import Stored
-from port.rmodels.inputs import RInputs
-from port.rmodels.model import Response, RFit
+from port.rmodels.shared.fit import Response, RFit
+from port.rmodels.shared.forest import Nodes, RForest
+from port.rmodels.shared.inputs import RInputs
+from port.rmodels.shared.stored import Stored
 from port.trees.ensemble import SparseLeaves
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from port._base.errors import counted, listing
 from port.r.rds import RObject
-from port.rmodels.guards.stored import Stored
-from port.rmodels.inputs import RInputs, positions_of
-from port.rmodels.model import Response, RFit
+from port.rmodels.shared.fit import Response, RFit
+from port.rmodels.shared.inputs import RInputs, positions_of
+from port.rmodels.shared.stored import Stored
 from port.tabular.model import Predictor, TableModel
 from port.trees.ensemble import Ensemble
 

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 from port.r.rds import RObject
 
 if TYPE_CHECKING:
-    from port.rmodels.model import RFit
+    from port.rmodels.shared.fit import RFit
     from port.tabular.model import TableModel
 
 # A fit's first class, and the module of port.rmodels whose `parts(fit)` reads it. Inherited classes do not count:
 # a gam from mgcv is also a glm, but it predicts in another way.
 MODULES = {
-    "nnet": "nnet_package.reading",
-    "nnet.formula": "nnet_package.reading",
-    "multinom": "nnet_package.reading",
-    "nn": "neuralnet_package.reading",
+    "nnet": "nnet_package.model",
+    "nnet.formula": "nnet_package.model",
+    "multinom": "nnet_package.model",
+    "nn": "neuralnet_package.model",
     "lm": "lm",
     "mlm": "lm",
     "aov": "lm",
@@ -26,7 +26,7 @@ MODULES = {
     "randomForest": "random_forest",
     "randomForest.formula": "random_forest",
     "ranger": "ranger",
-    "train": "caret.reading",
+    "train": "caret.model",
 }
 SUPPORTED = "nnet, multinom, neuralnet, lm, glm, rpart, randomForest and ranger, and caret's train around them"
 
@@ -47,7 +47,7 @@ def read_fit(
     saved: RObject, neighbours: Mapping[str, RObject], pre_process: RObject | None = None, prepared: bool = False
 ) -> "TableModel":
     """A fit as a model that predicts from raw rows. `neighbours` are the other objects in its file, by name."""
-    from port.rmodels.guards.guarding import guarded
+    from port.rmodels.shared.guards import guarded
 
     fit = parts(saved)
     try:

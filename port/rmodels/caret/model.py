@@ -1,19 +1,28 @@
-"""caret's model: its own inputs and preprocessing, in front of the final model's predictor."""
+"""caret's model, saved by R or trained here: its own inputs and preprocessing, in front of the final model."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 
+from port._base.codec import stored_as
+from port._base.errors import listing
 from port.columns.table import Table, TableLike
+from port.r.factor import in_order, label
 from port.r.formula.design import Design
 from port.r.formula.syntax import frame_name
-from port.rmodels.caret.preprocess import PreProcess
-from port.rmodels.inputs import RInputs, positions_of
-from port.rmodels.model import Response, RFit
-from port.tabular.model import Encoder, Values
+from port.r.formula.vectors import Levels
+from port.r.rds import NULL, RObject
+from port.rmodels import saved_fits
+from port.rmodels.caret.control import TrainControl
+from port.rmodels.shared.fit import Response, RFit, Wrapper
+from port.rmodels.shared.inputs import RInputs, positions_of
+from port.rmodels.shared.preprocess import PreProcess, check_methods, processed_columns
+from port.rmodels.shared.stored import Stored
+from port.tabular.model import Encoder, TableModel, Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,3 +101,150 @@ def caret_fit(inputs: RInputs, step: PreProcess | None, final: RFit, response: R
     return RFit(
         "caret", encoder, final.predictor, response, final.settings, final.takes_missing and not omits_incomplete
     )
+
+
+@dataclass(frozen=True, eq=False)
+class Tuned(Wrapper):
+    best_tune: dict[str, Any]
+    metric: str
+    result_columns: dict[str, list[Any]]
+    resample_columns: dict[str, list[Any]]
+    printout: str
+    control: TrainControl | None = field(default=None, metadata=stored_as(None))  # it lists every resample's rows
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """For each row of the grid, the mean of each metric over the resamples, and its standard deviation."""
+        return pd.DataFrame(self.result_columns)
+
+    @property
+    def resample(self) -> pd.DataFrame:
+        """The metrics of the best settings in each resample."""
+        return pd.DataFrame(self.resample_columns)
+
+    def attributes(self) -> tuple[str, ...]:
+        return ("results", "best_tune", "metric", "resample", "control", *self.inner.attributes())
+
+    def describe(self, model: TableModel) -> str:
+        return self.printout
+
+
+# Those whose predictions are their final model's own. Another may change them in ways that the fit does not show.
+METHODS = (
+    *("nnet", "multinom", "neuralnet", "lm", "lmStepAIC", "glm", "glmStepAIC"),
+    *("rpart", "rpart1SE", "rpart2", "rf", "ranger"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class CaretPredictor(Wrapper):
+    """The final model's predictor, and what `predict.train` does to its answers."""
+
+    method: str
+    best_tune: dict[str, float | str]
+    pre_process: list[str]
+    bounds: list[float] | None  # for regression, from `predictionBounds`
+
+    def attributes(self) -> tuple[str, ...]:
+        return ("best_tune", *self.inner.attributes())
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        outputs = self.inner.predict(x)
+        if self.bounds is None:
+            return outputs
+        # A binomial glm of the numbers 0 and 1 is a regression to caret.
+        lowest, highest = self.bounds
+        return np.clip(outputs[:, -1] if outputs.ndim == 2 else outputs, lowest, highest)
+
+    def choose(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        if self.method.startswith("glm"):
+            return (probabilities[:, 1] >= 0.5).astype(np.intp)
+        return self.inner.choose(x, probabilities)
+
+    def describe(self, model: TableModel) -> str:
+        lines = [f"A caret model from R, with method {self.method!r}: {model.target}."]
+        lines.append(f"Inputs: {listing(model.encoder.columns)}.")
+        if self.pre_process:
+            lines.append(f"Preprocessing: {', '.join(self.pre_process)}.")
+        if self.best_tune:
+            lines.append(f"Tuned to {', '.join(f'{name} = {label(value)}' for name, value in self.best_tune.items())}.")
+        return "\n".join(lines)
+
+
+def parts(fit: RObject) -> RFit:
+    method = fit["method"].item()
+    if method not in METHODS:
+        raise ValueError(f"caret's method {method!r} is not supported. Those that are: {listing(METHODS)}.")
+    if fit.inherits("train.recipe"):
+        raise ValueError("caret's train with a recipe is not supported. Use a formula, or x and y, with preProcess.")
+    saved_step = fit["preProcess"]
+    check_methods([name for name in saved_step["method"].names if name not in ("ignore", "remove")])
+    final = saved_fits.parts(fit["finalModel"])
+    has_formula = not fit["terms"].is_null
+    levels = fit["levels"].strings() if fit["modelType"].item() == "Classification" else []
+    if has_formula:
+        inputs = RInputs.from_fit(fit["terms"], fit["xlevels"], fit["contrasts"], form="design")
+        inputs = inputs.select(fit["coefnames"].strings())
+        response = Response.from_terms(fit["terms"], levels)
+    else:
+        inputs, response = _xy_inputs(fit, final), Response("", levels)
+    if levels and list(final.response.levels) != levels:
+        raise ValueError(f"The fit has the classes {listing(levels)}, but its $finalModel has others. Fit it again.")
+
+    step = None if saved_step.is_null else PreProcess.from_saved(saved_step, inputs.headings)
+    best_tune = {
+        name: value.strings()[0] if value.inherits("factor") else value.item()
+        for name, value in fit["bestTune"].items()
+    }
+    best_tune.pop("parameter", None)  # the placeholder of a method with nothing to tune
+    methods = step.methods if step else []
+    predictor = CaretPredictor(final.predictor, method, best_tune, methods, None if levels else _bounds(fit))
+    omits = has_formula and not _passes_missing(fit)
+    # The final model's fitted values are those of caret's rows, unless it chose others or bounds its predictions.
+    choices = fit["control"]["sampling"], fit["control"]["indexFinal"], fit["call"]["subset"]
+    is_plain = all(choice.is_null for choice in choices) and np.isinf(predictor.bounds or np.inf).all()
+    fitted = final.stored.fitted if is_plain else NULL
+    stored = Stored(fit["trainingData"], fitted=fitted, is_network=final.stored.is_network and step is None)
+    return replace(caret_fit(inputs, step, replace(final, predictor=predictor), response, omits=omits), stored=stored)
+
+
+def _passes_missing(fit: RObject) -> bool:
+    """Whether it was trained with `na.action = na.pass`, which is then assumed for `predict` too."""
+    written = fit["call"]["na.action"]
+    if written.kind == "language":  # stats::na.pass
+        written = list(written)[-1]
+    return written.kind in ("symbol", "character") and written.item() == "na.pass"
+
+
+def _xy_inputs(fit: RObject, final: RFit) -> RInputs:
+    """The columns that the final model or the preprocessing uses. A factor has the levels that the final model has."""
+    assert isinstance(final.inputs, RInputs)
+    example = fit["trainingData"] if fit["ptype"].is_null else fit["ptype"]
+    names, components = processed_columns(fit["preProcess"]), fit["preProcess"]["rotation"].dimnames[1:]
+    levels: dict[str, Levels | None] = {}
+    for variable in final.inputs.design.variables:
+        name = frame_name(variable.expression)
+        if not components or name not in components[0]:
+            names.append(name)
+        if variable.kind != "number" or example[name].inherits("factor"):
+            levels[name] = variable.levels or example[name].attr("levels").strings() or None
+        elif example[name].kind == "character":
+            levels[name] = _levels_of_text(fit, name)
+    order = {name: position for position, name in enumerate(example.names)}
+    return RInputs.from_columns(sorted(dict.fromkeys(names), key=lambda name: order.get(name, 0)), levels)
+
+
+def _levels_of_text(fit: RObject, name: str) -> Levels | None:
+    """randomForest numbers text in sorted order. None if that depends on R's locale, or on rows that were drawn."""
+    texts = sorted({text for text in fit["trainingData"][name].strings() if text is not None})
+    is_certain = texts and in_order(texts) == list(range(len(texts))) and fit["control"]["sampling"].is_null
+    return [*texts] if is_certain else None
+
+
+def _bounds(fit: RObject) -> list[float]:
+    """Each of `predictionBounds` is a number, NA, or whether to stay within the range of the training response."""
+    given = fit["control"]["predictionBounds"]
+    bounds = given.numbers() if len(given) else np.full(2, np.nan)
+    if given.kind == "logical":
+        bounds = np.where(bounds == 1, fit["yLimits"].numbers() if (bounds == 1).any() else np.nan, np.nan)
+    return np.where(np.isnan(bounds), [-np.inf, np.inf], bounds).tolist()

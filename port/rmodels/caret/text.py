@@ -6,8 +6,7 @@ import pandas as pd
 
 from port._base.text import pad, printable
 from port.r.formatting import LINE_WIDTH, format_number, format_numbers
-from port.rmodels.caret.control import TrainControl
-from port.rmodels.caret.grid import PARAMETERS, Settings
+from port.rmodels.caret.control import PARAMETERS, Settings, TrainControl
 
 TITLES = {"nnet": "Neural Network", "multinom": "Penalized Multinomial Regression"}
 STEPS = {

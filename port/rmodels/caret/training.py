@@ -13,19 +13,25 @@ from port._base.parallel import executor_for
 from port.r.formula.design import Design
 from port.r.random import Random, Seed, as_random
 from port.rmodels.caret import summaries, text
-from port.rmodels.caret.control import TrainControl, draw_resamples, draw_seeds, train_control
-from port.rmodels.caret.grid import PARAMETERS, Settings, grid_for, simplest_first
-from port.rmodels.caret.model import caret_fit
-from port.rmodels.caret.preprocess import PreProcess
+from port.rmodels.caret.control import (
+    PARAMETERS,
+    Settings,
+    TrainControl,
+    draw_resamples,
+    draw_seeds,
+    grid_for,
+    simplest_first,
+    train_control,
+)
+from port.rmodels.caret.model import Tuned, caret_fit
 from port.rmodels.caret.resampling import Experiment, resampled_scores
-from port.rmodels.caret.tuned import Tuned
-from port.rmodels.inputs import RInputs
-from port.rmodels.model import RFit
 from port.rmodels.nnet_package.optimizer import Stopping
 from port.rmodels.nnet_package.recipes import MultinomRecipe, NnetRecipe, Recipe
-from port.rmodels.nnet_package.single_fit import fit_one
-from port.rmodels.nnet_package.training import rows_from, rows_of
-from port.rmodels.training_rows import NaAction, TrainingRows, training_table
+from port.rmodels.nnet_package.training import fit_one, rows_from, rows_of
+from port.rmodels.shared.fit import RFit
+from port.rmodels.shared.inputs import RInputs
+from port.rmodels.shared.preprocess import PreProcess
+from port.rmodels.shared.training_rows import NaAction, TrainingRows, training_table
 from port.tabular.model import TableModel
 
 

@@ -15,11 +15,10 @@ from port.r.factor import in_order
 from port.r.formula.syntax import Expression, FormulaCall, frame_name
 from port.r.formula.terms import parse_formula
 from port.r.random import Random, Seed, as_random
-from port.rmodels.model import RFit
-from port.rmodels.neuralnet_package.algorithms import Backprop, Rprop
-from port.rmodels.neuralnet_package.gradient import ERROR_FUNCTIONS, ErrorSurface
+from port.rmodels.neuralnet_package.descent import ERROR_FUNCTIONS, Backprop, ErrorSurface, Rprop
 from port.rmodels.neuralnet_package.model import ACTIVATIONS, Neuralnet, Repetition
-from port.rmodels.training_rows import TrainingRows, from_formula
+from port.rmodels.shared.fit import RFit
+from port.rmodels.shared.training_rows import TrainingRows, from_formula
 from port.tabular.model import TableModel
 
 ALGORITHMS = ("rprop+", "rprop-", "backprop")

@@ -1,22 +1,91 @@
-"""A fit of the nnet package as the predictor of a table model, whether R trained it or nnport did."""
+"""A fit of `nnet` or `multinom` as the predictor of a table model, whether R saved it or nnport trained it."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from port._base.errors import listing, notify
 from port._base.text import printable
 from port.r.formatting import format_number, format_numbers, matrix_lines, vector_lines
+from port.r.formula.calls import Columns
 from port.r.formula.syntax import deparse
-from port.rmodels.model import Response
-from port.rmodels.nnet_package.architecture import Architecture
+from port.r.rds import RObject
+from port.rmodels.shared.fit import Response, RFit
+from port.rmodels.shared.inputs import RInputs
+from port.rmodels.shared.stored import FEW_ROWS, Reach, Stored, is_most
 from port.tabular.model import Predictor
 
 if TYPE_CHECKING:
     from port.nn.model import Sequential
     from port.tabular.model import TableModel
+
+# The output units of each kind of fit. Linear and logistic ones are fitted by least squares.
+OUTPUT_ACTIVATIONS = {"linear": "linear", "logistic": "nnet_sigmoid", "entropy": "nnet_sigmoid", "softmax": "softmax"}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """`wts` lists each hidden unit's bias and inputs, then each output's bias, hidden units and, with skip, inputs."""
+
+    inputs: int
+    hidden: int
+    outputs: int
+    skip: bool
+    fitting: str  # a key of OUTPUT_ACTIVATIONS
+
+    @property
+    def output_sources(self) -> int:
+        """The number of weights into one output unit."""
+        return 1 + self.hidden + (self.inputs if self.skip else 0)
+
+    @property
+    def weight_count(self) -> int:
+        return self.hidden * (1 + self.inputs) + self.outputs * self.output_sources
+
+    def layers(self, wts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Views of `wts` (..., weights) with a row for each hidden unit, and with a row for each output unit."""
+        into_hidden, stack = self.hidden * (1 + self.inputs), wts.shape[:-1]
+        return (
+            wts[..., :into_hidden].reshape((*stack, self.hidden, 1 + self.inputs)),
+            wts[..., into_hidden:].reshape((*stack, self.outputs, self.output_sources)),
+        )
+
+    def weight_names(self) -> list[str]:
+        """R's name for each weight, such as `i2->h1`."""
+        inputs = [f"i{unit + 1}" for unit in range(self.inputs)]
+        hidden = [f"h{unit + 1}" for unit in range(self.hidden)]
+        outputs = [f"o{unit + 1}" for unit in range(self.outputs)] if self.outputs > 1 else ["o"]
+        output_sources = ["b", *hidden, *inputs][: self.output_sources]
+        names = [f"{source}->{unit}" for unit in hidden for source in ["b", *inputs]]
+        return names + [f"{source}->{unit}" for unit in outputs for source in output_sources]
+
+    def network(self, wts: np.ndarray) -> "Sequential":
+        """The same network in the layers of `port.nn`."""
+        from port.nn.layers import Activation, Dense, Layer, Skip
+        from port.nn.model import Sequential
+
+        into_hidden, into_outputs = self.layers(wts)
+        activation = OUTPUT_ACTIVATIONS[self.fitting]
+        output_biases, from_hidden, from_inputs = np.split(into_outputs.T, [1, 1 + self.hidden])
+        hidden_layer = [into_hidden[:, 1:].T, into_hidden[:, 0]]
+        layers: list[Layer]
+        if not self.hidden:
+            layers = [Dense(self.outputs, activation)]
+            weights = [from_inputs, output_biases[0]]
+        elif self.skip:
+            layers = [Skip([Dense(self.hidden, "nnet_sigmoid"), Dense(self.outputs)]), Activation(activation)]
+            weights = [*hidden_layer, from_hidden, output_biases[0], from_inputs]
+        else:
+            layers = [Dense(self.hidden, "nnet_sigmoid"), Dense(self.outputs, activation)]
+            weights = [*hidden_layer, from_hidden, output_biases[0]]
+        network = Sequential(layers, dtype="float64", name="nnet")
+        network.build((None, self.inputs))
+        network.set_weights(weights)
+        return network
+
 
 _FITTING_IN_PRINT = {
     "linear": " linear output units ",
@@ -147,3 +216,113 @@ class Multinom(Nnet):
             table = matrix_lines(["", *self.classes[1:]], columns)
         scores = [f"Residual Deviance: {format_number(self.deviance)} ", f"AIC: {format_number(self.aic)} "]
         return "\n".join(map(printable, ["Coefficients:", *table, "", *scores]))
+
+
+_SATURATED = 15  # from here on, nnet takes a unit's output as exactly 0 or 1
+_FLAT = 5  # and from here on it is within 1% of them
+_UNUSED = 0.05  # decay leaves a unit that is not needed as near as this to 0
+_FAR = 0.2  # of the fitted values' range
+
+
+@dataclass(frozen=True, eq=False)
+class NnetReach(Reach):
+    net: Nnet
+    lowest: np.ndarray  # of each output's fitted values
+    highest: np.ndarray
+    was_saturated: bool  # training rows had equal fitted values, as those do that saturate every unit
+
+    @classmethod
+    def of(cls, net: Nnet, fitted: np.ndarray) -> "NnetReach":
+        """`fitted` is (rows, outputs)."""
+        was_saturated = net.architecture.skip or len(np.unique(fitted[:, 0])) < 0.9 * len(fitted)
+        return cls(net, fitted.min(axis=0), fitted.max(axis=0), was_saturated)
+
+    def exceeded_by(self, columns: Columns, x: np.ndarray) -> str:
+        x = x[np.isfinite(x).all(axis=1)]
+        if len(x) < FEW_ROWS:
+            return ""
+        sums = np.abs(with_intercept(x) @ self.net.architecture.layers(self.net.wts)[0].T)
+        outputs = self.net.predict(x).reshape(len(x), -1)[:, -len(self.lowest) :]
+        excess = np.abs(outputs - np.clip(outputs, self.lowest, self.highest))
+        is_beyond = (excess > 1e-9 * np.abs(outputs)).any(axis=1)
+        is_far_beyond = is_beyond & (excess > _FAR * (self.highest - self.lowest)).any(axis=1)
+        is_flat = ((sums > _FLAT) | (sums < _UNUSED)).all(axis=1)
+        is_strange = (is_flat & is_beyond) | ((sums.max(axis=1) > _SATURATED) & is_far_beyond)
+        if is_most(is_strange) or (not self.was_saturated and is_most(sums.min(axis=1) > _SATURATED)):
+            return "they saturate the network's hidden units, and give outputs unlike its fitted values"
+        return ""
+
+
+def parts(fit: RObject) -> RFit:
+    architecture, is_multinom = _architecture(fit), fit.inherits("multinom")
+    classes = (fit["lev"].strings() or fit["lab"].strings()) if is_multinom else _classes(fit, architecture)
+    columns = [] if classes or architecture.outputs == 1 else _output_names(fit, architecture)
+    if "terms" in fit:
+        form: Any = "design with intercept" if is_multinom else "design"
+        inputs = RInputs.from_fit(fit["terms"], fit["xlevels"], fit["contrasts"], form=form)
+        refuse_offset(inputs.headings)
+        inputs = inputs.select(fit["coefnames"].strings())
+        response = Response.from_terms(fit["terms"], classes, columns)
+    else:
+        inputs, response = RInputs.by_position(architecture.inputs), Response("", classes, columns)
+    fields: dict[str, Any] = {
+        "architecture": architecture,
+        "wts": fit["wts"].numbers(),
+        "value": float(fit["value"].item()),
+        "convergence": int(fit["convergence"].item() or 0),
+        "decay": float(fit["decay"].numbers()[0]),
+        "input_names": fit["coefnames"].strings(),
+        "response": spelling_of(response),
+        "classes": classes,
+        "columns": columns,
+    }
+    fitted = fit["fitted.values"]
+    if is_multinom:
+        stored = Stored(frame=fit["model"], fitted=fitted)
+        return RFit("multinom", inputs, Multinom(**fields, edf=int(fit["edf"].item())), response, stored=stored)
+    net, reach = Nnet(**fields), None
+    if architecture.hidden and len(fitted):
+        reach = NnetReach.of(net, fitted.numbers().reshape(-1, architecture.outputs))
+    return RFit("nnet", inputs, net, response, stored=Stored(fitted=fitted, is_network=True, reach=reach))
+
+
+def _architecture(fit: RObject) -> Architecture:
+    """`conn` holds the unit that each weight comes from. They count from 0: the bias, inputs, hidden units, outputs."""
+    inputs, hidden, outputs = fit["n"].integers().tolist()
+    if fit["softmax"].item():
+        fitting = "softmax"
+    elif fit["entropy"].item():
+        fitting = "entropy"
+    else:
+        fitting = "linear" if fit["nsunits"].item() < fit["nunits"].item() else "logistic"
+    sources, wts = fit["conn"].integers(), fit["wts"].numbers()
+    skip = len(wts) > hidden * (1 + inputs) + outputs * (1 + hidden)
+    architecture = Architecture(inputs, hidden, outputs, skip, fitting)
+    if min(inputs, hidden) >= 0 and outputs > 0 and len(sources) == len(wts) == architecture.weight_count:
+        into_hidden, into_outputs = architecture.layers(sources)
+        output_sources = np.r_[0, 1 + inputs : 1 + inputs + hidden, 1 : 1 + inputs][: architecture.output_sources]
+        if (into_hidden == np.arange(1 + inputs)).all() and (into_outputs == output_sources).all():
+            return architecture
+    raise ValueError("The nnet fit's connections do not match its sizes. Save the fit again, unchanged.")
+
+
+def _output_names(fit: RObject, architecture: Architecture) -> list[str]:
+    names = fit["fitted.values"].dimnames[1:]
+    return names[0] if names and names[0] else [str(unit + 1) for unit in range(architecture.outputs)]
+
+
+def _classes(fit: RObject, architecture: Architecture) -> list[str]:
+    """Those of a factor response. `lev` also holds the levels that had no rows, and made-up ones for numbers."""
+    levels = fit["lev"].strings()
+    response_class = fit["terms"].attr("dataClasses").strings()[:1]
+    if response_class not in (["factor"], ["ordered"]):
+        return []
+    if architecture.outputs == 1 or len(levels) == architecture.outputs:
+        return levels
+    classes = _output_names(fit, architecture)
+    if classes != levels[: len(classes)]:
+        notify(
+            f"This nnet was fitted to only some of its response's levels, so R's predict(type = 'class') calls "
+            f"{listing(classes)} by the wrong names, {listing(levels[: len(classes)])}. nnport gives the right ones."
+        )
+    return classes

@@ -8,9 +8,8 @@ import numpy as np
 from port._base.arguments import number
 from port._base.errors import whole_number
 from port.r.random import Random
-from port.rmodels.nnet_package.architecture import Architecture
-from port.rmodels.nnet_package.fitting import Problem
-from port.rmodels.nnet_package.model import with_intercept
+from port.rmodels.nnet_package.model import Architecture, with_intercept
+from port.rmodels.nnet_package.stack import Problem
 
 MAX_WEIGHTS = 10_000_000
 

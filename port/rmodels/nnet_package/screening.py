@@ -6,9 +6,8 @@ down only steps that the exact criterion would turn down too, so it changes the 
 
 import numpy as np
 
-from port.rmodels.nnet_package.architecture import Architecture
-from port.rmodels.nnet_package.losses import SATURATION, smooth_logistic
-from port.rmodels.nnet_package.stack import Criteria
+from port.rmodels.nnet_package.model import Architecture
+from port.rmodels.nnet_package.stack import SATURATION, Criteria, smooth_logistic
 
 ROUNDING = 2.0**-22  # four times the relative error of one operation in single precision
 UNIT_ERROR = 4  # a logistic unit's error, in roundings: its own, and that of leaving out its saturation

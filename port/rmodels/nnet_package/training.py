@@ -1,20 +1,22 @@
 """`nnet` and `multinom`: from the same rows and seed, the model that R fits."""
 
+import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from port._base.errors import explaining_memory, listing
+from port._base.errors import explaining_memory, listing, notify
 from port.r.formula.design import Form
-from port.r.random import Seed, as_random
-from port.rmodels.model import RFit
-from port.rmodels.nnet_package.model import refuse_offset
-from port.rmodels.nnet_package.optimizer import Stopping
-from port.rmodels.nnet_package.recipes import MultinomRecipe, NnetRecipe, Rows
-from port.rmodels.nnet_package.single_fit import fit_one
-from port.rmodels.training_rows import TrainingRows, from_formula, from_xy
+from port.r.random import Random, Seed, as_random
+from port.rmodels.nnet_package.model import Multinom, Nnet, refuse_offset, spelling_of
+from port.rmodels.nnet_package.optimizer import Minimum, Stopping
+from port.rmodels.nnet_package.recipes import MultinomRecipe, NnetRecipe, Recipe, Rows
+from port.rmodels.nnet_package.stack import Problem, fit_together
+from port.rmodels.shared.fit import Response, RFit
+from port.rmodels.shared.training_rows import TrainingRows, from_formula, from_xy
 from port.tabular.model import TableModel
 
 
@@ -197,3 +199,78 @@ def rows_from(
 def rows_of(training: TrainingRows) -> Rows:
     weights = np.ones(len(training.x)) if training.weights is None else training.weights
     return Rows(training.x, training.y, len(training.response.levels), weights)
+
+
+TRACE_EVERY = 10  # iterations
+RANK_TOLERANCE = 1e-13  # on squared lengths, so it is near the 1e-7 of R's qr
+
+
+def fit_one(
+    recipe: Recipe, rows: Rows, names: list[str], response: Response, stopping: Stopping, random: Random, trace: bool
+) -> tuple[Nnet, Response]:
+    """The predictor, and the response with the classes that it has. `names` are those of the columns of `rows.x`."""
+    problem = recipe.problem(rows, random)
+    _give_notices(problem, rows, response)
+    minimum = _traced(problem, stopping) if trace else fit_together([problem], stopping)[0]
+    if not math.isfinite(minimum.value):
+        raise ValueError("The criterion overflows at the starting weights. Scale the inputs and the response.")
+    if problem.classes:
+        levels = response.levels or response.columns
+        response = replace(response, levels=[levels[position] for position in problem.classes], columns=())
+    fields: dict[str, Any] = {
+        "architecture": problem.architecture,
+        "wts": minimum.point,
+        "value": minimum.value,
+        "convergence": int(0 < stopping.maxit <= minimum.iterations),
+        "decay": float(problem.decay[0]),
+        "input_names": names,
+        "response": spelling_of(response),
+        "classes": list(response.levels),
+        "columns": list(response.columns),
+    }
+    if isinstance(recipe, NnetRecipe):
+        return Nnet(**fields), response
+    if recipe.adds_intercept:
+        fields["input_names"] = ["(Intercept)", *names]
+    edf = _rank(problem.x) * (len(problem.classes) - 1)
+    return Multinom(**fields, edf=edf, adds_intercept=recipe.adds_intercept), response
+
+
+def _give_notices(problem: Problem, rows: Rows, response: Response) -> None:
+    if rows.levels:
+        counts = np.bincount(rows.y, minlength=rows.levels)
+        if empty := [level for level, count in zip(response.levels, counts, strict=True) if not count]:
+            notify(f"No row has the class {listing(empty)}, so the model will not predict it.")
+    elif problem.architecture.fitting == "logistic" and (rows.y.min() < 0 or rows.y.max() > 1):
+        notify(
+            f"The response runs from {rows.y.min():g} to {rows.y.max():g}, but as in R, the outputs stay between 0 "
+            "and 1. For regression, pass linout=True. For classes, make the response a factor with r.to_factor."
+        )
+
+
+def _traced(problem: Problem, stopping: Stopping) -> Minimum:
+    """Fit one network, and print what R prints meanwhile."""
+
+    def report(iteration: int, value: float) -> None:
+        if iteration == 0:
+            print(f"initial  value {value:f} ", flush=True)
+        elif iteration % TRACE_EVERY == 0:
+            print(f"iter{iteration:4} value {value:f}", flush=True)
+
+    variable = "" if problem.mask is None or problem.mask.all() else f" ({problem.mask.sum()} variable)"
+    print(f"# weights:  {len(problem.start)}{variable}")
+    if not stopping.maxit:
+        return fit_together([problem], stopping)[0]
+    minimum = fit_together([problem], stopping, report)[0]
+    print(f"final  value {minimum.value:f} ")
+    print("converged" if minimum.iterations < stopping.maxit else f"stopped after {minimum.iterations} iterations")
+    return minimum
+
+
+def _rank(x: np.ndarray) -> int:
+    """The number of columns that do not follow from the others."""
+    shrunk = x / np.maximum(np.abs(x).max(axis=0), 1)  # so that no square overflows
+    products = shrunk.T @ shrunk
+    lengths = np.sqrt(products.diagonal())
+    lengths[lengths == 0] = 1
+    return int(np.linalg.matrix_rank(products / np.outer(lengths, lengths), tol=RANK_TOLERANCE, hermitian=True))

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from port._base.errors import counted, listing
-from port.rmodels.guards.stored import MOST_NUMBERS
+from port.rmodels.shared.stored import MOST_NUMBERS
 from port.tabular.model import Predictor, TableModel
 from port.trees.ensemble import Ensemble, SparseLeaves
 from port.trees.fitting import join_trees

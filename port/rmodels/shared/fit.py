@@ -16,10 +16,9 @@ from port.r.formula.freezing import Freezer, without_factor
 from port.r.formula.syntax import Expression, FormulaCall, Name, deparse, names_in, walk
 from port.r.formula.vectors import Levels
 from port.r.rds import RObject
-from port.rmodels.guards.digits import Doubt, levels_in
-from port.rmodels.guards.stored import Stored
-from port.rmodels.inputs import RInputs, columns_in
-from port.rmodels.saved_terms import response_expression
+from port.rmodels.shared.digits import Doubt, levels_in
+from port.rmodels.shared.inputs import RInputs, columns_in, response_expression
+from port.rmodels.shared.stored import Stored
 from port.tabular.model import Encoder, Predictor, TableModel
 from port.tabular.target import ExactTarget
 

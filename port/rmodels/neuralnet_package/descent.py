@@ -1,10 +1,11 @@
-"""The error of a network on all its training rows, and its gradient.
+"""A network's error and gradient on all its rows, and how its weights move: plain or resilient backpropagation.
 
-It uses the activations of `port.nn` but not its Dense layers, which would put the speed target out of reach: with
-so few units, arrays of shape (units, rows) that are allocated once run up to 1.8 times as fast.
+Resilient backpropagation is that of Riedmiller (1994). The activations are those of `port.nn`, but not the Dense
+layers: with so few units, arrays of shape (units, rows) that are allocated once run up to 1.8 times as fast.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -132,3 +133,43 @@ def _backward(inputs: np.ndarray, layers: list[_Layer]) -> None:
         layer.function.backward(layer.units, later.weights[:, 1:].T.dot(later.delta, layer.delta), True)
         later = layer
     later.delta.dot(inputs.T, later.slopes)
+
+
+FIRST_STEP_SIZE = 0.1
+
+
+@dataclass
+class Backprop:
+    learningrate: float
+
+    def step(self, weights: np.ndarray, gradient: np.ndarray) -> None:
+        weights -= gradient * self.learningrate
+
+
+class Rprop:
+    """Each weight has a step size, which grows while its derivative keeps its sign and shrinks when the sign turns.
+
+    With `backtracking`, which is rprop+, a turn also takes back the weight's last step.
+    """
+
+    def __init__(self, count: int, backtracking: bool, factors: tuple[float, float], limits: tuple[float, float]):
+        self.backtracking = backtracking
+        self.minus, self.plus = factors
+        self.least, self.most = limits
+        self.sizes = np.full(count, FIRST_STEP_SIZE)
+        self.last_signs = np.zeros(count)
+
+    def step(self, weights: np.ndarray, gradient: np.ndarray) -> None:
+        sizes, signs = self.sizes, np.sign(gradient)
+        agreement = signs * self.last_signs
+        turned = agreement < 0
+        np.putmask(sizes, agreement > 0, np.minimum(sizes * self.plus, self.most))
+        shrunk = np.maximum(sizes * self.minus, self.least)
+        if self.backtracking:
+            weights -= signs * sizes  # where the sign has turned, this undoes the last step
+            np.putmask(sizes, turned, shrunk)
+            signs[turned] = 0
+        else:
+            np.putmask(sizes, turned, shrunk)
+            weights -= signs * sizes
+        self.last_signs = signs

@@ -9,7 +9,7 @@ import numpy as np
 from port._base.errors import listing
 from port.r.rds import RObject
 from port.r.standardize import centre_and_spread
-from port.rmodels.inputs import positions_of
+from port.rmodels.shared.inputs import positions_of
 
 METHODS = ("zv", "nzv", "center", "scale", "range", "medianImpute", "pca")
 

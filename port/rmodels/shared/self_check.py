@@ -13,9 +13,9 @@ from port.r.formula.frame import columns_of
 from port.r.formula.freezing import Freezer
 from port.r.formula.syntax import FormulaCall, Name, names_in, walk
 from port.r.rds import RObject
-from port.rmodels.guards.stored import is_numeric, row_count, taken
-from port.rmodels.model import RFit
-from port.rmodels.saved_terms import expressions
+from port.rmodels.shared.fit import RFit
+from port.rmodels.shared.inputs import expressions
+from port.rmodels.shared.stored import is_numeric, row_count, taken
 
 # A share of the largest value. R's own fitted values lose many digits where columns are nearly collinear.
 _TOLERANCE = 1e-5

@@ -14,8 +14,8 @@ from port.r.formula.syntax import FormulaCall
 from port.r.formula.vectors import Vector, vector_of
 from port.r.rds import is_r_file, read_data_frame
 from port.r.read import read_csv
-from port.rmodels.inputs import RInputs
-from port.rmodels.model import Response
+from port.rmodels.shared.fit import Response
+from port.rmodels.shared.inputs import RInputs
 
 # What becomes of rows with a missing value, as in R. With "pass" they are kept, unless the response is missing.
 NaAction = Literal["omit", "fail", "pass"]

@@ -13,8 +13,8 @@ from port.r.formula.design import Variable
 from port.r.formula.syntax import Expression, FormulaCall, Name, names_in, walk
 from port.r.formula.vectors import Levels, Vector
 from port.r.rds import NULL
-from port.rmodels.guards.stored import Stored, some_numbers
-from port.rmodels.inputs import vector_in
+from port.rmodels.shared.inputs import vector_in
+from port.rmodels.shared.stored import Stored, some_numbers
 
 _MOST_LEVELS = 1000
 _FEW_LEVELS = 9  # up to here, digits sort as text in the same order as they do as numbers
