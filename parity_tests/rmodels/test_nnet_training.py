@@ -11,7 +11,7 @@ from parity_tests.rmodels.harness import Fits
 from port import r
 from port._base.errors import Notice
 from port.rmodels import multinom, nnet
-from port.rmodels.nnet_package import optimizer, screening
+from port.rmodels.nnet_package import optimizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::port._base.errors.Notice")
 
@@ -124,26 +124,6 @@ def table():
     table = pd.DataFrame(rng.normal(size=(600, 3)), columns=["a", "b", "c"])
     amount = table.a * table.b + table.c + rng.normal(size=600)
     return table.assign(amount=amount, share=1 / (1 + np.exp(-amount)), band=pd.qcut(amount, 3, ["low", "mid", "high"]))
-
-
-@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (300, 0), (1, 2000), (1e-4, 0)])
-@pytest.mark.parametrize(
-    ("response", "arguments"),
-    [
-        ("band", {}),
-        ("band", {"skip": True, "decay": 0.1}),
-        ("factor(amount > 0)", {}),
-        ("share", {"entropy": True}),
-        ("share", {}),
-        ("amount", {"linout": True, "decay": 0.01}),
-        ("I(amount + 1e6)", {"linout": True, "skip": True}),
-    ],
-)
-def test_screening_steps_changes_no_bit(table, monkeypatch, response, arguments, scale, shift):
-    table["a"] = table.a * scale + shift
-    screened = nnet(f"{response} ~ a + b + c", table, size=3, maxit=60, seed=1, **arguments)
-    monkeypatch.setattr(screening, "LEAST_ROWS", len(table) + 1)
-    assert_array_equal(screened.wts, nnet(f"{response} ~ a + b + c", table, size=3, maxit=60, seed=1, **arguments).wts)
 
 
 def test_both_forms_of_the_inverse_hessian_take_the_same_path(table, monkeypatch):

@@ -21,7 +21,6 @@ MOST_WEIGHTS_FOR_A_MATRIX = 2000  # 32 MB
 SHRINK_STACK_AT = 0.85  # finished problems are carried along until this share is left, since taking them out costs time
 
 Report = Callable[[int, float], None]  # takes an iteration's number and its value
-SurelyAbove = Callable[[np.ndarray, float], bool]  # a quick test that the value at a point is above a ceiling
 
 
 @dataclass(frozen=True)
@@ -114,9 +113,7 @@ class AsTerms(InverseHessian):
         self._pairs[self.updates] = pair
 
 
-def search(
-    point: np.ndarray, stopping: Stopping, report: Report | None, surely_above: SurelyAbove | None
-) -> Generator[Any, Any, None]:
+def search(point: np.ndarray, stopping: Stopping, report: Report | None) -> Generator[Any, Any, None]:
     """Yield a point to be sent the value there, None to be sent the gradient there, and at last the `Minimum`.
 
     A pass that makes no progress, or has too little to show for it, sends the inverse Hessian back to the identity.
@@ -129,7 +126,7 @@ def search(
         yield Minimum(point, value, 0)
         return
     gradient = yield None
-    iteration, tried_value, last_length = 1, value, 0.0
+    iteration, tried_value = 1, value
     inverse_hessian = (AsMatrix if len(point) <= MOST_WEIGHTS_FOR_A_MATRIX else AsTerms)(len(point))
     uphill = gradient  # the inverse Hessian times the gradient
     while True:
@@ -139,14 +136,9 @@ def search(
             length, step, start = 1.0, uphill, point
             point = start - step
             while _differs(point, start):
-                ceiling = value + slope * length * SUFFICIENT_DECREASE
-                # A step that is longer than the last one taken will probably fail.
-                if surely_above and length > last_length and surely_above(point, ceiling):
-                    tried_value = math.inf
-                else:
-                    tried_value = yield point
-                if tried_value <= ceiling:
-                    progressed, last_length = True, length
+                tried_value = yield point
+                if tried_value <= value + slope * length * SUFFICIENT_DECREASE:
+                    progressed = True
                     break
                 length *= STEP_REDUCTION
                 step = length * uphill
@@ -180,14 +172,10 @@ def _differs(point: np.ndarray, start: np.ndarray) -> bool:
 
 
 def minimize(
-    problems: Problems,
-    starts: Sequence[np.ndarray],
-    stopping: Stopping,
-    report: Report | None,
-    surely_above: SurelyAbove | None,
+    problems: Problems, starts: Sequence[np.ndarray], stopping: Stopping, report: Report | None
 ) -> list[Minimum]:
     """Minimise each problem from its starting point."""
-    searches = [search(start, stopping, report, surely_above) for start in starts]
+    searches = [search(start, stopping, report) for start in starts]
     points = [next(one_search) for one_search in searches]
     minima: dict[int, Minimum] = {}
     stacked = list(range(len(starts)))  # the number of the problem at each place of the stack

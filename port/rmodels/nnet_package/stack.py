@@ -13,7 +13,6 @@ import numpy as np
 
 from port.rmodels.nnet_package.model import Architecture
 from port.rmodels.nnet_package.optimizer import Minimum, Report, Stopping, minimize
-from port.rmodels.nnet_package.screening import Screen
 
 SATURATION = 15.0  # beyond this sum, a logistic unit gives exactly 0 or 1
 LEAST_PROBABILITY = 1e-80  # what an entropy fit takes for a probability of 0
@@ -30,25 +29,25 @@ def logistic(negated_sums: np.ndarray) -> None:
     saturated = np.abs(values) > _SATURATION
     saturated_count = np.count_nonzero(saturated)
     if not saturated_count:
-        smooth_logistic(values)
+        _smooth_logistic(values)
     elif 4 * saturated_count < len(values):
         places = saturated.nonzero()[0]
         limits = values[places] < 0
-        smooth_logistic(values)
+        _smooth_logistic(values)
         values[places] = limits
     else:  # as with unscaled inputs, where it pays to pick out the others
         places = (~saturated).nonzero()[0]
         others = values[places]
-        smooth_logistic(others)
+        _smooth_logistic(others)
         values[...] = values < 0
         values[places] = others
 
 
-def smooth_logistic(negated_sums: np.ndarray, one: np.ndarray = _ONE) -> np.ndarray:
-    """Without the saturation, in place. `one` is 1 in the precision of the sums."""
+def _smooth_logistic(negated_sums: np.ndarray) -> None:
+    """Without the saturation, in place."""
     np.exp(negated_sums, negated_sums)
-    negated_sums += one
-    return np.divide(one, negated_sums, negated_sums)
+    negated_sums += _ONE
+    np.divide(_ONE, negated_sums, negated_sums)
 
 
 class NnetLoss:
@@ -288,8 +287,7 @@ def fit_together(problems: Sequence[Problem], stopping: Stopping, report: Report
     free = slice(None) if mask is None else np.flatnonzero(mask)
     criteria = Criteria(architecture, inputs, targets, case_weights, decay, starts, free)
     with np.errstate(all="ignore"):  # a trial step may overflow, and is then simply too long
-        surely_above = Screen(criteria).surely_above if Screen.suits(criteria) else None
-        minima = minimize(criteria, list(starts[:, free]), stopping, report, surely_above)
+        minima = minimize(criteria, list(starts[:, free]), stopping, report)
     fitted = starts.copy()
     fitted[:, free] = [minimum.point for minimum in minima]
     return [replace(minimum, point=wts) for minimum, wts in zip(minima, fitted, strict=True)]
