@@ -12,7 +12,7 @@ from parity_tests.support import REFERENCE, edited, write
 from parity_tests.support.course_files import BUNDLED, PLAIN, notebook
 from port.parity import check
 from port.parity.course import entry
-from port.parity.course.live import LiveR
+from port.parity.course.live import LiveRun
 
 WRONG = edited(PLAIN, ("dw2 = 1 / m * ", "dw2 = "))
 SETTINGS = [word for name, value in BUNDLED.items() for word in (f"--{name.replace('_', '-')}", value)]
@@ -52,8 +52,8 @@ def test_a_folder_gives_json_a_table_and_a_page_whatever_one_file_does(no_r, nnp
 
 
 def test_r_runs_once_for_each_seed(live_r, tmp_path, monkeypatch):
-    starts, start = [], LiveR.__init__
-    monkeypatch.setattr(LiveR, "__init__", lambda *arguments: starts.append(start(*arguments)))
+    starts, start = [], LiveRun.__init__
+    monkeypatch.setattr(LiveRun, "__init__", lambda *arguments: starts.append(start(*arguments)))
     files = [write(tmp_path / f"{number}.py", PLAIN) for number in range(3)]
     report = check(py_file=files, seed=[1, 2], iters=5, jobs=2)
     assert report.passed and len(starts) == 2 and [run.seed for run in report.files[2].runs] == [1, 2]

@@ -10,7 +10,7 @@ from parity_tests.support import REFERENCE, edited
 from port import course
 from port.parity import assert_parity, check
 from port.parity.course import recording
-from port.parity.course.mismatches import find_mismatch
+from port.parity.course.agreement import call_divergence
 from port.parity.running.sources import read_r
 
 CORRECTIONS = [
@@ -57,7 +57,9 @@ def test_bundled_runs_are_of_todays_r_code(live_r, original, tmp_path):
     today = recording.read(tmp_path / "today")[0].reference
     stored = next(run for run in bundled if run.settings.iters == 1000)
     for old, new in zip(chain(*stored.probes), chain(*today.probes), strict=True):
-        assert old.call.input == new.call.input and find_mismatch(new.call, old.answer, new.answer, exact=False) is None
+        assert (
+            old.call.input == new.call.input and call_divergence(new.call, old.answer, new.answer, exact=False) is None
+        )
     costs = check(iters=1000, r_file=original).runs[0].r.costs
     np.testing.assert_allclose(costs, stored.asked["train_nn"]["cost_hist"], rtol=1e-12)
 

@@ -7,12 +7,22 @@ import numpy as np
 import pandas as pd
 
 from port._base.files import StrPath, write_whole
-from port.parity.comparing.divergence import DIFFERS, NOT_CHECKED
-from port.parity.course import text
+from port.parity.course.agreement import aligned
 from port.parity.course.calls import Run
-from port.parity.course.mismatches import aligned
-from port.parity.course.reports import CheckedFile, FilesReport, Report
+from port.parity.course.reports import (
+    ERROR_HEADINGS,
+    CheckedFile,
+    FilesReport,
+    Report,
+    advice,
+    error_cells,
+    function_cells,
+    r_description,
+    remarks,
+    summary,
+)
 from port.parity.course.results import Result
+from port.parity.verdicts import DIFFERS, NOT_CHECKED
 from port.report.divergences import divergence_sections
 from port.report.document import BLUE, GREY, ORANGE, Block, Document, Grid, Plot, Section, peaks, thinned, write_page
 from port.tabular.output_table import write_csv
@@ -64,9 +74,9 @@ def write_parity_csv(report: Report | FilesReport, path: StrPath) -> None:
 
 def _one_file(report: Report) -> tuple[list[str], list[Section]]:
     first = report.leading_run
-    sources = f"Python: {report.python_code}. R: {text.r_description(first)}. Data: {report.data}."
+    sources = f"Python: {report.python_code}. R: {r_description(first)}. Data: {report.data}."
     sections = [*divergence_sections(first.divergences), *map(_run_section, report.runs)]
-    return [text.summary(report.runs), *text.advice(first), sources], sections
+    return [summary(report.runs), *advice(first), sources], sections
 
 
 def _several_files(report: FilesReport) -> tuple[list[str], list[Section]]:
@@ -76,7 +86,7 @@ def _several_files(report: FilesReport) -> tuple[list[str], list[Section]]:
         if each.report is not None and not each.passed:
             run = each.report.leading_run
             blocks = [block for section in divergence_sections(run.divergences) for block in section.blocks]
-            sections.append(Section(each.file, [*blocks, *text.advice(run)]))
+            sections.append(Section(each.file, [*blocks, *advice(run)]))
         elif each.message:
             sections.append(Section(each.file, [each.message]))
     return [report.summary], sections
@@ -94,10 +104,10 @@ def _file_row(checked: CheckedFile) -> tuple[str, ...]:
 
 
 def _run_section(run: Result) -> Section:
-    blocks: list[Block] = [Grid(("function", "verdict"), text.function_cells(run), labels=2), *text.remarks(run)]
+    blocks: list[Block] = [Grid(("function", "verdict"), function_cells(run), labels=2), *remarks(run)]
     if run.r and run.python:
         blocks += [
-            Grid(text.ERROR_HEADINGS, text.error_cells(run)),
+            Grid(ERROR_HEADINGS, error_cells(run)),
             Plot("The cost at each iteration, on both sides.", partial(_costs, run.r, run.python)),
             Plot("The relative error in the cost. Zero is drawn at the bottom.", partial(_errors, run)),
             Plot("The two sides' predictions for the same examples.", partial(_predictions, run.r, run.python)),
@@ -114,13 +124,13 @@ def _costs(r: Run, python: Run, axes: Any) -> None:
 
 
 def _errors(run: Result, axes: Any) -> None:
-    assert run.drift is not None
+    assert run.drift is not None and run.errors is not None
     curves = [("Python against R", run.drift.costs, ORANGE)]
     if run.sensitivity:
         curves.append(("R, inputs moved one bit (so far)", run.sensitivity.costs, BLUE))
     for name, errors, colour in curves:
         axes.plot(*peaks(np.log10(np.clip(errors, _FLOOR, 1e3))), label=name, color=colour, lw=1)
-    axes.axhline(np.log10(max(run.rows[0].tolerance, _FLOOR)), color=GREY, ls="--", lw=1, label="tolerance")
+    axes.axhline(np.log10(max(run.errors.costs.tolerance, _FLOOR)), color=GREY, ls="--", lw=1, label="tolerance")
     if run.first_divergence:
         axes.axvline(run.first_divergence.iteration, color="black", ls=":", label="first divergence")
     axes.set(xlabel="iteration", ylabel="relative error", ylim=(-17.5, 3.5), yticks=range(-16, 1, 4))

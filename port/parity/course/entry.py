@@ -13,13 +13,13 @@ from port._base.parallel import MAX_JOBS, run_tasks
 from port.columns.table import Spelling, TableLike
 from port.course_checks import prepare_arguments
 from port.parity.course import recording
+from port.parity.course.calls import Settings
 from port.parity.course.inputs import Inputs, gather
 from port.parity.course.recording import Recorded
 from port.parity.course.reference import RRun
 from port.parity.course.reports import CheckedFile, FilesReport, Report
 from port.parity.course.results import Result
 from port.parity.course.sessions import Sessions
-from port.parity.course.settings import Settings
 from port.parity.course.submissions import Files, Submissions, list_files
 from port.parity.running.worker import check_timeout
 from port.r.random import seed_number
@@ -191,7 +191,31 @@ def assert_parity(
     >>> import port
     >>> report = port.parity.assert_parity(iters=1000)
     """
-    report = check(**locals())
+    report = check(
+        x,
+        y,
+        seed=seed,
+        iters=iters,
+        hidden_neurons=hidden_neurons,
+        learning_rate=learning_rate,
+        corrected_derivative=corrected_derivative,
+        corrected_bias=corrected_bias,
+        r_file=r_file,
+        py_file=py_file,
+        exact=exact,
+        record=record,
+        against=against,
+        data=data,
+        target=target,
+        jobs=jobs,
+        timeout=timeout,
+        measure_sensitivity=measure_sensitivity,
+        sep=sep,
+        dec=dec,
+        header=header,
+        encoding=encoding,
+        na=na,
+    )
     __tracebackhide__ = True
     if not report.passed:
         raise AssertionError(str(report))

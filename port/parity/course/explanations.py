@@ -1,34 +1,42 @@
 """Follow a difference in an output back to the first variable that parts, with its line on each side and a hint."""
 
+import re
 from dataclasses import replace
+from itertools import product
 from typing import Any
+
+import numpy as np
 
 from port.parity.comparing.closeness import Standard
 from port.parity.comparing.differences import first_difference
-from port.parity.comparing.divergence import RESULT, Divergence, find_divergence
+from port.parity.comparing.divergence import RESULT, Divergence, find_divergence, loose_name
 from port.parity.comparing.hints import find_hint
 from port.parity.comparing.tracing import Assignment, Trace
-from port.parity.comparing.values import Items, comparable
+from port.parity.comparing.values import Cells, Items, comparable
 from port.parity.course import tolerances
-from port.parity.course.calls import Answer, Call, Failure
-from port.parity.course.python_code import Port, Translation
+from port.parity.course.agreement import call_divergence
+from port.parity.course.calls import CourseCall, Failure, Outcome
+from port.parity.course.python_code import Port, UserPython
+from port.parity.course.signatures import SIZES
 from port.parity.course.small_inputs import Probe
-from port.parity.course.variable_names import with_unset_variable, with_usual_names, with_your_name
 from port.parity.running.sources import Line
 
+# The names that translations commonly give to the variables of the course's train_nn.
+_USUAL_NAMES = {"initial_params": "params", "fwd_prop": "cache", "back_prop": "grads"}
 
-def explain_on_probe(found: Divergence, probe: Probe, python: Port | Translation, answer: Answer) -> Divergence:
+
+def explain_on_probe(found: Divergence, probe: Probe, python: Port | UserPython, answer: Outcome) -> Divergence:
     """Trace both sides on a small input on which an output differs. `answer` is Python's."""
     assert probe.trace is not None
     python_trace = python.trace(probe.call)
     divergence = _explain(found, probe, python, python_trace, answer)
-    if isinstance(python, Translation):
-        return with_unset_variable(divergence, probe.trace, python_trace)
-    return with_unset_variable(divergence, python_trace, replace(probe.trace, arguments=probe.call.arguments))
+    if isinstance(python, UserPython):
+        return _with_unset_variable(divergence, probe.trace, python_trace)
+    return _with_unset_variable(divergence, python_trace, replace(probe.trace, arguments=probe.call.arguments))
 
 
 def _explain(
-    found: Divergence, probe: Probe, python: Port | Translation, python_trace: Trace, answer: Answer
+    found: Divergence, probe: Probe, python: Port | UserPython, python_trace: Trace, answer: Outcome
 ) -> Divergence:
     assert probe.trace is not None
     r_trace = probe.trace
@@ -37,17 +45,16 @@ def _explain(
         traced = _first_variable_that_parts(probe, python, python_trace)
         cause = f" {found.problem}" if found.reason == "error" and traced.variable != RESULT else ""
         return replace(traced, problem=traced.problem + cause, call=found.call)
-    if isinstance(python, Translation) and found.variable in probe.call.arguments:
+    if isinstance(python, UserPython) and found.variable in probe.call.arguments:
         return _with_lines(found, None, python.line_that_changes_arguments(probe.call))
     if isinstance(probe.traced_answer, Failure) or isinstance(answer, Failure) or found.reason == "error":
         return at_output
 
     values = [probe.traced_answer[found.variable], answer[found.variable]]
-    expected, yours = values if isinstance(python, Translation) else reversed(values)
+    expected, yours = values if isinstance(python, UserPython) else reversed(values)
     variables = {step.name: step.value for step in r_trace.assignments} | dict(python_trace.arguments)
     at_output = replace(at_output, hint=find_hint(expected, yours, variables))
-    draws_other_numbers = isinstance(python, Translation) and found.function == "random_params"
-    if draws_other_numbers or found.reason == "turns":
+    if python.draws_other_numbers(probe.call) or found.reason == "turns":
         return at_output
     traced = _first_variable_that_parts(probe, python, python_trace)
     # The list that a function returns may differ harmlessly, in its form; `found` knows which entry counts.
@@ -56,7 +63,7 @@ def _explain(
     return replace(traced, call=found.call)
 
 
-def explain_without_trace(found: Divergence, probe: Probe | None, python: Port | Translation) -> Divergence:
+def explain_without_trace(found: Divergence, probe: Probe | None, python: Port | UserPython) -> Divergence:
     """For a difference that no small input shows. One of them still tells which line sets the output."""
     if found.function == "train_nn":
         return replace(found, hint=_hint_on_kinds(python))
@@ -70,9 +77,9 @@ def without_advice_on_tolerance(divergence: Divergence) -> Divergence:
     return replace(divergence, hint=None) if "atol" in (divergence.hint or "") else divergence
 
 
-def _hint_on_kinds(python: Port | Translation) -> str | None:
+def _hint_on_kinds(python: Port | UserPython) -> str | None:
     """Each function is tried alone on plain arrays, but train_nn hands on what the file's random_params returns."""
-    if not isinstance(python, Translation) or not python.other_kinds:
+    if not isinstance(python, UserPython) or not python.other_kinds:
         return None
     kinds = " and ".join(f"{key} as a {kind}" for key, kind in python.other_kinds.items())
     return f"Your random_params returns {kinds}, and train_nn starts from that. Return plain arrays, with np.array."
@@ -95,16 +102,16 @@ def _line_of(found: Divergence, trace: Trace) -> Line | None:
     return candidates[0].line if candidates else trace.last_line
 
 
-def _first_variable_that_parts(probe: Probe, python: Port | Translation, python_trace: Trace) -> Divergence:
+def _first_variable_that_parts(probe: Probe, python: Port | UserPython, python_trace: Trace) -> Divergence:
     assert probe.trace is not None
     r_trace, call = probe.trace, probe.call
     rtol = 0 if python.settings.exact else tolerances.SHORT_RUN
     standard = Standard(rtol, rtol / 100)
-    if isinstance(python, Translation):
+    if isinstance(python, UserPython):
         if call.function == "train_nn":
-            r_trace = with_usual_names(r_trace, python_trace)
+            r_trace = _with_usual_names(r_trace, python_trace)
         elif call.function != "random_params":  # whose result, like train_nn's, depends on what it draws
-            r_trace = with_your_name(r_trace, python_trace, probe, python)
+            r_trace = _with_your_name(r_trace, python_trace, probe, python)
         return python.blame(call, _with_arguments(r_trace, call), standard)
     # R cannot be run again with a variable put right, so a variable that parts before an error is taken as its cause.
     expected = _with_arguments(python_trace, call)
@@ -112,7 +119,7 @@ def _first_variable_that_parts(probe: Probe, python: Port | Translation, python_
     return find_divergence(call.function, expected, r_trace) if traced.variable == RESULT else traced
 
 
-def _with_arguments(expected: Trace, call: Call) -> Trace:
+def _with_arguments(expected: Trace, call: CourseCall) -> Trace:
     """The arguments and their entries count as variables, so that a line which misreads one can be blamed."""
     given: dict[str, Any] = {}
     for name, value in call.arguments.items():
@@ -132,3 +139,55 @@ def _entries(value: Any) -> dict[str, Any]:
     if isinstance(value, Items) and value.names:
         return dict(zip(value.names.labels, value.values, strict=True))
     return {}
+
+
+def _with_usual_names(expected: Trace, yours: Trace) -> Trace:
+    """`expected`, with the course's names for train_nn's variables replaced by the usual ones that you use."""
+    your_names = {step.name for step in yours.assignments}
+    renamed = {name: usual for name, usual in _USUAL_NAMES.items() if usual in your_names and name not in your_names}
+    steps = [replace(step, name=renamed.get(step.name, step.name)) for step in expected.assignments]
+    return replace(expected, assignments=steps)
+
+
+def _with_your_name(expected: Trace, yours: Trace, probe: Probe, python: UserPython) -> Trace:
+    """`expected`, with one variable renamed to the first of yours for which its value makes the result right."""
+    for your_step, step in product(_unmatched(yours, expected), _unmatched(expected, yours)):
+        values = _numbers(step)
+        if values.shape != _numbers(your_step).shape:
+            continue
+        answer = python.answer_with(probe.call, your_step, values)
+        if not call_divergence(probe.call, probe.traced_answer, answer, exact=False):
+            steps = [replace(each, name=your_step.name) if each is step else each for each in expected.assignments]
+            return replace(expected, assignments=steps)
+    return expected
+
+
+def _with_unset_variable(divergence: Divergence, expected: Trace, yours: Trace) -> Divergence:
+    """Point out a size, such as m, that your function takes from its file where the expected one works it out."""
+    sizes = [step for step in _unmatched(expected, yours) if step.name in ("m", *SIZES)]
+    lines = [line for line in (*(step.line for step in yours.assignments), yours.last_line) if line]
+    for step, line in product(sizes, lines):
+        # Not a key, an attribute, a keyword or a function of that name.
+        use = rf"""(?<![\w.$"']){step.name}(?![\w."'(]|\s*=[^=])"""
+        # A line that stops with an error has set nothing, though it may be the one that would.
+        is_set = step.name in yours.arguments or re.match(rf"[\w, ]*\b{step.name}\b[\w, ]*(=|<-)", line.text)
+        if not is_set and re.search(use, line.text.partition("#")[0]):
+            remark = f"Your function uses {step.name} on {line.place}, but does not set it from its arguments."
+            return replace(divergence, problem=f"{divergence.problem} {remark}")
+    return divergence
+
+
+def _unmatched(trace: Trace, other: Trace) -> list[Assignment]:
+    """The assignments of numbers, outside loops, to names that the other side does not set."""
+    names = {loose_name(step.name) for step in other.assignments}
+    repeated = {step.name for step in trace.assignments if step.count > 1 or step.is_counter}
+    return [
+        step
+        for step in trace.assignments
+        if loose_name(step.name) not in names and step.name not in repeated and _numbers(step).size
+    ]
+
+
+def _numbers(step: Assignment) -> np.ndarray:
+    value = comparable(step.value)
+    return value.values.squeeze() if isinstance(value, Cells) and value.kind == "number" else np.empty(0)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from port.parity.comparing.divergence import Divergence
-from port.parity.course.python_code import Translation
+from port.parity.course.python_code import UserPython
 from port.parity.running.python_loader import UserCodeError
 from port.parity.running.sources import Line
 
@@ -30,7 +30,7 @@ class Guard(NamedTuple):
     line: Line | None
 
 
-def find_guard(python: Translation, differs: Callable[[], bool]) -> Guard | None:
+def find_guard(python: UserPython, differs: Callable[[], bool]) -> Guard | None:
     """The first guard that makes a function differ, provided that it agrees once the file's guards are taken out."""
 
     def differs_with_only(kept: int | None) -> bool:

@@ -10,13 +10,11 @@ import numpy as np
 from port._base.files import StrPath
 from port.parity.comparing.divergence import Divergence
 from port.parity.course import tolerances
-from port.parity.course.calls import ASKED_RUN, Answer, Call, Run, fits, training_values
-from port.parity.course.drift import Drift
-from port.parity.course.exact import sample_matrix
+from port.parity.course.agreement import Drift
+from port.parity.course.calls import ASKED_RUN, CourseCall, Outcome, Run, Settings, fits, training_values
 from port.parity.course.python_code import Port
 from port.parity.course.r_code import RCode
-from port.parity.course.reference import Provenance, Reference
-from port.parity.course.settings import Settings
+from port.parity.course.reference import Provenance, Reference, sample_matrix
 from port.parity.course.signatures import PARAMS, Matrices
 from port.parity.course.small_inputs import probe_r
 from port.parity.course.starting_weights import draw_after_wide_layer, judge_many_draws
@@ -27,7 +25,7 @@ from port.r.random import Random
 _MADE_UP_EXAMPLES = 4
 
 
-class LiveR:
+class LiveRun:
     """The caller's end. Several threads may share it, and R does each piece of work once."""
 
     source = "live"
@@ -74,12 +72,12 @@ class Session:
         self._r, self._port = RCode(path, settings, encoding), Port(settings)
         self._settings, self._values = settings, training_values(x, y, settings)
         self._label = f"nnport's own {self._r.source.name}" if path is None else Path(path).name
-        self._asked: dict[str, Answer] = {}
+        self._asked: dict[str, Outcome] = {}
 
     def reference(self) -> Reference:
         r, values, asked = self._r, self._values, self._asked
         for function in ("get_layer_size", "random_params"):
-            asked[function] = r.answer(Call.of(function, values, ASKED_RUN))
+            asked[function] = r.answer(CourseCall.of(function, values, ASKED_RUN))
         departures = self._first_departures()
 
         r.restart()
@@ -128,7 +126,7 @@ class Session:
         toward = np.random.default_rng(nudge).choice([-np.inf, np.inf], x.shape)
         values = self._values | {"x": np.where(x == 0, x, np.nextafter(x, toward))}
         self._r.restart(long_run=True)
-        trained, _ = self._r.train(Call.of("train_nn", values, ASKED_RUN), [])
+        trained, _ = self._r.train(CourseCall.of("train_nn", values, ASKED_RUN), [])
         run = Run.of(self._asked["train_nn"], self._asked["predict_nn"])
         nudged = Run.of(trained, self._r.predict_with_last_model(values["x"], trained))
         assert run is not None
@@ -145,10 +143,10 @@ class Session:
         """Run the asked training. Returns the parameters at the sampled iterations."""
         values, asked = self._values, self._asked
         asked["train_nn"], params_at = self._r.train(
-            Call.of("train_nn", values, ASKED_RUN), sampled_iterations(self._settings.iters)
+            CourseCall.of("train_nn", values, ASKED_RUN), sampled_iterations(self._settings.iters)
         )
         asked["predict_nn"] = self._r.predict_with_last_model(values["x"], asked["train_nn"])
-        candidates: dict[int, Answer] = {1: asked["random_params"], **params_at}
+        candidates: dict[int, Outcome] = {1: asked["random_params"], **params_at}
         if not params_at:  # train_nn does the updates itself, so the trained parameters are the only later ones
             candidates[self._settings.iters + 1] = asked["train_nn"]
         return {at: {key: params[key] for key in PARAMS} for at, params in candidates.items() if fits(params, values)}

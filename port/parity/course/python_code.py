@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import dis
 import functools
 import inspect
 import operator
@@ -21,19 +20,21 @@ from port.parity.comparing.blame import blame_python
 from port.parity.comparing.closeness import Standard
 from port.parity.comparing.divergence import Divergence
 from port.parity.comparing.tracing import Assignment, Change, PythonTracer, Trace, trace_python
-from port.parity.course.calls import Answer, Call, Failure
-from port.parity.course.definitions import load_definitions, needed_statements
-from port.parity.course.settings import Settings
-from port.parity.course.side import Side, answer_of
+from port.parity.course.calls import CourseCall, Failure, Implementation, Outcome, Settings, answer_of
 from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, SIGMOID, Matrices
-from port.parity.running.python_loader import UserCodeError, load_module, running
+from port.parity.running.python_loader import (
+    UserCodeError,
+    is_empty,
+    load_definitions,
+    load_module,
+    needed_statements,
+    running,
+)
 from port.parity.running.sources import Line, Source
 from port.r.arithmetic import RArray
 
-_EMPTY_BODY = ("RESUME", "NOP", "LOAD_CONST", "RETURN_CONST", "RETURN_VALUE")
 
-
-class Port(Side):
+class Port(Implementation):
     """nnport's own functions. They draw R's starting weights themselves, and run in the caller's process."""
 
     language = "Python"
@@ -42,7 +43,7 @@ class Port(Side):
         super().__init__(settings)
         self.defined = _parameters(course)
 
-    def _run(self, call: Call, arguments: dict[str, Any], isolated: bool) -> Any:
+    def _run(self, call: CourseCall, arguments: dict[str, Any], isolated: bool) -> Any:
         positional, named = self._prepared(call, arguments, isolated)
         try:
             with holding_notices():
@@ -50,7 +51,7 @@ class Port(Side):
         except ValueError as error:
             return Failure.of_error(str(error).rstrip("."), None)
 
-    def trace(self, call: Call) -> Trace:
+    def trace(self, call: CourseCall) -> Trace:
         """The variables that the function sets, when it is called in isolation."""
         arguments = self._prepared(call, call.arguments, isolated=call.function in CALLEES)
         with holding_notices():
@@ -58,12 +59,12 @@ class Port(Side):
         steps = [replace(step, line=_in_the_port(step.line)) for step in trace.assignments]
         return replace(trace, assignments=steps, last_line=_in_the_port(trace.last_line))
 
-    def _prepared(self, call: Call, arguments: dict[str, Any], isolated: bool) -> tuple[list[Any], Any]:
+    def _prepared(self, call: CourseCall, arguments: dict[str, Any], isolated: bool) -> tuple[list[Any], Any]:
         offered = {"seed": self.settings.seed, "verbose": False, **({} if isolated else self.settings.corrections)}
         return self._bound(call.function, _copied(arguments, True) if self.settings.exact else arguments, offered)
 
 
-class Translation(Side):
+class UserPython(Implementation):
     """A user's file, which lives in a worker. Its train_nn is started from R's weights."""
 
     language = "Python"
@@ -82,19 +83,22 @@ class Translation(Side):
 
     def restart(self) -> None:
         """Run the file anew, so that what follows inherits no state."""
-        self._module, self.script_error = load_definitions(self.source)
+        self._module, self.script_error = load_definitions(self.source, FUNCTIONS)
+
+    def draws_other_numbers(self, call: CourseCall) -> bool:
+        return call.function == "random_params"
 
     @contextlib.contextmanager
     def edited(self, edit: Callable[[list[ast.stmt]], list[ast.stmt]]) -> Iterator[None]:
         """For a while, the functions are those that `edit` makes of the file's statements."""
         module = self._module
-        self._module = load_module(self.source, lambda statements: needed_statements(edit(statements)))
+        self._module = load_module(self.source, lambda statements: needed_statements(edit(statements), FUNCTIONS))
         try:
             yield
         finally:
             self._module = module
 
-    def _run(self, call: Call, arguments: dict[str, Any], isolated: bool) -> Any:
+    def _run(self, call: CourseCall, arguments: dict[str, Any], isolated: bool) -> Any:
         given = _copied(arguments, self.settings.exact)
         positional, named = self._prepared(call, given)
         try:
@@ -106,7 +110,7 @@ class Translation(Side):
             return Failure.of_error(error.cause.rstrip("."), error.line)
         self._have_run.add(call.function)
         # An empty sigmoid_activation counts as wrong, since a check can pass with that function not checked.
-        if result is None and call.function != SIGMOID and _is_empty(getattr(self._module, call.function)):
+        if result is None and call.function != SIGMOID and is_empty(self.source, getattr(self._module, call.function)):
             self.stubs.add(call.function)
         for name in arguments:
             is_updated_in_place = (call.function, name) == ("update_params", "params") and _equal(given[name], result)
@@ -119,17 +123,17 @@ class Translation(Side):
             return Failure("changes what an earlier call returned, which R never does. Return new values")
         return _copied(result, False)
 
-    def trace(self, call: Call) -> Trace:
+    def trace(self, call: CourseCall) -> Trace:
         """The variables that the function sets, when it is called in isolation."""
         return self._trace(call, self._given(call), None)
 
-    def blame(self, call: Call, expected: Trace, standard: Standard) -> Divergence:
+    def blame(self, call: CourseCall, expected: Trace, standard: Standard) -> Divergence:
         """The first variable that parts from R's, and whose difference matters."""
         function, arguments = getattr(self._module, call.function), self._prepared(call, self._given(call))
         with self._callees_replaced(call, isolated=True), running(self.source):
             return blame_python(call.function, expected, self.source, function, arguments, standard)
 
-    def answer_with(self, call: Call, assignment: Assignment, numbers: np.ndarray) -> Answer:
+    def answer_with(self, call: CourseCall, assignment: Assignment, numbers: np.ndarray) -> Outcome:
         """The answer in isolation, had that assignment given these numbers."""
         function, results = getattr(self._module, call.function), [None]
 
@@ -146,7 +150,7 @@ class Translation(Side):
             PythonTracer(self.source, keep_result).trace(*self._prepared(call, self._given(call)), change)
         return answer_of(call.function, results[-1])
 
-    def line_that_changes_arguments(self, call: Call) -> Line | None:
+    def line_that_changes_arguments(self, call: CourseCall) -> Line | None:
         arguments, given, lines = self._given(call), self._given(call), []
 
         def note(step: Assignment, value: Any) -> Any:
@@ -157,15 +161,15 @@ class Translation(Side):
         self._trace(call, given, note)
         return lines[0] if lines else None
 
-    def _given(self, call: Call) -> Any:
+    def _given(self, call: CourseCall) -> Any:
         return _copied(self._arguments(call.arguments), self.settings.exact)
 
-    def _trace(self, call: Call, given: dict[str, Any], change: Change | None) -> Trace:
+    def _trace(self, call: CourseCall, given: dict[str, Any], change: Change | None) -> Trace:
         function, arguments = getattr(self._module, call.function), self._prepared(call, given)
         with self._callees_replaced(call, isolated=True), running(self.source):
             return PythonTracer(self.source, function).trace(*arguments, change)
 
-    def _prepared(self, call: Call, arguments: dict[str, Any]) -> tuple[list[Any], Any]:
+    def _prepared(self, call: CourseCall, arguments: dict[str, Any]) -> tuple[list[Any], Any]:
         return self._bound(call.function, arguments, {"seed": self.settings.seed, **self.settings.corrections})
 
     @contextlib.contextmanager
@@ -184,7 +188,7 @@ class Translation(Side):
             sys.setprofile(profiler)
 
     @contextlib.contextmanager
-    def _callees_replaced(self, call: Call, isolated: bool) -> Iterator[None]:
+    def _callees_replaced(self, call: CourseCall, isolated: bool) -> Iterator[None]:
         """Put other functions under the names that the called function looks up."""
         replacements = {}
         if isolated:
@@ -244,12 +248,6 @@ def _in_the_port(line: Line | None) -> Line | None:
 
 def _is_stub(function: str, error: BaseException | None) -> bool:
     return isinstance(error, NotImplementedError) and traceback.extract_tb(error.__traceback__)[-1].name == function
-
-
-def _is_empty(function: Any) -> bool:
-    """Whether the body is only `pass`, `...` or a docstring."""
-    instructions = dis.get_instructions(function) if inspect.isfunction(function) else None
-    return instructions is not None and all(step.opname in _EMPTY_BODY for step in instructions)
 
 
 def _parameters(module: Any) -> dict[str, list[str]]:

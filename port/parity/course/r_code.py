@@ -10,9 +10,7 @@ import numpy as np
 
 from port._base.files import StrPath, bundled
 from port.parity.comparing.tracing import R_TRACE_LIMITS, Trace, read_r_trace
-from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure
-from port.parity.course.settings import Settings
-from port.parity.course.side import Side
+from port.parity.course.calls import ASKED_RUN, CourseCall, Failure, Implementation, Outcome, Settings
 from port.parity.course.signatures import (
     CACHE,
     CALLEES,
@@ -34,7 +32,7 @@ _OUR_R = ("r_reference", "network.R")
 _BLOCK_NUMBERS = 1_000_000  # in a block of steps, which bounds the memory
 
 
-class RCode(Side):
+class RCode(Implementation):
     """The functions of `path`, or of our own R version."""
 
     language = "R"
@@ -64,7 +62,7 @@ class RCode(Side):
         self.helper("use_compiler", long_run and self.settings.iters > FIRST_STEPS)
         self._code = self._r(self._fresh)
 
-    def train(self, call: Call, sampled: list[int]) -> tuple[Answer, dict[int, Matrices]]:
+    def train(self, call: CourseCall, sampled: list[int]) -> tuple[Outcome, dict[int, Matrices]]:
         """train_nn's answer, and its parameters at each of the `sampled` iterations after the first."""
         kept = self.helper("watch_updates", self._code, np.array(sampled, np.float64) - 1, self._tick)
         answer, params_at = self.answer(call), {}
@@ -77,7 +75,7 @@ class RCode(Side):
 
     def steps(self, values: dict[str, Any], params: Matrices, count: int) -> Iterator[Step]:
         """What `take_steps` gives for the first `count` iterations, but crossing to R once for each block of them."""
-        self.answer(Call.of("get_layer_size", values, ASKED_RUN))
+        self.answer(CourseCall.of("get_layer_size", values, ASKED_RUN))
         given = self._arguments(values | {"params": params})
         corrections = self._options("backward_prop", self.settings.corrections)
         keys = {"cache": np.array(CACHE), "grads": np.array(GRADS), "params": np.array(PARAMS)}
@@ -95,7 +93,7 @@ class RCode(Side):
             send_progress(len(steps))
             given["params"], params = block["params"], steps[-1].updated or params
 
-    def trace(self, call: Call) -> Trace | None:
+    def trace(self, call: CourseCall) -> Trace | None:
         """The variables that the function sets, when it is called in isolation."""
         if call.function not in self.defined:
             return None
@@ -109,7 +107,7 @@ class RCode(Side):
         assignments = [replace(assignment, drew=False) for assignment in trace.assignments]
         return Trace("R", assignments, trace.result, trace.error, trace.last_line)
 
-    def _run(self, call: Call, arguments: dict[str, Any], isolated: bool) -> Any:
+    def _run(self, call: CourseCall, arguments: dict[str, Any], isolated: bool) -> Any:
         positional, named = self._bound(call.function, arguments, self.settings.corrections)
         code = self._isolated[call.function] if isolated else self._code
         outcome = self.helper("run_call", code, call.function, positional, named, self.settings.seed)

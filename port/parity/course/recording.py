@@ -12,8 +12,8 @@ import numpy as np
 from port._base import storage
 from port._base.codec import from_content, to_content
 from port._base.files import StrPath, bundled
+from port.parity.course.agreement import Drift
 from port.parity.course.calls import Failure, Run
-from port.parity.course.drift import Drift
 from port.parity.course.inputs import Fingerprint
 from port.parity.course.reference import Reference, RRun
 from port.parity.course.signatures import Matrices

@@ -1,20 +1,21 @@
-"""What `check` returns: the report on one file, or on several."""
+"""What `check` returns: the report on one file or on several, with its sentences and tables."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from port._base.errors import counted
 from port._base.text import printable, table_lines
-from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED
-from port.parity.course import text
 from port.parity.course.results import Result, worst
 from port.parity.course.signatures import FUNCTIONS
-from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
+from port.parity.verdicts import AGREES, DIFFERS, FAILED, INCOMPLETE, NOT_CHECKED, PASSED, Verdict
+
+ERROR_HEADINGS = ("quantity", "largest error", "tolerance", "verdict")
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Verdict):
     """The comparisons of one Python file with one R file. It prints as `nnport parity` does, and is true if it passed.
 
     Attributes
@@ -49,10 +50,6 @@ class Report:
         return worst(run.verdict for run in self.runs)
 
     @property
-    def passed(self) -> bool:
-        return self.verdict == PASSED
-
-    @property
     def leading_run(self) -> Result:
         """The first run that did not pass, or else the first."""
         return next((run for run in self.runs if not run.passed), self.runs[0])
@@ -61,26 +58,23 @@ class Report:
         """What `nnport parity --json` prints."""
         return {"passed": self.passed, "verdict": self.verdict, "runs": [run.to_dict() for run in self.runs]}
 
-    def __bool__(self) -> bool:
-        return self.passed
-
     def __repr__(self) -> str:
         lines = [] if self.passed else [*_shortfall(self.leading_run), ""]
         lines += [f"Python: {self.python_code}", f"Data:   {self.data}"]
         provenance = None
         for run in self.runs:
             if run.provenance != provenance:
-                lines.append(f"R:      {text.r_description(run)}")
+                lines.append(f"R:      {r_description(run)}")
             provenance = run.provenance
             lines += ["", str(run.settings).capitalize()]
             if run is not self.leading_run:
                 lines += _indented(_shortfall(run))
             lines += _run_lines(run)
-        return "\n".join(map(printable, [*lines, "", text.summary(self.runs)]))
+        return "\n".join(map(printable, [*lines, "", summary(self.runs)]))
 
 
 @dataclass(frozen=True)
-class CheckedFile:
+class CheckedFile(Verdict):
     """One of several files: its report, or the error that stopped its check. It is true if it passed."""
 
     file: str
@@ -90,13 +84,6 @@ class CheckedFile:
     @property
     def verdict(self) -> str:
         return worst(run.verdict for run in self.runs)
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == PASSED
-
-    def __bool__(self) -> bool:
-        return self.passed
 
     @property
     def label(self) -> str:
@@ -121,7 +108,7 @@ class CheckedFile:
         """The error, or why the file failed, or else any notice."""
         if self.report is None:
             return self.error or ""
-        return " ".join(text.causes(self.report.leading_run) or self.runs[0].notices)
+        return " ".join(_causes(self.report.leading_run) or self.runs[0].notices)
 
     def to_dict(self) -> dict[str, Any]:
         outcome = {"error": self.error} if self.report is None else self.report.to_dict()
@@ -129,7 +116,7 @@ class CheckedFile:
 
 
 @dataclass(frozen=True, repr=False)
-class FilesReport:
+class FilesReport(Verdict):
     """The check of several files. It prints as `nnport parity` does, and is true if all of them passed.
 
     Attributes
@@ -157,10 +144,6 @@ class FilesReport:
         return worst(checked.verdict for checked in self.files)
 
     @property
-    def passed(self) -> bool:
-        return self.verdict == PASSED
-
-    @property
     def summary(self) -> str:
         counts = Counter(checked.verdict for checked in self.files)
         rest = "".join(f" {name.capitalize()}: {counts[name]:,}." for name in (FAILED, INCOMPLETE) if counts[name])
@@ -169,9 +152,6 @@ class FilesReport:
     def to_dict(self) -> dict[str, Any]:
         """What `nnport parity --json` prints."""
         return {"passed": self.passed, "verdict": self.verdict, "files": [checked.to_dict() for checked in self.files]}
-
-    def __bool__(self) -> bool:
-        return self.passed
 
     def __repr__(self) -> str:
         lines = []
@@ -189,17 +169,102 @@ class FilesReport:
 
 
 def _run_lines(run: Result) -> list[str]:
-    lines = table_lines(text.function_cells(run), left=(0, 1), indent="  ")
+    lines = table_lines(function_cells(run), left=(0, 1), indent="  ")
     # Whole runs that agree say little of a file that fails for another reason.
     if run.passed or not all(row.within for row in run.rows):
-        lines += ["", *table_lines([text.ERROR_HEADINGS, *text.error_cells(run)], left=(0, 3), indent="  ")]
-    return lines + [f"  {sentence}" for sentence in text.remarks(run)]
+        lines += ["", *table_lines([ERROR_HEADINGS, *error_cells(run)], left=(0, 3), indent="  ")]
+    return lines + [f"  {sentence}" for sentence in remarks(run)]
 
 
 def _shortfall(run: Result) -> list[str]:
     """Why a run did not pass."""
-    return [line for divergence in run.divergences for line in str(divergence).split("\n")] + text.advice(run)
+    return [line for divergence in run.divergences for line in str(divergence).split("\n")] + advice(run)
 
 
 def _indented(lines: list[str]) -> list[str]:
     return [f"  {line}" for line in lines]
+
+
+def summary(runs: Sequence[Result]) -> str:
+    failed = [run for run in runs if run.verdict == FAILED]
+    if failed:
+        share = f" in {len(failed)} of {len(runs)} runs" if len(runs) > 1 else ""
+        return f"FAILED: Python and R differ{share}."
+    unchecked = dict.fromkeys(function for run in runs for function in run.unchecked)
+    if unchecked:
+        return f"INCOMPLETE: nothing differs, but {', '.join(unchecked)} could not be checked. Write what is missing."
+    if all(run.settings.exact for run in runs):
+        return "PASSED: Python and R agree in every bit."
+    if any(run.sensitive for run in runs):
+        return "PASSED: Python and R agree at every step compared."
+    return "PASSED: Python and R agree."
+
+
+def _causes(run: Result) -> list[str]:
+    """Why a run did not pass, for a cell of a table."""
+    if not run.divergences:
+        return advice(run)
+    first = run.divergences[0]
+    values = f"R gives {first.r_value} and Python {first.python_value}."
+    return [first.headline, values, *filter(None, [first.hint]), *advice(run)]
+
+
+def advice(run: Result) -> list[str]:
+    """What a run's divergences leave unsaid of why it did not pass."""
+    if run.verdict == INCOMPLETE:
+        function = run.unchecked[0]
+        return [f"{function} was not checked: {run.verdicts.reasons[function]}."]
+    matching = run.verdicts.matching
+    if matching is None:
+        return []
+    flags = f"with {matching.flags}" if matching.flags else f"without {run.settings.flags}"
+    return [f"The gradients match {flags}: run the check again that way."]
+
+
+def remarks(run: Result) -> list[str]:
+    """What else there is to say of a run."""
+    sentences = []
+    if run.settings.exact:
+        sentences.append('R ran with its internal matrix product, options(matprod = "internal").')
+    if run.passed:
+        sentences.append(
+            f"Given the same inputs, the functions agree on {counted(run.steps_compared, 'step')} of the run."
+        )
+    if run.sensitive and run.sensitivity:
+        sentences.append(
+            "These settings are chaotic: moving each input by one bit moves R's own costs by "
+            f"{run.sensitivity.costs.max():.1e}, which accounts for the drift of {run.max_cost_error:.1e}."
+        )
+    if run.limits:
+        sentences.append(run.limits)
+    return sentences
+
+
+def function_cells(run: Result) -> list[tuple[str, str]]:
+    """Each function with its verdict, and the reason if it was not checked."""
+    cells = dict(run.functions)
+    errors = run.verdicts.largest_errors
+    cells |= {function: f"{AGREES}, largest error {_error(error)}" for function, error in errors.items()}
+    cells |= {function: f"{NOT_CHECKED}: {reason}" for function, reason in run.verdicts.reasons.items()}
+    cells |= dict.fromkeys(run.verdicts.only_with_several_outputs, f"{AGREES}, but not with several outputs")
+    return list(cells.items())
+
+
+def error_cells(run: Result) -> list[tuple[str, str, str, str]]:
+    """The rows under `ERROR_HEADINGS`."""
+    outside = "sensitive" if run.sensitive else "DIFFERS"
+    return [
+        (row.quantity, _error(row.error), f"{row.tolerance:g}", "ok" if row.within else outside) for row in run.rows
+    ]
+
+
+def r_description(run: Result) -> str:
+    origin = run.provenance
+    r = f"{run.source} R {origin.r_version} ({origin.blas or 'its own BLAS'})"
+    return f"{r}, {origin.code}, SHA-256 {origin.sha256[:12]}"
+
+
+def _error(error: float) -> str:
+    if isinstance(error, int):
+        return f"{error:,}"
+    return f"{error:.1e}" if error else "0"

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from port.parity.comparing.divergence import DIFFERS, NOT_CHECKED, Divergence
-from port.parity.course.calls import Run
-from port.parity.course.drift import Drift, Row
+from port.parity.comparing.divergence import Divergence
+from port.parity.course.agreement import Drift, Errors, Row
+from port.parity.course.calls import Run, Settings
 from port.parity.course.reference import Provenance
-from port.parity.course.settings import Settings
 from port.parity.course.signatures import SIGMOID
-from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
+from port.parity.verdicts import DIFFERS, FAILED, INCOMPLETE, NOT_CHECKED, PASSED, Verdict
 
 _FIRST_DIVERGENCE_KEYS = ("function", "quantity", "iteration", "cell", "r_value", "python_value", "call")
 
@@ -22,7 +21,7 @@ def worst(verdicts: Iterable[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Judgement:
     """What can be said of each function."""
 
     functions: dict[str, str]  # "agrees", "differs" or "not checked"
@@ -35,14 +34,14 @@ class Verdicts:
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Verdict):
     """One seed's comparison. The main keys of `to_dict` are attributes too. It is true if it passed."""
 
     settings: Settings
     source: str  # "live" or "recorded"
     provenance: Provenance
-    verdicts: Verdicts
-    rows: tuple[Row, ...]  # none unless both sides could train and predict
+    verdicts: Judgement
+    errors: Errors | None  # none unless both sides could train and predict
     sensitive: bool
     steps_compared: int
     limits: str | None  # what this run of R cannot check
@@ -64,16 +63,13 @@ class Result:
         return INCOMPLETE if self.unchecked else PASSED
 
     @property
-    def passed(self) -> bool:
-        return self.verdict == PASSED
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    @property
     def unchecked(self) -> list[str]:
         """Those of the eight functions that were not checked."""
         return [name for name, verdict in self.functions.items() if verdict == NOT_CHECKED and name != SIGMOID]
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        return self.errors.rows if self.errors else ()
 
     @property
     def functions(self) -> dict[str, str]:
@@ -128,7 +124,7 @@ class Result:
             "max_weight_error": self.drift.weights if self.drift else math.nan,
             "matching_flags": matching.flags.split() if matching else None,
             "steps_compared": self.steps_compared,
-            "differing_bits": next((int(row.error) for row in self.rows if row.quantity == "differing bits"), None),
+            "differing_bits": self.errors.bits.error if self.errors and self.errors.bits else None,
             "matprod": "internal" if self.settings.exact else "default",
             "settings": asdict(self.settings),
             "r": asdict(self.provenance),

@@ -10,14 +10,12 @@ from port._base.errors import MissingPrerequisite
 from port._base.files import StrPath
 from port._base.progress import progress
 from port.parity.course import recording
-from port.parity.course.calls import Answer
-from port.parity.course.exact import require_same_arithmetic
+from port.parity.course.calls import Outcome, Settings
 from port.parity.course.inputs import Inputs
-from port.parity.course.live import LiveR
+from port.parity.course.live import LiveRun
 from port.parity.course.recording import Recorded
-from port.parity.course.reference import RRun
+from port.parity.course.reference import RRun, require_same_arithmetic
 from port.parity.course.results import Result
-from port.parity.course.settings import Settings
 from port.parity.course.stages import Examination, examine
 from port.parity.course.submissions import require_code
 from port.parity.running.python_files import opened_files, stay_on_scratch_files
@@ -42,7 +40,7 @@ class Sessions:
     _workers: list[Worker] = field(default_factory=list)
     _unused: list[Worker] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
-    _port_runs: dict[Settings, tuple[Answer, Answer]] = field(default_factory=dict)
+    _port_runs: dict[Settings, tuple[Outcome, Outcome]] = field(default_factory=dict)
     _is_closed: bool = False
 
     def close(self) -> None:
@@ -59,7 +57,7 @@ class Sessions:
             if settings.exact:
                 self._require_exactness(r)
             yield r
-            self.read_files.update(r.read_files() if isinstance(r, LiveR) else ())
+            self.read_files.update(r.read_files() if isinstance(r, LiveRun) else ())
 
     def examine(self, path: StrPath | None, r: RRun) -> Result:
         """Check one Python file, or the port, against one run of R."""
@@ -84,10 +82,10 @@ class Sessions:
     def _live_or_bundled(self, stack: contextlib.ExitStack, path: StrPath | None, settings: Settings) -> RRun:
         label = f"Seed {settings.seed}, iterations run in R"
         advance = stack.enter_context(progress(None, label, shown=self.shows_iterations))
-        options: dict[str, Any] = {"r": True, "preload": [LiveR.__module__], "on_progress": advance}
+        options: dict[str, Any] = {"r": True, "preload": [LiveRun.__module__], "on_progress": advance}
         try:
             worker = stack.enter_context(self._started(str(path or "R"), self.r_timeout, **options))
-            return LiveR(worker, path, self.r_encoding, self.inputs.x, self.inputs.y, settings)
+            return LiveRun(worker, path, self.r_encoding, self.inputs.x, self.inputs.y, settings)
         except MissingPrerequisite as error:
             if not self.may_use_bundled:
                 raise MissingPrerequisite(f"--r-file and --record need R. {error}") from error

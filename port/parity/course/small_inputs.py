@@ -13,8 +13,7 @@ import numpy as np
 from port import course
 from port._base.errors import counted
 from port.parity.comparing.tracing import Trace
-from port.parity.course.calls import Answer, Call, Failure, training_values
-from port.parity.course.settings import Settings
+from port.parity.course.calls import CourseCall, Failure, Outcome, Settings, training_values
 from port.parity.course.signatures import CALLEES, SIGMOID, Matrices, outputs_of
 from port.r.random import Random
 
@@ -65,9 +64,9 @@ _DESIGNS = (
 class Probe:
     """A call on a small input, with all that R made of it."""
 
-    call: Call
-    answer: Answer
-    traced_answer: Answer  # in isolation, as the trace is
+    call: CourseCall
+    answer: Outcome
+    traced_answer: Outcome  # in isolation, as the trace is
     trace: Trace | None  # none if R lacks the function
     several_outputs: bool
 
@@ -82,7 +81,7 @@ def _probes(r: "RCode", design: _Design, rng: Random) -> Iterator[Probe]:
         return rng.rnorm(rows * columns).reshape(rows, columns)
 
     def probe(function: str, on: str = "", start: Matrices | None = None, **changes: object) -> Probe:
-        call = Call.of(function, values | changes, _describe(design) + on, start=start)
+        call = CourseCall.of(function, values | changes, _describe(design) + on, start=start)
         answer = r.answer(call)
         traced_answer = r.answer(call, isolated=True) if function in CALLEES else answer
         return Probe(call, answer, traced_answer, r.trace(call), design.outputs > 1)

@@ -8,9 +8,8 @@ import numpy as np
 from port import course
 from port.parity.comparing.divergence import Divergence
 from port.parity.course import tolerances
-from port.parity.course.calls import Answer, Call, Failure
-from port.parity.course.mismatches import cell_mismatch, failure_mismatch
-from port.parity.course.side import Side
+from port.parity.course.agreement import cell_divergence, failure_divergence
+from port.parity.course.calls import CourseCall, Failure, Implementation, Outcome
 from port.parity.course.signatures import PARAMS, Matrices
 from port.r.random import Random
 
@@ -19,37 +18,37 @@ _WIDE_LAYER = 4000  # hidden neurons: enough draws to show a scale that is 1% of
 _WEIGHTS = ("w1", "w2")
 
 
-def drawn_mismatch(call: Call, r: Answer, python: Answer) -> Divergence | None:
+def drawn_divergence(call: CourseCall, r: Outcome, python: Outcome) -> Divergence | None:
     """The shapes and the biases must be R's, and the weights must be drawn as the course draws them."""
     if isinstance(r, Failure) or isinstance(python, Failure):
-        return failure_mismatch(call, r, python)
+        return failure_divergence(call, r, python)
     comparable = [key for key in PARAMS if key not in _WEIGHTS or _is_misplaced(r[key], python[key])]
-    mismatch = cell_mismatch(call, {key: r[key] for key in comparable}, python, tolerances.rounding_bounds(call), 1)
-    return mismatch or distribution_mismatch(call, judge_draws(r), judge_draws(python))
+    divergence = cell_divergence(call, {key: r[key] for key in comparable}, python, tolerances.rounding_bounds(call), 1)
+    return divergence or distribution_divergence(call, judge_draws(r), judge_draws(python))
 
 
-def with_r_distribution(mismatch: Divergence, r_draws: Answer) -> Divergence:
-    """Add the cause to a mismatch of random_params, if R does not draw as the course does."""
-    if mismatch.reason == "error" or not isinstance(r_draws, Failure):
-        return mismatch
-    return replace(mismatch, hint=f"R's random_params {r_draws.problem}.")
+def with_r_distribution(divergence: Divergence, r_draws: Outcome) -> Divergence:
+    """Add the cause to a divergence of random_params, if R does not draw as the course does."""
+    if divergence.reason == "error" or not isinstance(r_draws, Failure):
+        return divergence
+    return replace(divergence, hint=f"R's random_params {r_draws.problem}.")
 
 
-def distribution_mismatch(call: Call, r: Answer, python: Answer) -> Divergence | None:
+def distribution_divergence(call: CourseCall, r: Outcome, python: Outcome) -> Divergence | None:
     if isinstance(r, Failure) or isinstance(python, Failure):
-        return failure_mismatch(call, r, python)
+        return failure_divergence(call, r, python)
     return None
 
 
-def wide_layer_calls() -> tuple[Call, Call]:
+def wide_layer_calls() -> tuple[CourseCall, CourseCall]:
     """get_layer_size and random_params, for a layer with many weights."""
     sizes = {"n_x": 3, "n_h": _WIDE_LAYER, "n_y": 1}
     values = {"x": np.eye(3, 5), "y": np.eye(1, 5), "hidden_neurons": _WIDE_LAYER, "layer_size": sizes}
     name = f"a layer of {_WIDE_LAYER:,} hidden neurons"
-    return Call.of("get_layer_size", values, name), Call.of("random_params", values, name)
+    return CourseCall.of("get_layer_size", values, name), CourseCall.of("random_params", values, name)
 
 
-def judge_many_draws(side: Side) -> Answer:
+def judge_many_draws(side: Implementation) -> Outcome:
     """What is wrong with the weights that `side` draws for a wide layer; an empty answer if nothing is."""
     sizes, draws = wide_layer_calls()
     side.answer(sizes)
@@ -63,7 +62,7 @@ def draw_after_wide_layer(seed: int) -> float:
     return float(rng.runif(1)[0])
 
 
-def judge_draws(params: Answer) -> Answer:
+def judge_draws(params: Outcome) -> Outcome:
     if isinstance(params, Failure):
         return params
     for key in _WEIGHTS:

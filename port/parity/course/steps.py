@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from port.parity.comparing.divergence import Divergence
-from port.parity.course.calls import ASKED_RUN, Answer, Call, Failure
-from port.parity.course.mismatches import find_mismatch
-from port.parity.course.side import Side
+from port.parity.course.agreement import call_divergence
+from port.parity.course.calls import ASKED_RUN, CourseCall, Failure, Implementation, Outcome
 from port.parity.course.signatures import PARAMS, Matrices
 
 FIRST_STEPS = 100  # these iterations are always compared; later ones are sampled
@@ -30,13 +29,13 @@ class Step(NamedTuple):
     language: str
     iteration: int
     params: Matrices
-    answers: dict[str, Answer]
+    answers: dict[str, Outcome]
 
-    def calls(self, values: dict[str, Any], input: str) -> Iterator[tuple[Call, Answer]]:
+    def calls(self, values: dict[str, Any], input: str) -> Iterator[tuple[CourseCall, Outcome]]:
         """Each call of the step with its answer. `values` has the examples and the settings."""
         values = values | {"params": self.params}
         for function, answer in self.answers.items():
-            yield Call.of(function, values, input, self.iteration), answer
+            yield CourseCall.of(function, values, input, self.iteration), answer
             values[STEP_FUNCTIONS[function]] = answer
 
     @property
@@ -60,13 +59,17 @@ def sampled_iterations(iters: int) -> list[int]:
     return sorted(set(samples.round().astype(int).tolist()))
 
 
-def take_steps(side: Side, values: dict[str, Any], params: Matrices, iterations: Iterable[int]) -> Iterator[Step]:
+def take_steps(
+    side: Implementation, values: dict[str, Any], params: Matrices, iterations: Iterable[int]
+) -> Iterator[Step]:
     """A side's own functions in a loop known to be right, until one fails."""
-    side.answer(Call.of("get_layer_size", values, ASKED_RUN))  # its result may have entries that the others read
+    side.answer(CourseCall.of("get_layer_size", values, ASKED_RUN))  # its result may have entries that the others read
     for iteration in iterations:
         step, known = Step(side.language, iteration, params, {}), values | {"params": params}
         for function, result_name in STEP_FUNCTIONS.items():
-            known[result_name] = step.answers[function] = side.answer(Call.of(function, known, ASKED_RUN, iteration))
+            known[result_name] = step.answers[function] = side.answer(
+                CourseCall.of(function, known, ASKED_RUN, iteration)
+            )
             if isinstance(known[result_name], Failure):
                 yield step
                 return
@@ -74,40 +77,42 @@ def take_steps(side: Side, values: dict[str, Any], params: Matrices, iterations:
         params = known["updated"]
 
 
-def step_mismatches(step: Step, other: Side, values: dict[str, Any], input: str = ASKED_RUN) -> list[Divergence]:
+def step_divergences(
+    step: Step, other: Implementation, values: dict[str, Any], input: str = ASKED_RUN
+) -> list[Divergence]:
     """Give `other` the arguments that each function had in the step, and compare the answers."""
-    mismatches = []
+    divergences = []
     for call, answer in step.calls(values, input):
         other_answer = other.answer(call)
         r, python = (answer, other_answer) if step.language == "R" else (other_answer, answer)
-        mismatch = find_mismatch(call, r, python, exact=other.settings.exact)
-        if mismatch:
-            mismatches.append(mismatch)
-            if mismatch.reason != "value":  # a failure or a wrong shape, which the later calls cannot take
+        divergence = call_divergence(call, r, python, exact=other.settings.exact)
+        if divergence:
+            divergences.append(divergence)
+            if divergence.reason != "value":  # a failure or a wrong shape, which the later calls cannot take
                 break
-    return mismatches
+    return divergences
 
 
-def first_departures(steps: Iterable[Step], port: Side, values: dict[str, Any]) -> list[Divergence]:
-    """The mismatches of the first step that differs from the port's. The port stands for the other side."""
-    return next(filter(None, (step_mismatches(step, port, values) for step in steps)), [])
+def first_departures(steps: Iterable[Step], port: Implementation, values: dict[str, Any]) -> list[Divergence]:
+    """The divergences of the first step that differs from the port's. The port stands for the other side."""
+    return next(filter(None, (step_divergences(step, port, values) for step in steps)), [])
 
 
-def walk(steps: Iterable[Step], port: Side, values: dict[str, Any]) -> Walk:
+def walk(steps: Iterable[Step], port: Implementation, values: dict[str, Any]) -> Walk:
     """Compare every step with the port, and put together what train_nn should return."""
-    mismatches: list[Divergence] = []
+    divergences: list[Divergence] = []
     costs, path = [], []
     for step in steps:
-        mismatches = mismatches or step_mismatches(step, port, values)
+        divergences = divergences or step_divergences(step, port, values)
         cost, updated = step.answers.get("get_cost"), step.updated
         if updated is None or not isinstance(cost, dict) or cost["cost"].size != 1:
-            return Walk(mismatches, None)
+            return Walk(divergences, None)
         costs.append(cost["cost"].item())
         row = flattened(updated)
         if row.size * values["iters"] <= _MOST_PATH_NUMBERS and row.size == flattened(step.params).size:
             path.append(row)
     trained = {"cost_hist": np.array(costs), **(updated or {})}
-    return Walk(mismatches, trained, np.array(path) if mismatches and len(path) == len(costs) else None)
+    return Walk(divergences, trained, np.array(path) if divergences and len(path) == len(costs) else None)
 
 
 def flattened(params: Matrices) -> np.ndarray:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from port.parity.course.calls import Call
+from port.parity.course.calls import CourseCall
 from port.parity.course.signatures import PARAMS, SIGMOID, Matrices
 
 # Whole runs. Rounding differs at every step and training carries it along, so these stand ten to thirty times above
@@ -43,7 +43,7 @@ _UNDERFLOW = float(np.finfo(np.float64).smallest_normal)  # below it, R's exp(-x
 _OTHER_ROUNDINGS = 16  # products, exp, log and the like, beside a sum's own additions
 
 
-def rounding_bounds(call: Call) -> dict[str, float]:
+def rounding_bounds(call: CourseCall) -> dict[str, float]:
     """The most that rounding can do to each output of one call, whatever the order of its sums."""
     arguments = call.arguments
     if call.function == "random_params":
@@ -63,7 +63,7 @@ def rounding_bounds(call: Call) -> dict[str, float]:
     return {}
 
 
-def answer_bounds(call: Call, r: Matrices, python: Matrices) -> Mapping[str, float | np.ndarray]:
+def answer_bounds(call: CourseCall, r: Matrices, python: Matrices) -> Mapping[str, float | np.ndarray]:
     """`rounding_bounds`, narrowed for each activation that is near 0 or 1."""
     bounds = rounding_bounds(call)
     activations = {"a1", "a2", "pred"} & r.keys() & python.keys()

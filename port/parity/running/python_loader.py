@@ -3,11 +3,14 @@
 import ast
 import contextlib
 import io
+import linecache
+import symtable
 import sys
 import traceback
 import types
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,12 +19,34 @@ from port.parity.running.sources import Line, Source
 
 MODULE_NAME = "_nnport_translation"
 
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_CHANGING_METHODS = {
+    "append",
+    "clear",
+    "extend",
+    "fill",
+    "insert",
+    "pop",
+    "remove",
+    "seed",
+    "setdefault",
+    "sort",
+    "update",
+}
+
 
 class UserCodeError(ValueError):
     """A user's Python raised an exception. `cause` is its type and text, and `line` is where."""
 
     cause: str
     line: Line | None
+
+    @property
+    def needs_its_authors_machine(self) -> bool:
+        """Whether the code stopped for want of a data file, a package or Jupyter, which is no fault in it."""
+        if isinstance(self.__cause__, NameError):
+            return self.__cause__.name in ("get_ipython", "display")  # as in a notebook that was exported as a script
+        return isinstance(self.__cause__, OSError | ImportError)
 
 
 def load_module(source: Source, keep: Callable[[list[ast.stmt]], list[ast.stmt]] | None = None) -> types.ModuleType:
@@ -40,6 +65,49 @@ def load_module(source: Source, keep: Callable[[list[ast.stmt]], list[ast.stmt]]
             tree.body = keep(tree.body)
         exec(compile(tree, source.name, "exec"), vars(module))
     return module
+
+
+def load_definitions(source: Source, names: Collection[str]) -> tuple[types.ModuleType, UserCodeError | None]:
+    """A module with the file's functions of these names, and the error that stopped the rest of the file, if one did.
+
+    A script is run whole. Of a notebook, and of a script that stops with an error, only what the functions need is run.
+    """
+    needed = partial(needed_statements, wanted=names)
+    if source.notebook_lines:
+        return load_module(source, needed), None
+    try:
+        return load_module(source), None
+    except UserCodeError as error:
+        module = load_module(source, needed)
+        if vars(module).keys().isdisjoint(names):
+            raise
+        return module, error
+
+
+def needed_statements(statements: list[ast.stmt], wanted: Collection[str]) -> list[ast.stmt]:
+    """The statements that define the wanted names, or that set or change a name which those use."""
+    tables = [symtable.symtable(ast.unparse(statement), "notebook", "exec") for statement in statements]
+    changes = [
+        _names_set(table) | _names_changed(statement) for table, statement in zip(tables, statements, strict=True)
+    ]
+    names, needed = {*wanted, "*"}, set[int]()
+    while reached := {at for at, changed in enumerate(changes) if changed & names} - needed:
+        needed |= reached
+        names = names.union(*(_names_used(tables[at]) for at in reached))
+    return [statements[at] for at in sorted(needed)]
+
+
+def is_empty(source: Source, function: Any) -> bool:
+    """Whether the body of a function of `source`, or of a file that it imports, does nothing."""
+    if not isinstance(function, types.FunctionType):
+        return False
+    file, first_line = function.__code__.co_filename, function.__code__.co_firstlineno
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(source.code if file == source.name else "".join(linecache.getlines(file)))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef) and first_line == _first_line(node):
+            return all(map(_does_nothing, node.body))
+    return False
 
 
 def check_syntax(source: Source) -> None:
@@ -73,6 +141,47 @@ def error_line(source: Source, error: BaseException) -> Line | None:
     if isinstance(error, SyntaxError) and error.filename == source.name:
         return source.line(error.lineno)
     return _innermost_line(source, reversed(list(traceback.walk_tb(error.__traceback__))))
+
+
+def _first_line(definition: ast.FunctionDef) -> int:
+    return definition.decorator_list[0].lineno if definition.decorator_list else definition.lineno
+
+
+def _does_nothing(statement: ast.stmt) -> bool:
+    """`pass`, `...`, a docstring, or a `return` of nothing."""
+    match statement:
+        case ast.Pass() | ast.Expr(ast.Constant()) | ast.Return(None | ast.Constant(None)):
+            return True
+    return False
+
+
+def _names_set(table: symtable.SymbolTable) -> set[str]:
+    return {symbol.get_name() for symbol in table.get_symbols() if symbol.is_assigned() or symbol.is_imported()}
+
+
+def _names_used(table: symtable.SymbolTable) -> set[str]:
+    """The top-level names that a statement reads, in the functions that it defines too."""
+    names = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_referenced() and symbol.is_global()}
+    return names.union(*map(_names_used, table.get_children()))
+
+
+def _names_changed(node: ast.AST) -> set[str]:
+    """`a` for `a.b = 1`, `a[0] = 1` and the statement `a.update(b=1)`; and "*" for an import of unknown names."""
+    if isinstance(node, _DEFINITIONS):
+        return set()
+    if isinstance(node, ast.alias) and node.name == "*":
+        return {"*"}
+    if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+        return _root(node)
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
+        return _root(node.value.func) if node.value.func.attr in _CHANGING_METHODS else set()
+    return set().union(*map(_names_changed, ast.iter_child_nodes(node)))
+
+
+def _root(node: ast.expr) -> set[str]:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return {node.id} if isinstance(node, ast.Name) else set()
 
 
 def _failure(source: Source, error: Exception) -> UserCodeError:

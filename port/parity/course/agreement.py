@@ -1,30 +1,37 @@
-"""Compare R's answer to a call with Python's."""
+"""Compare R's answers with Python's: in one call, and over a whole run, where chaos may excuse a drift."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from port.parity.comparing.divergence import Divergence, Side
 from port.parity.course import tolerances
-from port.parity.course.calls import Answer, Call, Failure
+from port.parity.course.calls import CourseCall, Failure, Outcome, Run
 from port.parity.course.signatures import PARAMS, SIZES, Matrices
 
 
-def find_mismatch(call: Call, r: Answer, python: Answer, *, exact: bool) -> Divergence | None:
+def call_divergence(call: CourseCall, r: Outcome, python: Outcome, *, exact: bool) -> Divergence | None:
     """The first output that differs by more than rounding can explain, or with `exact` by anything."""
     if call.function == "train_nn":
         relative, noise = (0, 0) if exact else (tolerances.SHORT_RUN, tolerances.COST_NOISE)
-        return training_mismatch(call, r, python, relative=relative, cost_noise=noise)
+        return training_divergence(call, r, python, relative=relative, cost_noise=noise)
     if isinstance(r, Failure) or isinstance(python, Failure):
-        return failure_mismatch(call, r, python)
+        return failure_divergence(call, r, python)
     with np.errstate(all="ignore"):
         bounds = {} if exact else tolerances.answer_bounds(call, r, python)
-        return cell_mismatch(call, r, python, bounds, call.iteration)
+        return cell_divergence(call, r, python, bounds, call.iteration)
 
 
-def training_mismatch(
-    call: Call, r: Answer, python: Answer, *, relative: float, weights: float | None = None, cost_noise: float = 0
+def training_divergence(
+    call: CourseCall,
+    r: Outcome,
+    python: Outcome,
+    *,
+    relative: float,
+    weights: float | None = None,
+    cost_noise: float = 0,
 ) -> Divergence | None:
     """Where two runs of train_nn first differ: in a cost, the number of costs, the final weights or the sizes.
 
@@ -32,7 +39,7 @@ def training_mismatch(
     Costs that are within `cost_noise` of each other agree too.
     """
     if isinstance(r, Failure) or isinstance(python, Failure):
-        return failure_mismatch(call, r, python)
+        return failure_divergence(call, r, python)
     r_costs, python_costs = r["cost_hist"], python["cost_hist"]
     shared = min(len(r_costs), len(python_costs))
     pair = r_costs[:shared], python_costs[:shared]
@@ -47,11 +54,11 @@ def training_mismatch(
     largest = max(float(np.abs(np.nan_to_num(r[key])).max(initial=0)) for key in PARAMS)
     bounds = dict.fromkeys(PARAMS, relative * largest if weights is None else weights)
     model = {key: r[key] for key in (*PARAMS, *SIZES) if key in r}
-    return cell_mismatch(call, model, python, bounds, call.arguments["iters"])
+    return cell_divergence(call, model, python, bounds, call.arguments["iters"])
 
 
-def failure_mismatch(call: Call, r: Answer, python: Answer) -> Divergence:
-    """The mismatch of a call that at least one side could not answer."""
+def failure_divergence(call: CourseCall, r: Outcome, python: Outcome) -> Divergence:
+    """The divergence of a call that at least one side could not answer."""
     failures = {side: answer for side, answer in (("R", r), ("Python", python)) if isinstance(answer, Failure)}
     problem = " ".join(f"{side}'s {call.function} {failure.problem}." for side, failure in failures.items())
     first = next(iter(failures.values()))
@@ -59,8 +66,8 @@ def failure_mismatch(call: Call, r: Answer, python: Answer) -> Divergence:
     return replace(_at_output(call, first.quantity, call.iteration, "error", (r_value, python_value)), problem=problem)
 
 
-def cell_mismatch(
-    call: Call, r: Matrices, python: Matrices, bounds: Mapping[str, float | np.ndarray], iteration: int
+def cell_divergence(
+    call: CourseCall, r: Matrices, python: Matrices, bounds: Mapping[str, float | np.ndarray], iteration: int
 ) -> Divergence | None:
     """The cell that differs most, in the first output that differs by more than its bound."""
     for key in (key for key in r if key in python):
@@ -79,7 +86,7 @@ def cell_mismatch(
 
 
 def _at_output(
-    call: Call,
+    call: CourseCall,
     quantity: str,
     iteration: int,
     reason: str,
@@ -136,3 +143,101 @@ def gaps(r: np.ndarray, python: np.ndarray, *, relative: bool = False) -> np.nda
         same = (r == other) | (np.isnan(r) & np.isnan(other))
         difference = np.where(undefined, np.where(same, 0.0, np.inf), difference)
     return np.asarray(difference)
+
+
+class Drift(NamedTuple):
+    """The distance between two runs."""
+
+    costs: np.ndarray  # relative, at each iteration
+    weights: float
+    predictions: float
+
+    @classmethod
+    def between(cls, r: Run, other: Run) -> "Drift":
+        return cls(
+            gaps(r.costs, other.costs, relative=True),
+            max(float(gaps(r.params[key], other.params[key]).max(initial=0)) for key in PARAMS),
+            float(gaps(r.predictions, other.predictions).max(initial=0)),
+        )
+
+    def widened(self, other: "Drift") -> "Drift":
+        """The larger of two drifts, with the costs' as the largest so far at each iteration."""
+        costs = np.maximum.accumulate(np.maximum(self.costs, other.costs))
+        return Drift(costs, max(self.weights, other.weights), max(self.predictions, other.predictions))
+
+    def could_excuse_a_drift(self) -> bool:
+        """Whether this drift of R from itself explains any that is past the tolerances."""
+        factor = tolerances.SENSITIVITY_FACTOR
+        return bool(
+            factor * self.costs.max() > tolerances.COSTS
+            or factor * self.weights > tolerances.WEIGHTS
+            or factor * self.predictions > tolerances.PREDICTIONS
+        )
+
+    def accounts_for(self, drift: "Drift", *, from_the_onset: bool) -> bool:
+        """Whether this drift of R from itself explains `drift`. With `from_the_onset`, it must do so at each cost."""
+        factor = tolerances.SENSITIVITY_FACTOR
+        costs = self.costs if from_the_onset else self.costs.max()
+        return (
+            drift.costs.shape == self.costs.shape
+            and bool(np.all(drift.costs <= np.maximum(tolerances.COSTS, factor * costs)))
+            and drift.weights <= max(tolerances.WEIGHTS, factor * self.weights)
+            and drift.predictions <= max(tolerances.PREDICTIONS, factor * self.predictions)
+        )
+
+
+class Row(NamedTuple):
+    """One quantity of the whole runs: its largest error, and its tolerance."""
+
+    quantity: str
+    error: float
+    tolerance: float
+
+    @property
+    def within(self) -> bool:
+        return self.error <= self.tolerance
+
+
+@dataclass(frozen=True)
+class Errors:
+    """The rows of two whole runs."""
+
+    costs: Row
+    weights: Row
+    predictions: Row
+    classes: Row
+    bits: Row | None  # with --exact
+
+    @classmethod
+    def between(cls, r: Run, python: Run, drift: Drift, *, exact: bool) -> "Errors":
+        ours = aligned(python.predictions, r.predictions)
+        classes = r.predictions.size if ours is None else int(np.sum((ours > 0.5) != (r.predictions > 0.5)))
+        return cls(
+            Row("costs (relative)", float(drift.costs.max(initial=0)), 0 if exact else tolerances.COSTS),
+            Row("weights", drift.weights, 0 if exact else tolerances.WEIGHTS),
+            Row("predictions", drift.predictions, 0 if exact else tolerances.PREDICTIONS),
+            Row("differing classes", classes, 0),
+            Row("differing bits", _differing_bits(r, python), 0) if exact else None,
+        )
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        return tuple(filter(None, (self.costs, self.weights, self.predictions, self.classes, self.bits)))
+
+
+def _differing_bits(r: Run, python: Run) -> int:
+    """The bits that differ in all costs, weights and predictions. Every NaN counts as the same number."""
+    pairs = [(r.costs, python.costs), (r.predictions, python.predictions)]
+    pairs += [(r.params[key], python.params[key]) for key in PARAMS]
+    total = 0
+    for r_values, python_values in pairs:
+        values = aligned(python_values, r_values)
+        if values is None:
+            total += 64 * r_values.size
+        else:
+            total += int(np.bitwise_count(_bits(r_values) ^ _bits(values)).sum())
+    return total
+
+
+def _bits(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(values), np.nan, values).ravel().view(np.uint64)
