@@ -47,6 +47,20 @@ def test_changing_the_test_rows_changes_nothing_about_the_choice(folds):
     assert first.test.scores != second.test.scores and first.model.training.rows == (240 if folds else 180)
 
 
+def test_evaluate_parses_a_column_once_and_slices_it_as_the_model_read_it():
+    days = pd.date_range("2021-01-01", periods=400)
+    table = pd.DataFrame({"day": days.strftime("%d/%m/%y"), "y": np.arange(400.0)})
+    with pytest.warns(port.Notice, match="two-digit years"):
+        model = port.fit(table, "y", kind="linear")
+    in_doubt = table[days.day <= 12]  # by themselves, these dates could have the month first
+    shifted = in_doubt.assign(y=in_doubt.y + np.where(in_doubt.y > 370, 100, 0.5))
+    with pytest.warns(port.Notice) as notices:
+        evaluation = port.evaluate(model, shifted)
+    assert sum("two-digit years" in str(notice.message) for notice in notices) == 1
+    third_quartile = np.sort(days[days.day <= 12])[(len(in_doubt) - 1) * 3 // 4]
+    assert evaluation.slices[0].value == f"over {third_quartile.astype('M8[D]')}"
+
+
 def test_a_failing_candidate_is_reported_and_the_rest_go_on():
     candidates = [Candidate("broken", "linear", {"degree": 99}), "tree"]
     result = port.compare(for_target("buys"), "buys", candidates=candidates)

@@ -19,9 +19,9 @@ def run(arguments: argparse.Namespace) -> int:
     from port.report.evaluation import evaluation_report
 
     options.check_outputs(arguments, arguments.model, arguments.file, arguments.pre_process)
-    judging = options.given(arguments, "group", "baseline", "threshold", "target")
+    given = options.given(arguments, "group", "baseline", "threshold", "target", *options.READING_OPTIONS)
     model = options.load_table_model(arguments)
-    evaluation = evaluate(model, arguments.file, **judging, **options.prediction_options(arguments))
+    evaluation = evaluate(model, arguments.file, **given, **options.model_options(arguments))
     report = evaluation_report(evaluation)
     if arguments.out:
         evaluation.model.save(arguments.out)

@@ -72,7 +72,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--month-first", action="store_const", const=False, dest="day_first", help="it is 2 January")
 
 
-READING_OPTIONS = keywords.READING
+READING_OPTIONS = keywords.ReadingOptions._fields
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:
@@ -91,7 +91,7 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--split", choices=("auto", "random"), help="random: ignore any copies, groups and drift")
 
 
-TRAINING_OPTIONS = ("seed", *keywords.COLUMNS, *keywords.SPLITTING, *READING_OPTIONS)
+TRAINING_OPTIONS = ("seed", *keywords.ColumnOptions._fields, *keywords.SplitOptions._fields, *READING_OPTIONS)
 
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
@@ -119,12 +119,9 @@ def _column_and_levels(text: str) -> tuple[str, list[str]]:
     return column, next(csv.reader([levels], skipinitialspace=True))
 
 
-def prediction_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The keywords of `TableModel.predict`."""
-    options = given(arguments, "rep", *READING_OPTIONS)
-    if arguments.levels:
-        options["levels"] = dict(arguments.levels)
-    return options
+def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords of `TableModel.predict` that are for a model from R."""
+    return {"rep": arguments.rep, "levels": dict(arguments.levels) if arguments.levels else None}
 
 
 def add_judging_options(parser: argparse.ArgumentParser) -> None:

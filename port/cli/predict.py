@@ -5,6 +5,7 @@ import sys
 from contextlib import nullcontext
 
 from port.cli import options
+from port.tabular.keywords import ReadingOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +21,9 @@ def run(arguments: argparse.Namespace) -> int:
     from port.tabular.output_table import predictions, write_csv, write_json
 
     options.check_outputs(arguments, arguments.model, arguments.file, arguments.pre_process)
-    model = options.load_table_model(arguments)
-    frame = predictions(model, arguments.file, arguments.id, options.prediction_options(arguments))
+    model = options.load_table_model(arguments).with_options(options.model_options(arguments))
+    reading = ReadingOptions._make(getattr(arguments, name) for name in ReadingOptions._fields)
+    frame = predictions(model, arguments.file, arguments.id, reading)
     with nullcontext(sys.stdout.buffer) if arguments.out is None else write_whole(arguments.out) as file:
         (write_json if arguments.json else write_csv)(frame, file)
     return 0

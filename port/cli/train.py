@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
     from port.tabular.fitting import train
 
     options.check_outputs(arguments, arguments.file)
-    given = options.given(arguments, "kind", "refit", *keywords.KIND, *options.TRAINING_OPTIONS)
+    given = options.given(arguments, "kind", "refit", *keywords.KindOptions._fields, *options.TRAINING_OPTIONS)
     trained = train(arguments.file, arguments.target, **given)
     trained.model.save(arguments.out)
     document = report.training_report(trained, arguments.out)

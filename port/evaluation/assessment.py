@@ -1,6 +1,6 @@
 """`evaluate`: everything there is to say about one model on one table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -15,16 +15,22 @@ from port.evaluation.bias import Diagnosis, check_baseline, diagnosis_of
 from port.evaluation.mistakes import (
     ClassErrors,
     Groups,
+    Quantity,
     Slice,
     compare_groups,
-    error_slices,
     errors_by_class,
+    quantity_in,
+    segments_of,
+    slices_among,
     worst_rows,
 )
 from port.evaluation.thresholds import ThresholdCurve, choose_threshold, parse_rule, threshold_curve
+from port.r.factor import Factor
+from port.tabular.blueprint import Blueprint
+from port.tabular.features import Number
 from port.tabular.importance import MOST_COLUMNS, permutation_importance
-from port.tabular.keywords import Names
-from port.tabular.model import TableModel, only
+from port.tabular.keywords import Names, ReadingOptions
+from port.tabular.model import TableModel, Values, only
 from port.tabular.scoring import Scored, best_guess, score
 from port.tabular.training_record import Importance
 
@@ -116,6 +122,7 @@ class Answered(NamedTuple):
     """Rows whose targets are known, and what a model said of them."""
 
     table: Table
+    values: Values  # what the model's encoder read from it
     truth: np.ndarray
     answers: Answers
     alike: np.ndarray | None = None  # the groups of rows whose errors are not independent
@@ -175,7 +182,12 @@ def evaluate(
     >>> evaluation.rows, evaluation.scores["accuracy"] > evaluation.guessing["accuracy"]
     (200, True)
     """
-    model, rows = _apply(model, table, dict(locals()))
+    reading = ReadingOptions(sep, dec, encoding, header, na, not_na, day_first, merge_spellings)
+    model = _to_be_judged(model, target, {"levels": levels, "rep": rep})
+    check_baseline(baseline, bool(model.classes))
+    rows = _answered(model, model.open(table, reading, [group] if group else []))
+    if threshold is not None:
+        model, rows = _tuned_with_notice(model, rows, threshold)
     evaluation = assess(model, rows, group)
     if evaluation.on_training_rows:
         notify(seen_sentence(rows.share_seen))
@@ -230,7 +242,9 @@ def with_threshold(
     >>> with_threshold(model, table[800:], "recall=0.9").threshold < 0.5
     True
     """
-    return _apply(model, table, dict(locals(), threshold=rule))[0]
+    reading = ReadingOptions(sep, dec, encoding, header, na, not_na, day_first, merge_spellings)
+    model = _to_be_judged(model, target, {"levels": levels, "rep": rep})
+    return _tuned_with_notice(model, _answered(model, model.open(table, reading)), rule)[0]
 
 
 def tuned(model: TableModel, rows: Answered, rule: str | float) -> tuple[TableModel, Answered]:
@@ -246,7 +260,7 @@ def seen_sentence(share_seen: float) -> str:
 
 
 def assess(model: TableModel, rows: Answered, group: str | None = None) -> Evaluation:
-    table, truth, (outputs, chosen), alike, share_seen = rows
+    table, _, truth, (outputs, chosen), alike, share_seen = rows
     labels, positive = model.classes, model.target.positive
     guess = model.training.guess if model.training else best_guess(truth, len(labels))
     scored = score(truth, rows.answers, guess, positive, alike)
@@ -271,14 +285,13 @@ def assess(model: TableModel, rows: Answered, group: str | None = None) -> Evalu
     groups = None
     if group:
         groups = compare_groups(truth, chosen, table.named(group), positive=positive, numeric=not labels)
-    day_first = {name: model.encoder.day_first(name) for name in _inputs_in(table, model)}
     return Evaluation(
         **vars(scored),
         model=model,
         rows=len(truth),
         share_seen=share_seen,
         by_class=by_class,
-        slices=error_slices(table, wrong, day_first),
+        slices=slices_among(_segments(model, rows), wrong),
         worst=[miss(row) for row in worst_rows(costs, wrong).tolist()],
         groups=groups,
         best_f1_threshold=curve.choose("f1") if curve else None,
@@ -288,14 +301,8 @@ def assess(model: TableModel, rows: Answered, group: str | None = None) -> Evalu
     )
 
 
-def _apply(model: TableModel, table: TableLike, arguments: Mapping[str, Any]) -> tuple[TableModel, Answered]:
-    """Predict once, by the `arguments` of `evaluate`. The model comes back with any options and threshold set."""
-    if not isinstance(model, TableModel):
-        raise ValueError(f"This takes a model of a table, as port.fit gives, and not a {type(model).__name__}.")
-    check_baseline(arguments.get("baseline"), bool(model.classes))
-    model = _with_target(model.with_options(arguments), arguments["target"])
-    group, rule = arguments.get("group"), arguments["threshold"]
-    opened = model.open(table, arguments, [group] if group else [])
+def _answered(model: TableModel, opened: Table) -> Answered:
+    """Read the cells and predict, keeping the rows that have both a target and a prediction."""
     labelled, truth = model.target.truth_in(opened)
     if not len(labelled):
         name = model.target.name
@@ -313,16 +320,23 @@ def _apply(model: TableModel, table: TableLike, arguments: Mapping[str, Any]) ->
     if split_by and len(opened.index.matches(split_by)) == 1:
         codes = pd.factorize(opened.named(split_by).cells, use_na_sentinel=False)[0]
         alike = codes if codes.max() else None
-    rows = Answered(opened, truth[predicted], answers.take(predicted), alike, share_seen)
-    if rule is None:
-        return model, rows
+    if len(predicted) < len(truth):
+        values = [column[predicted] for column in values]
+    return Answered(opened, values, truth[predicted], answers.take(predicted), alike, share_seen)
+
+
+def _tuned_with_notice(model: TableModel, rows: Answered, rule: str | float) -> tuple[TableModel, Answered]:
     if parse_rule(rule)[0] != "fixed":
-        which = "rows that the model was trained on" if share_seen > _SEEN_ABOVE else "these rows"
+        which = "rows that the model was trained on" if rows.share_seen > _SEEN_ABOVE else "these rows"
         notify(f"The threshold was chosen on {which}, so it looks better on them than it will on new ones.")
     return tuned(model, rows, rule)
 
 
-def _with_target(model: TableModel, name: str | None) -> TableModel:
+def _to_be_judged(model: TableModel, name: str | None, options: Mapping[str, Any]) -> TableModel:
+    """The model with its `options` set, and with `name` for the column that holds the right answers."""
+    if not isinstance(model, TableModel):
+        raise ValueError(f"This takes a model of a table, as port.fit gives, and not a {type(model).__name__}.")
+    model = model.with_options(options)
     outputs = model.target.outputs
     if outputs and name is None:
         name = outputs[0]
@@ -345,18 +359,38 @@ def _inputs_in(table: Table, model: TableModel) -> list[str]:
     return [name for name in model.encoder.columns if len(table.index.matches(name)) == 1]
 
 
+def _segments(model: TableModel, rows: Answered) -> Iterator[tuple[str, Factor]]:
+    """Each input as a few segments of the rows. Numbers and dates that the model has read are not parsed again."""
+    read = {}
+    if isinstance(model.encoder, Blueprint):
+        for feature, values in zip(model.encoder.features, rows.values, strict=True):
+            if isinstance(feature, Number):
+                read[feature.name] = Quantity(values, feature.is_date, feature.unit)
+    for name in _inputs_in(rows.table, model):
+        column = rows.table.named(name)
+        yield name, segments_of(column, read.get(name) or quantity_in(column))
+
+
 def _importance(model: TableModel, rows: Answered) -> list[Importance]:
-    """Shuffles the table's own cells, so that it serves any encoder."""
-    table, names = rows.table, _inputs_in(rows.table, model)
+    names = _inputs_in(rows.table, model)
     if len(names) < len(model.encoder.columns):
         return []
-    positions = [table.find(name) for name in names]
+    shuffled = [entry.column for entry in model.importance] or names[:MOST_COLUMNS]
+    if not isinstance(model.encoder, Blueprint):
+        return _importance_from_cells(model, rows, shuffled)
+    values = dict(zip(names, rows.values, strict=True))
+    return permutation_importance(values, rows.truth, model.outputs_for, shuffled)
+
+
+def _importance_from_cells(model: TableModel, rows: Answered, shuffled: list[str]) -> list[Importance]:
+    """A formula's values may mix several columns, so a sample of the cells is shuffled, and the formula run on that."""
+    table = rows.table
+    positions = {name: table.find(name) for name in model.encoder.columns}
 
     def outputs_for(columns: list[Any]) -> np.ndarray:
-        mixed = replace(table, frame=pd.DataFrame(dict(zip(positions, columns, strict=True))))
+        mixed = replace(table, frame=pd.DataFrame(dict(zip(positions.values(), columns, strict=True))))
         with holding_notices():  # they were given for the real rows
             return _of_target(model, model.answers_for(mixed)).outputs
 
-    cells = {name: table.column(position).cells.array for name, position in zip(names, positions, strict=True)}
-    shuffled = [entry.column for entry in model.importance] or names[:MOST_COLUMNS]
+    cells = {name: table.column(position).cells.array for name, position in positions.items()}
     return permutation_importance(cells, rows.truth, outputs_for, shuffled)

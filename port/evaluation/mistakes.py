@@ -4,10 +4,10 @@ Between groups it reports differences, and gives no verdict on fairness.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ from port.tabular.scoring import Estimate, error_estimates, rate_estimate
 _NUMBERS_AS_LEVELS = 12  # distinct values
 MISSING = "(missing)"
 
+_MOST_SLICES = 8
 _FOR_EACH_COLUMN = 2
 
 SMALL_BELOW = 30  # rows
@@ -40,10 +41,40 @@ _RATES = {
 }
 
 
-def segments_of(column: Column, day_first: bool | None = None) -> Factor:
-    """Every row gets a code, since missing cells are a segment too."""
-    codes, names = _by_quartile(column, day_first) or _by_level(column)
+class Quantity(NamedTuple):
+    """A column's numbers, or its dates as days."""
+
+    values: np.ndarray
+    is_date: bool = False
+    unit: str | None = None
+
+
+def quantity_in(column: Column, day_first: bool | None = None) -> Quantity | None:
+    """None if the column holds labels or codes."""
+    if column.is_factor:
+        return None
+    sample = column.sample()
+    if holds_dates(sample):
+        return Quantity(dates_of(column, day_first).days, is_date=True)
+    if holds_codes(sample) or not may_hold_numbers(sample):
+        return None
+    parsed = parse_numbers(column)
+    return Quantity(parsed.values, unit=parsed.unit) if is_numeric(column, parsed) else None
+
+
+def segments_of(column: Column, quantity: Quantity | None) -> Factor:
+    """A column as a few named segments of rows: the quartiles of its `quantity`, or else its levels.
+
+    Every row gets a code, since missing cells are a segment too.
+    """
+    codes, names = _by_quartile(quantity) if quantity and _has_quartiles(quantity) else _by_level(column)
     return Factor(np.where(codes < 0, len(names), codes), [*names, MISSING])
+
+
+def _has_quartiles(quantity: Quantity) -> bool:
+    if quantity.is_date:
+        return bool(np.isfinite(quantity.values).any())
+    return len(pd.unique(quantity.values)) > _NUMBERS_AS_LEVELS
 
 
 def _by_level(column: Column) -> Factor:
@@ -55,26 +86,14 @@ def _by_level(column: Column) -> Factor:
     return factor
 
 
-def _by_quartile(column: Column, day_first: bool | None) -> Factor | None:
-    sample = column.sample()
-    if column.is_factor:
-        return None
-    is_date = holds_dates(sample)
-    if is_date:
-        values, unit = dates_of(column, day_first).days, units.BARE
-    else:
-        if holds_codes(sample) or not may_hold_numbers(sample):
-            return None
-        parsed = parse_numbers(column)
-        if not is_numeric(column, parsed) or len(pd.unique(parsed.values)) <= _NUMBERS_AS_LEVELS:
-            return None
-        values, unit = parsed.values, parsed.unit
+def _by_quartile(quantity: Quantity) -> Factor:
+    values, is_date, unit = quantity
     present = np.isfinite(values)
     edges = np.unique(np.quantile(values[present][:: len(values) // 100_000 + 1], (0.25, 0.5, 0.75), method="lower"))
     if is_date:
         texts = [str(np.datetime64(int(edge), "D")) for edge in edges]
     else:
-        texts = [units.written(float(f"{edge:.6g}"), unit) for edge in edges]
+        texts = [units.written(float(f"{edge:.6g}"), unit or units.BARE) for edge in edges]
     names = [f"up to {texts[0]}", *(f"over {low}, up to {high}" for low, high in pairwise(texts)), f"over {texts[-1]}"]
     return Factor(np.where(present, sum((values > edge).view(np.int8) for edge in edges), -1), names)
 
@@ -125,7 +144,7 @@ def errors_by_class(truth: Any, predicted: Any) -> list[ClassErrors]:
 
 
 def error_slices(
-    table: TableLike, wrong: Any, columns: Mapping[str, bool | None] | None = None, most: int = 8
+    table: TableLike, wrong: Any, columns: Mapping[str, bool | None] | None = None, most: int = _MOST_SLICES
 ) -> list[Slice]:
     """Find the values, or ranges of values, that hold the most errors beyond their share.
 
@@ -152,9 +171,17 @@ def error_slices(
     """
     opened = as_table(table)
     wrong = yes_or_no("wrong", same_rows(wrong=wrong, table=np.arange(len(opened)))[0])
-    slices: list[Slice] = []
+    segments = []
     for name, day_first in (dict.fromkeys(opened.names) if columns is None else columns).items():
-        codes, values = segments_of(opened.named(name), day_first)
+        column = opened.named(name)
+        segments.append((name, segments_of(column, quantity_in(column, day_first))))
+    return slices_among(segments, wrong, most)
+
+
+def slices_among(segments: Iterable[tuple[str, Factor]], wrong: np.ndarray, most: int = _MOST_SLICES) -> list[Slice]:
+    """`segments` has each column's name, and what `segments_of` made of it."""
+    slices: list[Slice] = []
+    for name, (codes, values) in segments:
         rows, errors = (np.bincount(counted, minlength=len(values)) for counted in (codes, codes[wrong]))
         excess = errors - rows * wrong.mean()
         top = np.argsort(-excess, kind="stable")[:_FOR_EACH_COLUMN].tolist()
@@ -243,7 +270,7 @@ def compare_groups(truth: Any, predicted: Any, group: Any, *, positive: Any = No
     """
     if not isinstance(group, Column):
         group = as_table(pd.DataFrame({getattr(group, "name", None) or "group": as_vector("group", group)})).column(0)
-    codes, names = segments_of(group)
+    codes, names = segments_of(group, quantity_in(group))
     truth, predicted, _ = same_rows(truth=truth, predicted=predicted, group=codes)
     if len(names) > MAX_GROUPS:
         raise ValueError(

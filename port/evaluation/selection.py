@@ -25,7 +25,7 @@ from port.evaluation.trials import (
     run_trials,
 )
 from port.r.random import Seed, seed_number
-from port.tabular.keywords import Names
+from port.tabular.keywords import ColumnOptions, Names, ReadingOptions, SplitOptions
 from port.tabular.kinds.base import kind_named
 from port.tabular.model import TableModel
 from port.tabular.split_plan import SplitPlan
@@ -185,10 +185,13 @@ def compare(
     >>> len(comparison.standings), comparison.test.rows
     (2, 200)
     """
-    arguments = dict(locals())
+    reading = ReadingOptions(sep, dec, encoding, header, na, not_na, day_first, merge_spellings)
+    columns = ColumnOptions(task, positive, class_weight, drop, categorical, numeric)
+    splitting = SplitOptions(split, split_by, time)
+    as_text = [group] if group else []
     with executor_for(jobs, executor, preload=run_trials.__module__) as pool:
         entrants, seed = candidates_from(candidates), seed_number(seed)
-        opened, positions, data = read_training_data(table, target, arguments, [group] if group else [])
+        opened, positions, data = read_training_data(table, target, reading, columns, splitting, as_text)
         _check(opened, data, threshold, group, baseline)
         known, test, splits = _parts(data, folds, seed)
         tasks = [Task(candidate, *rows, keep_model=folds is None) for candidate in entrants for rows in splits]
@@ -206,14 +209,16 @@ def compare(
             with_penalty = next((entry for entry in fitted if "penalty" in kind_named(entry.kind).defaults), None)
             lines = learning_curves(data, winning, with_penalty, seed, pool)
 
-    def answered(rows: np.ndarray, answers: metrics.Answers) -> Answered:
-        return Answered(opened.take(rows), data.truth[rows], answers, data.splitter.take(rows).alike())
-
     best = trials[ranked[0].name]
     if best.model:
         for notice in dict.fromkeys(best.notices):
             notify(notice)
     model = best.model or data.take(known).fit(ranked[0].kind, seed, ranked[0].options)
+
+    def answered(rows: np.ndarray, answers: metrics.Answers) -> Answered:
+        part = data.take(rows)
+        return Answered(opened.take(rows), part.values_for(model), part.truth, answers, part.splitter.alike())
+
     validated = answered(validation, metrics.Answers.of(best.outputs))
     if threshold is not None:
         model, validated = tuned(model, validated, threshold)

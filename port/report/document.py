@@ -133,9 +133,9 @@ def thinned(count: int, most: int = 600) -> np.ndarray:
     return np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
 
 
-def peaks(values: np.ndarray, most: int = 600) -> tuple[np.ndarray, np.ndarray]:
+def peaks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Iterations counted from 1, and the largest value from each up to the next."""
-    starts = thinned(len(values), most)
+    starts = thinned(len(values))
     return starts + 1, np.maximum.reduceat(values, starts)
 
 

@@ -15,7 +15,7 @@ from port._base.registry import class_of
 from port.columns.table import Column, Expected, Spelling, Table, TableLike, as_table
 from port.columns.typed import CATEGORY, NUMBER, TypedColumn, type_column, unparsed
 from port.r.standardize import centre_and_spread
-from port.tabular.features import Date, Feature, Number
+from port.tabular.features import Feature, Number
 from port.tabular.model import Encoder, Values
 
 _DROPPED = "as asked"
@@ -136,11 +136,6 @@ class Blueprint(Encoder):
             elif name in self.left_out:
                 words[shown_name(name, position)] = f"left out: {self.left_out[name]}"
         return words
-
-    def day_first(self, column: str) -> bool | None:
-        """Whether a column of dates had the day first in training, if its spelling showed that."""
-        orders = {feature.name: feature.day_first for feature in self.features if isinstance(feature, Date)}
-        return orders.get(column)
 
     def open(self, table: TableLike, target: str, as_text: Collection[str], reading: Mapping[str, Any]) -> Table:
         levels = [feature.name for feature in self.features if not feature.is_number]

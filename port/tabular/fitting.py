@@ -7,8 +7,7 @@ from typing import Any
 from port._base.errors import counted, explaining_memory
 from port.columns.table import TableLike
 from port.r.random import Seed, seed_number
-from port.tabular import keywords
-from port.tabular.keywords import Names
+from port.tabular.keywords import ColumnOptions, KindOptions, Names, ReadingOptions, SplitOptions
 from port.tabular.kinds.base import kind_and_settings
 from port.tabular.model import TableModel
 from port.tabular.scoring import Scored, best_guess, score
@@ -128,11 +127,12 @@ def fit(
     >>> model.predict(table[:3])
     array([0, 0, 0])
     """
-    arguments = dict(locals())
-    settings = keywords.given(arguments, keywords.KIND)
-    kind_and_settings(kind, settings)
-    data = read_training_data(table, target, arguments).data
-    return data.explained(data.fit(kind, seed_number(seed), settings), data)
+    reading = ReadingOptions(sep, dec, encoding, header, na, not_na, day_first, merge_spellings)
+    columns = ColumnOptions(task, positive, class_weight, drop, categorical, numeric)
+    settings = KindOptions(hidden, penalty, degree, max_depth, min_gain, min_leaf, trees, features, learning_rate)
+    kind_and_settings(kind, settings._asdict())  # a wrong option is refused before the table is read
+    data = read_training_data(table, target, reading, columns, SplitOptions(split, split_by, time)).data
+    return data.explained(data.fit(kind, seed_number(seed), settings._asdict()), data)
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,10 +246,12 @@ def train(
     >>> trained.split.method, trained.held_out, trained.against_guessing
     ('random', 200, 'better')
     """
-    arguments = dict(locals())
-    settings, seed = keywords.given(arguments, keywords.KIND), seed_number(seed)
-    kind_and_settings(kind, settings)
-    opened, _, data = read_training_data(table, target, arguments)
+    reading = ReadingOptions(sep, dec, encoding, header, na, not_na, day_first, merge_spellings)
+    columns = ColumnOptions(task, positive, class_weight, drop, categorical, numeric)
+    settings = KindOptions(hidden, penalty, degree, max_depth, min_gain, min_leaf, trees, features, learning_rate)
+    seed = seed_number(seed)
+    kind_and_settings(kind, settings._asdict())  # a wrong option is refused before the table is read
+    opened, _, data = read_training_data(table, target, reading, columns, SplitOptions(split, split_by, time))
     rows = len(data.truth)
     share = min(_HELD_OUT, _MOST_HELD_OUT / rows)
     training, held_out = map(data.take, data.splitter.parts((1 - share, share), seed))
@@ -257,12 +259,12 @@ def train(
         raise ValueError(
             f"{opened.source} has {counted(rows, 'row')} with a target, too few to hold any out. Add more."
         )
-    tested = kept = training.fit(kind, seed, settings)
+    tested = kept = training.fit(kind, seed, settings._asdict())
     guess = best_guess(training.truth, len(tested.classes))
     scored = score(held_out.truth, held_out.answers(tested), guess, data.target.positive, held_out.splitter.alike())
     if refit is None:
         refit = rows <= _REFIT_UP_TO or data.plan.time is not None
     if refit:
-        kept = data.fit(kind, seed, settings)
+        kept = data.fit(kind, seed, settings._asdict())
     model = data.explained(kept, held_out, tested)
     return Trained(**vars(scored), model=model, rows=rows, held_out=len(held_out.truth), split=data.plan)

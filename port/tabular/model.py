@@ -16,7 +16,7 @@ from port._base.registry import Part
 from port._base.text import table_lines
 from port.columns.table import Table, TableLike
 from port.tabular import keywords
-from port.tabular.keywords import Names
+from port.tabular.keywords import Names, ReadingOptions
 from port.tabular.target import Target
 from port.tabular.training_record import (
     MOST_LISTED,
@@ -71,10 +71,6 @@ class Encoder(Part, ABC):
     def descriptions(self) -> dict[str, str]:
         """For each column of the training table, how it is read or why it is left out, in a few words."""
         return {}
-
-    def day_first(self, column: str) -> bool | None:
-        """Whether a column's dates had the day first in training."""
-        return None
 
 
 class Predictor(Part, ABC):
@@ -191,7 +187,9 @@ class TableModel:
         >>> port.fit(table, "default", kind="linear").predict(table[:3])
         array([0, 0, 0])
         """
-        return self.labels_of(self._answer(table, locals()).chosen)
+        reading = ReadingOptions(sep, dec, encoding, header, na, not_na, day_first, merge_spellings)
+        model = self.with_options({"levels": levels, "rep": rep})
+        return self.labels_of(model.answers_for(model.open(table, reading)).chosen)
 
     @explaining_memory
     def predict_proba(
@@ -230,12 +228,13 @@ class TableModel:
         >>> port.fit(table, "default", kind="linear").predict_proba(table[:3]).shape
         (3, 2)
         """
-        arguments = dict(locals())
         # A network from R that was fitted to dummies predicts numbers, but they are probabilities.
         names = self.classes or getattr(self.predictor, "probability_names", [])
         if not names:
             raise ValueError(f"This model is a {self.target}, so it has no probabilities. Call predict.")
-        outputs = self._answer(table, arguments).outputs
+        reading = ReadingOptions(sep, dec, encoding, header, na, not_na, day_first, merge_spellings)
+        model = self.with_options({"levels": levels, "rep": rep})
+        outputs = model.answers_for(model.open(table, reading)).outputs
         return pd.DataFrame(outputs, table.index if isinstance(table, pd.DataFrame) else None, names)
 
     def rules(self) -> Any:
@@ -324,8 +323,8 @@ class TableModel:
         }
 
     def with_options(self, arguments: Mapping[str, Any]) -> "TableModel":
-        """The model with those of a call's arguments that its parts take, such as `levels`."""
-        options = keywords.given(arguments, keywords.PREDICTING)
+        """The model with options of its parts set, such as `levels`. Those that are None stay as they are."""
+        options = keywords.given(arguments, arguments.keys())
         unused = options.keys() - {*self.encoder.options, *self.predictor.options}
         if unused:
             raise ValueError(f"This {self.kind} model has no use for {', '.join(unused)}. Leave it out.")
@@ -340,14 +339,9 @@ class TableModel:
                 model = replace(model, **{name: part.with_options(taken)})
         return model
 
-    def open(self, table: TableLike, arguments: Mapping[str, Any] | None = None, as_text: Iterable[str] = ()) -> Table:
-        """A table, read as the training table was, and by the reading options among a call's `arguments`."""
-        reading = keywords.given(arguments or {}, keywords.READING)
-        return self.encoder.open(table, self.target.name, list(as_text), reading)
-
-    def _answer(self, table: TableLike, arguments: Mapping[str, Any]) -> Answers:
-        model = self.with_options(arguments)
-        return model.answers_for(model.open(table, arguments))
+    def open(self, table: TableLike, reading: ReadingOptions | None = None, as_text: Iterable[str] = ()) -> Table:
+        """A table, read as the training table was, except where `reading` says otherwise."""
+        return self.encoder.open(table, self.target.name, list(as_text), reading.given() if reading else {})
 
     def answers_for(self, table: Table) -> Answers:
         """The outputs and the decisions for a table that `open` gave."""
@@ -369,6 +363,10 @@ class TableModel:
             chosen = Answers.of(outputs, self.target.positive, self.threshold).chosen
         chosen[np.isnan(outputs[:, 0])] = -1
         return Answers(outputs, chosen)
+
+    def outputs_for(self, values: Values) -> np.ndarray:
+        """The outputs alone, given what the encoder read from one column or more."""
+        return self.answers(values, len(values[0])).outputs
 
     def labels_of(self, chosen: np.ndarray) -> np.ndarray:
         """Class positions as labels, with None where a row has no class. Numbers stay as they are."""

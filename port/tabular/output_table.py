@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from port.columns.table import TableLike
+from port.tabular.keywords import ReadingOptions
 from port.tabular.model import TableModel
 
 _ROWS_AT_ONCE = 10_000
@@ -16,10 +16,9 @@ _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 _FORMULA = re.compile(r"\s*[=@]|\s*[-+](?!\d*\.?\d*(?:[eE][-+]?\d+)?\s*$)|[\t\r]")
 
 
-def predictions(model: TableModel, table: TableLike, id_column: str | None, options: Mapping[str, Any]) -> pd.DataFrame:
+def predictions(model: TableModel, table: TableLike, id_column: str | None, reading: ReadingOptions) -> pd.DataFrame:
     """A row for each row of the table: its id as typed, `prediction`, and `probability_<class>` for each class."""
-    model = model.with_options(options)
-    opened = model.open(table, options, [id_column] if id_column else [])
+    opened = model.open(table, reading, [id_column] if id_column else [])
     outputs, chosen = model.answers_for(opened)
     headings = [f"prediction_{name}" for name in model.target.outputs] or ["prediction"]
     frame = pd.DataFrame(model.labels_of(chosen), columns=headings)

@@ -149,7 +149,8 @@ def _repeated_beyond_chance(inputs: list[TypedColumn], codes: np.ndarray, whole_
     rows, none = len(codes), np.zeros(len(codes), bool)
     _, distinct, counts = np.unique(codes, return_index=True, return_counts=True)
     log_chance = _log_chance(inputs, np.arange(rows))
-    # Chance drew each original, or each person, only once.
+    # Count the independent draws, since only those can meet by chance. A table that was copied whole has that many
+    # times fewer than it has rows, and near copies have one for each group.
     draws = rows / _copies_of_all(counts, log_chance[distinct]) if whole_rows else len(distinct)
     chance_twins = draws * np.exp(log_chance)
     unusual = chance_twins < _MOST_CHANCE_TWINS

@@ -1,6 +1,7 @@
 """How a table will be split, and why: from what the user said, or else from the evidence in its values."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -35,61 +36,97 @@ class SplitPlan:
 AT_RANDOM = SplitPlan("random", "The rows were split at random, as asked.")
 
 
+@dataclass(frozen=True, eq=False)
+class _Choice:
+    """What a split must respect, and on what evidence. With none of it, the rows are split at random."""
+
+    copies: np.ndarray | None  # a number for each row, which it shares with its copies
+    groups: np.ndarray | None  # the same for all the rows that stay together, copies included
+    split_by: TypedColumn | None = None
+    time: TypedColumn | None = None
+    as_asked: bool = False
+    shared: Sequence[str] = ()  # the inputs in which a group's rows were found to agree
+    long_lived: TypedColumn | None = None  # it marks groups too, but they last too long to be kept whole
+
+    @property
+    def method(self) -> str:
+        if self.time is not None:
+            return "time"
+        if self.split_by is not None:
+            return "groups"
+        return "random" if self.groups is None else "copies"
+
+
 def plan_split(
     columns: list[TypedColumn], truth: np.ndarray, classes: bool, split_by: TypedColumn | None, time: TypedColumn | None
 ) -> tuple[SplitPlan, Splitter]:
     """Copies always stay together. If the user named either column, no other is looked for."""
     copies = copied_rows(columns, truth)
-    group_reason = time_reason = "as asked"
-    search, near = split_by is None and time is None, None
-    if search:
-        distinct = np.arange(len(truth)) if copies is None else np.unique(copies, return_index=True)[1]
-        grouping = grouping_column(columns, truth, classes, distinct)
-        if grouping:
-            split_by = grouping.column
-            group_reason = f"because each has its own {listing(grouping.constant, 3)}, by which a model could know it"
-        else:
-            near = near_copies(columns, truth, classes)
-    groups = copies
-    if split_by is not None:
-        groups = _joined(_groups_of(split_by), copies)
-    elif near and (copies is None or near.groups.max() < copies.max()):
-        groups = _joined(near.groups, copies)
+    if split_by is None and time is None:
+        choice = _with_any_drift(_any_groups(columns, truth, classes, copies), columns, truth, classes)
     else:
-        near = None
-    if search:
-        drift = drifting_column(columns, truth, classes, np.arange(len(truth)) if groups is None else groups)
-        if drift:
-            time, time_reason = drift.column, "because the target drifts with it"
+        groups = copies if split_by is None else _joined(_groups_of(split_by), copies)
+        choice = _Choice(copies, groups, split_by, time, as_asked=True)
+    times = None if choice.time is None else _ending_times(choice.time, choice.groups)
+    names = [None if column is None else column.name for column in (choice.split_by, choice.time)]
+    plan = SplitPlan(choice.method, " ".join(_sentences(choice)), *names)
+    return plan, Splitter(truth, classes, choice.groups, times)
 
-    sentences, times = [], None
-    if time is not None:
-        times = _times_of(time)
-        sentences.append(f"The latest rows by {time.name!r} were held out, {time_reason}.")
-        if search and (split_by or near) and not _short_lived(groups, times):
-            if split_by:
-                sentences.append(f"The score is for later rows of the same {split_by.name!r}, and not for new ones.")
-            split_by, near, groups = None, None, copies
-        if groups is not None:
-            times = pd.Series(times).groupby(groups).transform("max").to_numpy()
-        _require_several(time, len(np.unique(times)), "time" if groups is None else "time at which a group ends")
-    if split_by is not None:
-        sentences.append(f"The rows of each {split_by.name!r} stayed on one side of every split, {group_reason}.")
-    elif near:
-        sentences.append(
-            f"Rows that agree in {listing(near.shared, 3)} stayed on one side of every split, because they share "
+
+def _any_groups(columns: list[TypedColumn], truth: np.ndarray, classes: bool, copies: np.ndarray | None) -> _Choice:
+    """A column that marks groups; or else near copies, if they join more rows than the exact ones do."""
+    distinct = np.arange(len(truth)) if copies is None else np.unique(copies, return_index=True)[1]
+    grouping = grouping_column(columns, truth, classes, distinct)
+    if grouping:
+        groups = _joined(_groups_of(grouping.column), copies)
+        return _Choice(copies, groups, split_by=grouping.column, shared=grouping.constant)
+    near = near_copies(columns, truth, classes)
+    if near and (copies is None or near.groups.max() < copies.max()):
+        return _Choice(copies, _joined(near.groups, copies), shared=near.shared)
+    return _Choice(copies, groups=copies)
+
+
+def _with_any_drift(choice: _Choice, columns: list[TypedColumn], truth: np.ndarray, classes: bool) -> _Choice:
+    """Where groups cannot be both whole and in order, the order wins."""
+    groups = np.arange(len(truth)) if choice.groups is None else choice.groups
+    drift = drifting_column(columns, truth, classes, groups)
+    if drift is None:
+        return choice
+    if choice.shared and not _short_lived(groups, _times_of(drift.column)):
+        return _Choice(choice.copies, groups=choice.copies, time=drift.column, long_lived=choice.split_by)
+    return replace(choice, time=drift.column)
+
+
+def _sentences(choice: _Choice) -> Iterator[str]:
+    if choice.time is not None:
+        reason = "as asked" if choice.as_asked else "because the target drifts with it"
+        yield f"The latest rows by {choice.time.name!r} were held out, {reason}."
+    if choice.long_lived is not None:
+        yield f"The score is for later rows of the same {choice.long_lived.name!r}, and not for new ones."
+    if choice.split_by is not None:
+        reason = "as asked"
+        if not choice.as_asked:
+            reason = f"because each has its own {listing(choice.shared, 3)}, by which a model could know it"
+        yield f"The rows of each {choice.split_by.name!r} stayed on one side of every split, {reason}."
+    elif choice.shared:
+        yield (
+            f"Rows that agree in {listing(choice.shared, 3)} stayed on one side of every split, because they share "
             "their target too, as copies or the rows of one person would."
         )
-    elif copies is not None:
-        repeats = counted(len(truth) - int(copies.max()) - 1, "row")
-        sentences.append(f"Copies stayed on one side of every split, because the table repeats {repeats}.")
-    if not sentences:
-        sentences.append("The rows were split at random, since there is no clear sign of copies, groups or drift.")
+    elif choice.copies is not None:
+        repeats = counted(len(choice.copies) - int(choice.copies.max()) - 1, "row")
+        yield f"Copies stayed on one side of every split, because the table repeats {repeats}."
+    elif choice.time is None:
+        yield "The rows were split at random, since there is no clear sign of copies, groups or drift."
 
-    evidence = {"time": time, "groups": split_by, "copies": groups}
-    method = next((name for name, basis in evidence.items() if basis is not None), "random")
-    names = [None if column is None else column.name for column in (split_by, time)]
-    return SplitPlan(method, " ".join(sentences), *names), Splitter(truth, classes, groups, times)
+
+def _ending_times(time: TypedColumn, groups: np.ndarray | None) -> np.ndarray:
+    """For each row, the time at which its group ends."""
+    times = _times_of(time)
+    if groups is not None:
+        times = pd.Series(times).groupby(groups).transform("max").to_numpy()
+    _require_several(time, len(np.unique(times)), "time" if groups is None else "time at which a group ends")
+    return times
 
 
 def _groups_of(column: TypedColumn) -> np.ndarray:
@@ -126,6 +163,6 @@ def _joined(groups: np.ndarray, copies: np.ndarray | None) -> np.ndarray:
     return pd.factorize(groups)[0]
 
 
-def _short_lived(groups: np.ndarray | None, times: np.ndarray) -> bool:
+def _short_lived(groups: np.ndarray, times: np.ndarray) -> bool:
     spans = pd.Series(times).groupby(groups).agg(["min", "max"])
     return bool((spans["max"] - spans["min"]).mean() <= _SHORT_LIVED * np.ptp(times))

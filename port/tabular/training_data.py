@@ -12,8 +12,9 @@ from port.columns.table import Spelling, Table, TableLike, as_table, names_in
 from port.columns.typed import TypedColumn
 from port.nn.examples import class_weights
 from port.r.splits import Splitter
-from port.tabular import importance, keywords
+from port.tabular import importance
 from port.tabular.blueprint import Blueprint, TypedTable, learn_blueprint, type_table
+from port.tabular.keywords import ColumnOptions, ReadingOptions, SplitOptions
 from port.tabular.kinds.base import TrainingMatrix, kind_and_settings
 from port.tabular.model import TableModel, Values, only
 from port.tabular.scoring import best_guess
@@ -65,9 +66,12 @@ class TrainingData:
         guess = best_guess(truth, len(model.classes))
         return Training(len(truth), guess, scores, RowFingerprints.of(values, truth), self.plan.split_by)
 
+    def values_for(self, model: TableModel) -> Values:
+        """These rows, as a model that was fitted to some rows of the same table takes them."""
+        return cast(Blueprint, model.encoder).encode(self.typed)
+
     def answers(self, model: TableModel) -> metrics.Answers:
-        """What a model that was fitted to some rows of the same table says of these."""
-        return model.answers(cast(Blueprint, model.encoder).encode(self.typed), len(self.truth))
+        return model.answers(self.values_for(model), len(self.truth))
 
     def explained(self, model: TableModel, rows: "TrainingData", tested: TableModel | None = None) -> TableModel:
         """The model, with a record of which columns matter.
@@ -87,7 +91,7 @@ class TrainingData:
         importances = importance.permutation_importance(
             dict(zip(blueprint.columns, blueprint.encode(sample.typed), strict=True)),
             sample.truth,
-            lambda values: measured.answers(values, len(values[0])).outputs,
+            measured.outputs_for,
             likeliest,
             predictions,
             # The latest rows hardly differ in their time, so it is shuffled among all the rows.
@@ -118,20 +122,24 @@ class LabelledTable(NamedTuple):
 
 
 def read_training_data(
-    table: TableLike, target_name: str, arguments: Mapping[str, Any], as_text: Collection[str] = ()
+    table: TableLike,
+    target_name: str,
+    reading: ReadingOptions,
+    columns: ColumnOptions,
+    splitting: SplitOptions,
+    as_text: Collection[str] = (),
 ) -> LabelledTable:
-    """From a table to typed columns and a plan for splitting them. `arguments` are those of `fit` or `compare`."""
-    at_random = one_of("split", arguments["split"], {"auto": False, "random": True})
-    split_by, time = arguments["split_by"], arguments["time"]
+    """From a table to typed columns and a plan for splitting them."""
+    at_random = one_of("split", splitting.split, {"auto": False, "random": True})
+    split_by, time = splitting.split_by, splitting.time
     if at_random and (split_by is not None or time is not None):
         raise ValueError("A random split ignores groups and time. Leave out either it, or --split-by and --time.")
-    roles = {role: names_in(arguments[role]) for role in ("drop", "categorical", "numeric")}
-    spelling = Spelling.of(keywords.given(arguments, keywords.READING))
-    opened = as_table(table, spelling, as_text=[target_name, *roles["categorical"], *as_text])
-    target, positions, truth = read_target(opened.named(target_name), arguments["task"], arguments["positive"])
-    class_weight = None if arguments["class_weight"] is None else target.by_position(arguments["class_weight"])
+    drop, categorical, numeric = names_in(columns.drop), names_in(columns.categorical), names_in(columns.numeric)
+    opened = as_table(table, Spelling.of(reading.given()), as_text=[target_name, *categorical, *as_text])
+    target, positions, truth = read_target(opened.named(target_name), columns.task, columns.positive)
+    class_weight = None if columns.class_weight is None else target.by_position(columns.class_weight)
     opened = only(opened, positions, repr(target.name))
-    typed = type_table(opened, target.name, **roles)
+    typed = type_table(opened, target.name, drop=drop, categorical=categorical, numeric=numeric)
 
     def splitting_column(name: str | None) -> TypedColumn | None:
         if name is None:
