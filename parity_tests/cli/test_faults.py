@@ -90,7 +90,7 @@ def test_a_kill_in_the_middle_of_a_save_leaves_the_old_file(tmp_path):
     out = write(tmp_path / "m", "precious")
     done = run_main("os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)", [*TRAIN, str(out)])
     assert done.returncode == -signal.SIGKILL and out.read_text() == "precious"
-    assert list(tmp_path.iterdir()) == [out]
+    assert set(tmp_path.iterdir()) - set(tmp_path.glob(".nnport-*.part")) == {out}
 
 
 @pytest.mark.posix

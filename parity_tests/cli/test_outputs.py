@@ -146,8 +146,7 @@ def test_closed_standard_streams_give_no_traceback(folder):
     assert (done.returncode, done.stdout) == (2, "")
 
 
-def test_a_failed_write_leaves_nothing_where_drafts_have_names(tmp_path, monkeypatch):
-    monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+def test_a_failed_write_leaves_nothing(tmp_path):
     out = write(tmp_path / "out", "precious")
     with pytest.raises(SystemExit), write_whole(out) as file:
         file.write(b"half")

@@ -101,27 +101,16 @@ class _Stream(io.FileIO):
 @contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
     draft = target.with_name(f".nnport-{os.urandom(6).hex()}.part")
-    nameless = _nameless_file(target.parent)
     try:
-        with nameless or draft.open("xb") as file:
+        with draft.open("xb") as file:
             if target.exists():
-                os.chmod(file.fileno() if nameless else draft, stat.S_IMODE(target.stat().st_mode))  # noqa: PTH101
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
             yield file
             file.flush()
             os.fsync(file.fileno())
-            if nameless:  # only with a src_dir_fd does Python follow the link; an absolute path ignores its value
-                os.link(f"/proc/self/fd/{file.fileno()}", draft, src_dir_fd=file.fileno())
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _nameless_file(folder: Path) -> BinaryIO | None:
-    """A file that vanishes if the process is killed, where the system has such files."""
-    if hasattr(os, "O_TMPFILE") and Path("/proc/self/fd").is_dir():
-        with suppress(OSError):
-            return os.fdopen(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
-    return None
 
 
 def _descriptor(path: StrPath) -> int | None:
