@@ -7,8 +7,9 @@ import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 StrPath = str | os.PathLike[str]
 
@@ -39,6 +40,29 @@ def open_input(path: StrPath) -> BinaryIO:
 def read_bytes(path: StrPath) -> bytes:
     with open_input(path) as file:
         return file.read()
+
+
+class Compression(NamedTuple):
+    name: str
+    module: str  # of the standard library
+    starts: tuple[bytes, ...]  # how its files may begin
+
+    def open(self, file: BinaryIO) -> BinaryIO:
+        """The unpacked content. Raises `ImportError` if this Python lacks the module."""
+        return import_module(self.module).open(file)
+
+
+_COMPRESSIONS = (
+    Compression("gzip", "gzip", (b"\x1f\x8b",)),
+    Compression("bzip2", "bz2", tuple(b"BZh%d1AY&SY" % level for level in range(1, 10))),
+    Compression("xz", "lzma", (b"\xfd7zXZ\0",)),
+    Compression("zstd", "compression.zstd", (b"\x28\xb5\x2f\xfd",)),  # from Python 3.14
+)
+
+
+def compression_of(start: bytes) -> Compression | None:
+    """How a file is compressed, going by its first bytes."""
+    return next((compression for compression in _COMPRESSIONS if start.startswith(compression.starts)), None)
 
 
 def is_standard_output(path: StrPath | None) -> bool:

@@ -1,29 +1,18 @@
 """A table's file as text: unpacked if it is compressed, and refused by name if it is another kind of file."""
 
-import bz2
-import gzip
 import io
-import lzma
-import zlib
-from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from port._base.files import StrPath, open_input
+from port._base.files import StrPath, compression_of, open_input
 
 _CHUNK = 2**24
 
-# Both tables go by a file's first bytes.
-_COMPRESSED: dict[bytes, Callable[[BinaryIO], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    **{f"BZh{level}1AY&SY".encode(): bz2.open for level in range(1, 10)},
-    b"\xfd7zXZ\0": lzma.open,
-}
+# By their first bytes.
 _OTHER_KINDS = {
     b"PK\x03\x04": "a zip archive, such as an Excel workbook (.xlsx) or a saved model",
     b"\xd0\xcf\x11\xe0": "an Excel workbook (.xls)",
     b"PAR1\x15": "a Parquet file",
     b"ARROW1\0": "a Feather file",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
     b"$FL2@": "an SPSS file",
     b"<stata_dta>": "a Stata file",
     b"%PDF-": "a PDF document",
@@ -38,7 +27,7 @@ def read_as_utf8(path: StrPath, encoding: str, most_bytes: int) -> bytes:
     data = _unpacked(path, most_bytes)
     for signature, kind in _OTHER_KINDS.items():
         if data.startswith(signature):
-            raise ValueError(f"{path} is {kind}, not a table in text. Save the table as a CSV file, and pass that.")
+            raise _not_a_table(path, kind)
     try:
         text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except LookupError as error:
@@ -58,13 +47,17 @@ def _unpacked(path: StrPath, most_bytes: int) -> bytes:
             _check_size(path, file.seek(0, io.SEEK_END), most_bytes)
             file.seek(0)
         data = _read_all(path, file, most_bytes)
-    for signature, unpack in _COMPRESSED.items():
-        if data.startswith(signature):
-            try:
-                return _read_all(path, unpack(io.BytesIO(data)), most_bytes)
-            except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-                raise ValueError(f"{path} is compressed, but damaged or cut short ({error}). Copy it again.") from error
-    return data
+    compression = compression_of(data)
+    if compression is None:
+        return data
+    try:
+        return _read_all(path, compression.open(io.BytesIO(data)), most_bytes)
+    except ImportError:
+        raise _not_a_table(path, f"compressed with {compression.name}") from None
+    except ValueError:  # the limit on size
+        raise
+    except Exception as error:  # each compression has errors of its own
+        raise ValueError(f"{path} is compressed, but damaged or cut short ({error}). Copy it again.") from error
 
 
 def _read_all(path: StrPath, file: BinaryIO, most_bytes: int) -> bytes:
@@ -78,6 +71,10 @@ def _read_all(path: StrPath, file: BinaryIO, most_bytes: int) -> bytes:
 def _check_size(path: StrPath, size: int, most_bytes: int) -> None:
     if size > most_bytes:
         raise ValueError(f"{path} is larger than the limit of {most_bytes:,} bytes. Use a part of the table.")
+
+
+def _not_a_table(path: StrPath, kind: str) -> ValueError:
+    return ValueError(f"{path} is {kind}, not a table in text. Save the table as a CSV file, and pass that.")
 
 
 def _not_text(path: StrPath, encoding: str) -> ValueError:

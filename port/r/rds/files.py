@@ -2,11 +2,10 @@
 
 import io
 import zlib
-from importlib import import_module
 from typing import TYPE_CHECKING, BinaryIO
 
 from port._base.errors import listing
-from port._base.files import StrPath, expanded, open_input, write_whole
+from port._base.files import StrPath, compression_of, expanded, open_input, write_whole
 from port.r.rds.conversion import to_python
 from port.r.rds.objects import RObject
 from port.r.rds.reading import unserialize
@@ -18,9 +17,6 @@ if TYPE_CHECKING:
 MAX_UNPACKED_BYTES = 4 * 2**30
 
 _PIECE = 2**22
-_ZSTD_START = b"\x28\xb5\x2f\xfd"
-# How each compressed file starts, and the module of the standard library that opens it. zstd came in Python 3.14.
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma", _ZSTD_START: "compression.zstd"}
 _WORKSPACE_STARTS = tuple(f"RD{form}{version}{end}".encode() for form in "XAB" for version in "23" for end in "\n\r")
 _STARTS = (b"X\n\0\0\0", b"B\n\2\0", b"B\n\3\0", *_WORKSPACE_STARTS)
 _ASCII_STARTS = ([b"A", b"2"], [b"A", b"3"])
@@ -90,17 +86,16 @@ def _starts_as_r(start: bytes) -> bool:
 
 def _unpacking(path: StrPath, file: BinaryIO) -> BinaryIO:
     """The file's content as a stream, whatever its compression."""
-    start = file.peek(_START_BYTES)  # type: ignore[attr-defined]
-    for signature, module in _COMPRESSIONS.items():
-        if start.startswith(signature):
-            try:
-                return import_module(module).open(file)
-            except ImportError:
-                raise ValueError(
-                    f"{path} is compressed with {module.rpartition('.')[2]}, which this Python cannot unpack. "
-                    'Save it again in R with compress = "gzip", or use Python 3.14 or later.'
-                ) from None
-    return file
+    compression = compression_of(file.peek(_START_BYTES))  # type: ignore[attr-defined]
+    if compression is None:
+        return file
+    try:
+        return compression.open(file)
+    except ImportError:
+        raise ValueError(
+            f"{path} is compressed with {compression.name}, which this Python cannot unpack. "
+            'Save it again in R with compress = "gzip", or use Python 3.14 or later.'
+        ) from None
 
 
 def _unpacked(path: StrPath) -> bytes:
