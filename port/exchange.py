@@ -62,7 +62,7 @@ def load(
         if prepared and hasattr(getattr(model, "encoder", None), "reach"):
             return replace(model, encoder=replace(model.encoder, reach=None))
         return model
-    file = _RFile(path, encoding, pre_process, prepared)
+    file = _FileFromR(path, encoding, pre_process, prepared)
     value = file.chosen(name, opens_list=True)
     if not _is_model(value):
         raise _unsupported(path, value)
@@ -109,7 +109,7 @@ def read_rds(
     >>> port.read_rds("settings.rds")
     {'rate': 0.9, 'label': 'first run'}
     """
-    file = _RFile(path, encoding, pre_process, prepared)
+    file = _FileFromR(path, encoding, pre_process, prepared)
     value = file.chosen(name, opens_list=name is not None or pre_process is not None)
     if not (_is_model(value) or _is_data(value)):
         raise _unsupported(path, value)
@@ -194,7 +194,7 @@ def _with_elements(name: str, value: RObject) -> Iterator[tuple[str, RObject]]:
 
 
 @dataclass(frozen=True)
-class _RFile:
+class _FileFromR:
     """A file from R, with the options of `read_rds`."""
 
     path: StrPath

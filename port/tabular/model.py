@@ -93,6 +93,9 @@ class Predictor(Part, ABC):
         """The names of its attributes that the model offers too, such as `network`."""
         return ()
 
+    def attribute(self, name: str) -> Any:
+        return getattr(self, name)
+
     def describe(self, model: "TableModel") -> str:
         """What `print(model)` shows: after the summary for a model from `port.fit`, and alone for any other."""
         return ""
@@ -285,7 +288,7 @@ class TableModel:
     def __getattr__(self, name: str) -> Any:
         """What is particular to one sort of model, such as `network`, lives in its predictor."""
         if name != "predictor" and name in self.predictor.attributes():
-            return getattr(self.predictor, name)
+            return self.predictor.attribute(name)
         raise AttributeError(f"This model has no attribute {name!r}.")
 
     def __dir__(self) -> list[str]:

@@ -109,8 +109,7 @@ class Binder:
                     annotation = self._containers.get(r_name, annotation)
                 self._latest[twin] = position, _as_annotated(value, annotation)
         except NoPythonForm as error:
-            cause = str(error).replace("The value", "it").removesuffix(", which has no form in Python")
-            raise NoPythonForm(f"the argument {r_name} has no Python form: {cause}") from error
+            raise NoPythonForm(f"the argument {r_name} has no Python form: {error.cause}") from error
         return self._latest[twin][1]
 
     def _annotation(self, name: str) -> Any:

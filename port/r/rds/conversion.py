@@ -34,6 +34,15 @@ _LATEST_SECOND = 2**62 / 1e6  # that microseconds in 64 bits can count
 class NoPythonForm(ValueError):
     """An R value, such as a function or an environment, that nothing in Python stands for."""
 
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause or message  # as a clause, for a message that has named the value already
+
+    @classmethod
+    def at(cls, place: str, fact: str, consequence: str = ", which has no form in Python") -> "NoPythonForm":
+        """`place` is a part of the value, such as `$model`, or is empty for the whole of it."""
+        return cls(f"{place or 'The value'} {fact}{consequence}", f"{place or 'it'} {fact}")
+
 
 def to_python(value: RObject, argument: bool = False) -> Any:
     """Python's form of an R value. As an `argument`, a single whole number becomes an int, so that it can count."""
@@ -59,9 +68,9 @@ def _converted(value: RObject, argument: bool, place: str, depth: int) -> Any:
     if value.is_null:
         return None
     if value.is_atomic:
-        return _from_vector(value, argument, place or "The value")
+        return _from_vector(value, argument, place)
     if value.kind not in ("list", "pairlist"):
-        raise NoPythonForm(f"{place or 'The value'} is {value.description}, which has no form in Python")
+        raise NoPythonForm.at(place, f"is {value.description}")
     if value.inherits("data.frame"):
         return _data_frame(value, place, depth)
     if value.has_distinct_names:
@@ -107,7 +116,7 @@ def _values(vector: RObject, place: str) -> Any:
         return _durations(vector, place)
     if "package" in vector.attr("class").attributes and vector.attributes.keys() - _PLAIN_ATTRIBUTES:
         # An S4 vector's slots hold a part of its value, as they hold the start of lubridate's Interval.
-        raise NoPythonForm(f"{place} is {vector.description}, which has no form in Python")
+        raise NoPythonForm.at(place, f"is {vector.description}")
     if vector.kind == "character":
         return np.array(vector.value, dtype=object)
     if vector.kind == "double" and vector.inherits("integer64"):  # bit64 keeps 64-bit integers in the bits of doubles
@@ -156,14 +165,14 @@ def _durations(vector: RObject, place: str) -> "pd.TimedeltaIndex":
     seconds = vector.numbers() * SECONDS_IN[vector.attr("units").item() or "secs"]
     if vector.inherits("Period"):
         if any(np.nan_to_num(vector.attr(slot).numbers()).any() for slot in ("month", "year")):
-            raise NoPythonForm(f"{place} is a Period with months or years, which have no fixed length")
+            raise NoPythonForm.at(place, "is a Period with months or years, which have no fixed length", consequence="")
         seconds += sum(vector.attr(slot).numbers() * SECONDS_IN[unit] for slot, unit in _PERIOD_SLOTS.items())
     return pd.TimedeltaIndex(_microseconds(seconds, place))
 
 
 def _microseconds(seconds: np.ndarray, place: str) -> np.ndarray:
     if (np.abs(seconds) >= _LATEST_SECOND).any():
-        raise NoPythonForm(f"{place} holds an infinite or vast time, which has no form in Python")
+        raise NoPythonForm.at(place, "holds an infinite or vast time")
     return np.round(seconds.ravel(order="F") * 1e6).astype("timedelta64[us]")
 
 
@@ -199,7 +208,7 @@ def _columns(name: str, values: RObject, place: str, depth: int) -> list[tuple[s
     if isinstance(inner, pd.DataFrame):
         return [(f"{name}.{label}", column.array) for label, column in inner.items()]
     if values.inherits("POSIXlt") or inner is None:
-        raise NoPythonForm(f"The column {place} is {values.description}, which has no form in Python")
+        raise NoPythonForm.at(f"The column {place}", f"is {values.description}")
     cells = inner.values() if isinstance(inner, dict) else inner
     return [(name, np.fromiter(cells, dtype=object))]
 

@@ -58,11 +58,29 @@ class Neuralnet(Predictor):
         number = int(rep) if isinstance(rep, str) and rep.isdecimal() else rep
         return replace(self, rep=whole_number("rep", number, most=len(self.repetitions)))
 
-    def __getattr__(self, name: str) -> Any:
-        """`weights`, `steps` and so on are those of the repetition that predicts."""
-        if name not in Repetition.__annotations__:
-            raise AttributeError(name)
-        return getattr(self.repetitions[self.rep - 1], name)
+    @property
+    def _chosen(self) -> Repetition:
+        return self.repetitions[self.rep - 1]
+
+    @property
+    def weights(self) -> list[np.ndarray]:
+        return self._chosen.weights
+
+    @property
+    def startweights(self) -> list[np.ndarray]:
+        return self._chosen.startweights
+
+    @property
+    def error(self) -> float:
+        return self._chosen.error
+
+    @property
+    def reached_threshold(self) -> float:
+        return self._chosen.reached_threshold
+
+    @property
+    def steps(self) -> int:
+        return self._chosen.steps
 
     def attributes(self) -> tuple[str, ...]:
         return ("network", "repetitions", "result_matrix", *Repetition.__annotations__)

@@ -162,10 +162,8 @@ class Wrapper(Predictor):
     def describe(self, model: TableModel) -> str:
         return self.inner.describe(model)
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "inner" or name.startswith("__"):  # as while it is being copied or unpickled
-            raise AttributeError(name)
-        return getattr(self.inner, name)
+    def attribute(self, name: str) -> Any:
+        return self.inner.attribute(name) if name in self.inner.attributes() else getattr(self, name)
 
 
 class CompleteRows(Wrapper):
