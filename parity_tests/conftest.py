@@ -5,7 +5,6 @@ import re
 import shutil
 import signal
 from collections import Counter
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,6 @@ import port
 from parity_tests.support import REFERENCE, ROOT
 from parity_tests.support.stored_r import recording_of, stored_r
 from port._base.errors import MissingPrerequisite
-from port.parity import Pair
 from port.parity.running.bridge import HOW_TO_GET_R, R
 
 settings.register_profile(
@@ -49,24 +47,28 @@ def _r_works(packages):
         return False
 
 
+IS_PRESENT = {
+    "live_r": lambda: _r_works(R_PACKAGES),
+    "course_r": lambda: _r_works(["dplyr", "fastDummies"]),
+    "original": lambda: os.environ.get("NNPORT_ORIGINAL_R"),
+    "real_tables": lambda: os.environ.get("NNPORT_REAL_TABLES"),
+    "course_texts": lambda: os.environ.get("NNPORT_COURSE_TEXTS"),
+    "browser": lambda: shutil.which("chromium"),
+    "posix": lambda: os.name == "posix",
+}
+
+
+def _needs(item):
+    return [need for need in IS_PRESENT if need in item.fixturenames or item.get_closest_marker(need)]
+
+
+@pytest.hookimpl(trylast=True)  # after -k and -m, so that R starts only if a chosen test needs it
 def pytest_collection_modifyitems(config, items):
-    present = {
-        "live_r": _r_works(R_PACKAGES),
-        "course_r": _r_works(["dplyr", "fastDummies"]),
-        "original": os.environ.get("NNPORT_ORIGINAL_R"),
-        "real_tables": os.environ.get("NNPORT_REAL_TABLES"),
-        "course_texts": os.environ.get("NNPORT_COURSE_TEXTS"),
-        "browser": shutil.which("chromium"),
-        "posix": os.name == "posix",
-    }
     if config.getoption("--require-all"):
         return  # so that a test without its prerequisite runs, and fails
-    lacks = {
-        item: next(
-            (n for n in REMEDIES if not present[n] and (n in item.fixturenames or item.get_closest_marker(n))), None
-        )
-        for item in items
-    }
+    needed = {need for item in items for need in _needs(item)}
+    absent = {need for need in needed if not IS_PRESENT[need]()}
+    lacks = {item: next((need for need in _needs(item) if need in absent), None) for item in items}
     config.hook.pytest_deselected(items=[item for item in items if lacks[item]])
     items[:] = [item for item in items if not lacks[item]]
     counts = dict(Counter(filter(None, lacks.values())))
@@ -105,14 +107,6 @@ def any_r(request, r_oracles):
         return request.getfixturevalue("live_r")
     live_r = request.getfixturevalue("live_r") if request.config.getoption("--record-r") else None
     return stored_r(r_oracles.answers(request.path, recording_of(request.path)), live_r)
-
-
-@pytest.fixture(params=["recorded", pytest.param("live", marks=pytest.mark.live_r)])
-def any_pair(request, r_oracles):
-    """Makes a `Pair` twice over: on R's stored answers, and on R itself."""
-    if request.param == "live":
-        return Pair
-    return partial(Pair, oracle=r_oracles.recorded(r_oracles.answers(request.path, recording_of(request.path))))
 
 
 @pytest.fixture(scope="session")

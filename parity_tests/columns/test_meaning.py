@@ -220,7 +220,7 @@ def test_common_spellings_of_a_target_need_the_users_word(rng, saved, third):
         ["North", "north", "South", "SOUTH"] * 25,
         ["0", "0.0", "1", "1.0"] * 25,
     ],
-    ids=range(5),
+    ids=["stray capitals", "two styles", "stray small letter", "styles of each level", "spellings of numbers"],
 )
 def test_strays_and_styles_of_typing_merge(labels):
     model = linear(with_noise({"answer": labels}, labels), categorical="answer")

@@ -9,10 +9,3 @@ splits <- function(y, p, k) {
   folds <- unname(caret::createFolds(y, k))
   list(rows = rows, folds = folds, following = runif(1))
 }
-
-confusion <- function(counts, levels, positive) {
-  dimnames(counts) <- list(Prediction = levels, Reference = levels)
-  result <- caret::confusionMatrix(as.table(counts), positive = positive)
-  by_class <- if (is.matrix(result$byClass)) colnames(result$byClass) else names(result$byClass)
-  list(result$overall, result$byClass, by_class, capture.output(print(result)))
-}

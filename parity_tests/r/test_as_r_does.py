@@ -37,7 +37,7 @@ def test_row_names_are_found_beside_an_empty_last_column(live_r, tmp_path, names
         "tags\nred;green\nblue;red\n",
         "score\n1|2\n3|0\n",
     ],
-    ids=range(5),
+    ids=["quoted spaces", "bars in every row", "bars in some rows", "semicolons", "bars between numbers"],
 )
 @pytest.mark.parametrize("check_names", [True, False])
 def test_quoted_spaces_and_marks_inside_one_column_stay(live_r, tmp_path, text, check_names):

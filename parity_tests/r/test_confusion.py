@@ -6,24 +6,25 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import port
-from parity_tests.support import ROOT
 from port import r
-from port.parity import Pair
 
-ORIGINALS = ROOT / "parity_tests" / "r" / "originals.R"
+CONFUSION = """function(counts, levels, positive) {
+  dimnames(counts) <- list(Prediction = levels, Reference = levels)
+  result <- caret::confusionMatrix(as.table(counts), positive = positive)
+  by_class <- if (is.matrix(result$byClass)) colnames(result$byClass) else names(result$byClass)
+  list(result$overall, result$byClass, names(result$overall), by_class, capture.output(print(result)))
+}"""
 
 
-def assert_same_as_caret(pair, counts, levels=None, positive=None):
+def assert_same_as_caret(oracle, counts, levels=None, positive=None):
     counts = np.array(counts)
     levels = levels or [str(level) for level in range(len(counts))]
-    overall, by_class, names, printed = pair("confusion", r.confusion_matrix, ORIGINALS).r_result(
-        counts, levels, positive
-    )
+    overall, by_class, overall_names, class_names, printed = oracle(CONFUSION, counts, np.array(levels), positive)
     codes = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(counts))
     predicted, truth = (pd.Categorical.from_codes(side, levels) for side in codes)
     ours = r.confusion_matrix(predicted=predicted, truth=truth, positive=positive)
     assert np.array_equal(ours.table, counts)
-    assert (list(ours.overall.keys()), list(ours.by_class.keys())) == (list(overall.index), list(names))
+    assert (list(ours.overall.keys()), list(ours.by_class.keys())) == (overall_names, class_names)
     assert_allclose(ours.overall, overall, rtol=1e-10, atol=1e-14)
     assert_allclose(ours.by_class, by_class, rtol=0, atol=1e-10)
     # A p-value of exactly 0.34375 prints as 0.3437 or 0.3438 by the luck of its last bit.
@@ -32,31 +33,33 @@ def assert_same_as_caret(pair, counts, levels=None, positive=None):
         assert str(ours).split("\n") == list(printed)
 
 
-CASES = [
-    ([[5, 2], [1, 2]],),
-    ([[2, 2], [0, 0]], None, "1"),
-    ([[2, 0], [2, 0]],),
-    ([[0, 3], [4, 0]],),
-    ([[7, 0], [0, 0]],),
-    ([[641, 59], [217, 83]], ["no", "a very long label"], "a very long label"),
-    ([[250_300, 249_800], [249_750, 250_150]],),
-    ([[999_000, 3], [1, 996]],),
-    ([[3, 1, 1], [0, 2, 0], [1, 0, 2]], ["a", "bbb", "中文"]),
-    ([[3, 1, 0], [2, 2, 0], [1, 5, 0]],),
-    ((np.arange(144).reshape(12, 12) % 7 + 90 * np.eye(12, dtype=int)).tolist(), [f"class {n}" for n in range(12)]),
-]
+CASES = {
+    "small": ([[5, 2], [1, 2]],),
+    "one class predicted": ([[2, 2], [0, 0]], None, "1"),
+    "one class true": ([[2, 0], [2, 0]],),
+    "all wrong": ([[0, 3], [4, 0]],),
+    "one cell": ([[7, 0], [0, 0]],),
+    "long label": ([[641, 59], [217, 83]], ["no", "a very long label"], "a very long label"),
+    "near chance": ([[250_300, 249_800], [249_750, 250_150]],),
+    "rare class": ([[999_000, 3], [1, 996]],),
+    "wide letters": ([[3, 1, 1], [0, 2, 0], [1, 0, 2]], ["a", "bbb", "中文"]),
+    "class never true": ([[3, 1, 0], [2, 2, 0], [1, 5, 0]],),
+    "twelve classes": (
+        (np.arange(144).reshape(12, 12) % 7 + 90 * np.eye(12, dtype=int)).tolist(),
+        [f"class {n}" for n in range(12)],
+    ),
+}
 
 
-@pytest.mark.parametrize("case", CASES, ids=range(len(CASES)))
-def test_statistics_and_layout_match_caret(any_pair, case):
-    assert_same_as_caret(any_pair, *case)
+@pytest.mark.parametrize("name", CASES)
+def test_statistics_and_layout_match_caret(any_r, name):
+    assert_same_as_caret(any_r, *CASES[name])
 
 
-@pytest.mark.live_r
 @given(st.data(), st.sampled_from([2, 2, 3, 5]), st.sampled_from([2, 12, 300, 20_000]))
-def test_generated_tables_match_caret(data, classes, most):
+def test_generated_tables_match_caret(live_r, data, classes, most):
     cells = data.draw(st.lists(st.integers(0, most), min_size=classes**2, max_size=classes**2).filter(any))
-    assert_same_as_caret(Pair, np.reshape(cells, (classes, classes)))
+    assert_same_as_caret(live_r, np.reshape(cells, (classes, classes)))
 
 
 def test_the_worked_example():

@@ -17,12 +17,11 @@ def splits(y, p, k, rng):
     return {"rows": rows, "folds": folds, "following": rng.runif(1)}
 
 
-def assert_same_rows(pair, y, levels, p, k, seed):
-    pair("splits", splits, ORIGINALS, seed, rtol=0, atol=0).assert_same(
-        pd.Categorical(y, levels) if levels else y, p, k
-    )
-
-
+SPLITS = """function(file, y, levels, p, k) {
+  source(file, TRUE)
+  set.seed(42)
+  splits(if (is.null(levels)) y else factor(y, levels), p, k)
+}"""
 OUTCOMES = {
     "text": (r.Random(1).sample(["no", "Yes", "maybe"], 200, True).tolist(), None),
     "levels": (["lo", "hi", "hi", "mid"] * 9 + ["rare"], ["mid", "unused", "lo", "rare", "hi"]),
@@ -34,8 +33,10 @@ OUTCOMES = {
 
 @pytest.mark.parametrize("name", OUTCOMES)
 @pytest.mark.parametrize(("p", "k"), [(0.7, 10), (0.5, 3)])
-def test_rows_match_caret(any_pair, name, p, k):
-    assert_same_rows(any_pair, *OUTCOMES[name], p, k, 42)
+def test_rows_match_caret(any_r, name, p, k):
+    y, levels = OUTCOMES[name]
+    theirs = any_r(SPLITS, str(ORIGINALS), np.array(y), levels and np.array(levels), p, k)
+    np.testing.assert_equal(splits(pd.Categorical(y, levels) if levels else y, p, k, r.Random(42)), theirs)
 
 
 values = st.sampled_from([st.sampled_from("abcB"), st.integers(0, 6), st.integers(-300, 300).map(lambda n: n / 10)])
@@ -45,7 +46,7 @@ outcomes = values.flatmap(lambda value: st.lists(value, min_size=2, max_size=90)
 @pytest.mark.live_r
 @given(outcomes, st.integers(1, 20).map(lambda n: n / 20), st.integers(2, 12), st.integers(0, 999))
 def test_generated_outcomes_match_caret(y, p, k, seed):
-    assert_same_rows(Pair, y, None, p, k, seed)
+    Pair("splits", splits, ORIGINALS, seed, rtol=0, atol=0).assert_same(y, p, k)
 
 
 @pytest.mark.parametrize(("y", "p"), [([1], 0.5), ([1, np.nan, 2], 0.5), (["a", None], 0.5), ([1, 2], 70)])

@@ -35,17 +35,23 @@ def draws(calls, rng):
     return [getattr(rng, call["name"])(*call["arguments"].values()) for call in calls]
 
 
-def assert_same_stream(pair, seed, calls):
-    # Each call's arguments go by name, since a list of numbers would reach R as one vector.
-    named = [
+def by_name(calls):
+    """Each call's arguments go by name, since a list of numbers would reach R as one vector."""
+    return [
         {"name": name, "arguments": dict(zip(PARAMETERS[name], arguments, strict=False))} for name, *arguments in calls
     ]
-    pair("draws", draws, ORIGINALS, seed, rtol=0, atol=0).assert_same(named)
+
+
+def assert_same_stream(seed, calls):
+    Pair("draws", draws, ORIGINALS, seed, rtol=0, atol=0).assert_same(by_name(calls))
 
 
 @pytest.mark.parametrize("seed", [42, 0, -1, 2**31 - 1, -(2**31) + 1])
-def test_mixed_draws_match_r(any_pair, seed):
-    assert_same_stream(any_pair, seed, MIXED)
+def test_mixed_draws_match_r(any_r, seed):
+    code = "function(file, seed, calls) { source(file, TRUE); set.seed(seed); draws(calls) }"
+    theirs = any_r(code, str(ORIGINALS), seed, by_name(MIXED))
+    for ours, expected in zip(draws(by_name(MIXED), r.Random(seed)), theirs, strict=True):
+        assert ours.tolist() == expected.tolist()
 
 
 counts = st.integers(0, 700)
@@ -61,12 +67,12 @@ calls = st.one_of(
 @pytest.mark.live_r
 @given(st.integers(-(2**31) + 1, 2**31 - 1), st.lists(calls, min_size=1, max_size=6))
 def test_any_interleaving_matches_r(seed, calls):
-    assert_same_stream(Pair, seed, [*calls, ("runif", 1)])
+    assert_same_stream(seed, [*calls, ("runif", 1)])
 
 
 @pytest.mark.live_r
 def test_long_draws_match_r():
-    assert_same_stream(Pair, 1, [("sample", 300_000), ("rnorm", 300_000), ("sample", 11_000_000, 50_000), ("runif", 1)])
+    assert_same_stream(1, [("sample", 300_000), ("rnorm", 300_000), ("sample", 11_000_000, 50_000), ("runif", 1)])
 
 
 def test_sample_draws_items_of_any_kind():

@@ -32,22 +32,22 @@ def assert_same_as_r(oracle, path, ours, **options):
     return theirs
 
 
-FILES = [
-    "1stFlrSF,Temperature (K),a,a,a.1,,if,_x,.5,é, b \n" + "1," * 10 + "1\n",
-    "text,n\nNone,1\nnull,NA\n,3\nNA,4\n",
-    "id,sex,flag,word\n007,F,T,true\n012,F,NA,False\n",
-    "a,b,c,d,e\n1 ,0x1A,inf,2147483648,NA\n 2,1e3,NaN,-5,\n",
-    'a,b\n"x, ""y""\nz",2\n"",3\n\n"NA","4"\n',
-    "a,b\nr1,1,2.5\nr2,3,4\n",
-    '"","x"\n"1",0.1234567890123456789\n"2",0.000012345678901234567\n',
-    "one\n1\n2\n",
-    "a,b\n",
-    "a,b\n" + "1,2\n" * 300 + "x,2.5\n",
-    "big,small\n12345678901234567890,1\n1,-2147483648\n",
-]
+FILES = {
+    "odd names": "1stFlrSF,Temperature (K),a,a,a.1,,if,_x,.5,é, b \n" + "1," * 10 + "1\n",
+    "words for missing": "text,n\nNone,1\nnull,NA\n,3\nNA,4\n",
+    "logicals": "id,sex,flag,word\n007,F,T,true\n012,F,NA,False\n",
+    "spellings of numbers": "a,b,c,d,e\n1 ,0x1A,inf,2147483648,NA\n 2,1e3,NaN,-5,\n",
+    "quotes": 'a,b\n"x, ""y""\nz",2\n"",3\n\n"NA","4"\n',
+    "row names": "a,b\nr1,1,2.5\nr2,3,4\n",
+    "long decimals": '"","x"\n"1",0.1234567890123456789\n"2",0.000012345678901234567\n',
+    "one column": "one\n1\n2\n",
+    "no rows": "a,b\n",
+    "late text": "a,b\n" + "1,2\n" * 300 + "x,2.5\n",
+    "beyond integers": "big,small\n12345678901234567890,1\n1,-2147483648\n",
+}
 
 
-@pytest.mark.parametrize("text", FILES, ids=range(len(FILES)))
+@pytest.mark.parametrize("text", FILES.values(), ids=FILES)
 def test_file_reads_as_in_r(any_r, tmp_path, text):
     path = write(tmp_path / "t.csv", text)
     ours = r.read_csv(path)

@@ -127,7 +127,7 @@ def test_the_one_model_in_nested_lists_needs_no_name(saved_by_r):
     assert_allclose(port.load(saved.path).predict(saved.csv), saved.made["numbers"].numbers())
 
 
-@pytest.mark.parametrize(("code", "message"), REFUSED.items(), ids=range(len(REFUSED)))
+@pytest.mark.parametrize(("code", "message"), REFUSED.items(), ids=REFUSED.values())
 def test_another_object_is_named(saved_by_r, code, message):
     with pytest.raises(ValueError, match=message):
         port.read_rds(saved_by_r(FITS, code).path)

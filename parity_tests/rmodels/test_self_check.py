@@ -130,7 +130,7 @@ def test_a_fit_that_settles_its_own_doubts_predicts_as_r(saved_by_r, name):
     assert_predicts_as_r(saved_by_r(FITS, name))
 
 
-@pytest.mark.parametrize(("code", "message"), NOT_REPRODUCED.items(), ids=range(len(NOT_REPRODUCED)))
+@pytest.mark.parametrize(("code", "message"), NOT_REPRODUCED.items(), ids=NOT_REPRODUCED.values())
 def test_a_fit_whose_stored_values_are_not_reproduced_is_refused(saved_by_r, code, message):
     with pytest.raises(ValueError, match=message):
         port.read_rds(saved_by_r(FITS, code).path)
