@@ -96,6 +96,14 @@ class Predictor(Part, ABC):
     def attribute(self, name: str) -> Any:
         return getattr(self, name)
 
+    @property
+    def probability_names(self) -> list[str]:
+        """The names of its numeric outputs, if those are probabilities too."""
+        return []
+
+    def rules(self, model: "TableModel") -> Any:
+        raise ValueError(f"Only a single tree has rules, and this is a {model.kind} model. Fit one of kind 'tree'.")
+
     def describe(self, model: "TableModel") -> str:
         """What `print(model)` shows: after the summary for a model from `port.fit`, and alone for any other."""
         return ""
@@ -232,7 +240,7 @@ class TableModel:
         (3, 2)
         """
         # A network from R that was fitted to dummies predicts numbers, but they are probabilities.
-        names = self.classes or getattr(self.predictor, "probability_names", [])
+        names = self.classes or self.predictor.probability_names
         if not names:
             raise ValueError(f"This model is a {self.target}, so it has no probabilities. Call predict.")
         reading = ReadingOptions(sep, dec, encoding, header, na, not_na, day_first, merge_spellings)
@@ -254,10 +262,7 @@ class TableModel:
         >>> print(port.fit(port.load_default(), "default", kind="tree", max_depth=1).rules())
         if credit_history is ...
         """
-        rules_of = getattr(self.predictor, "rules", None)
-        if rules_of is None:
-            raise ValueError(f"Only a single tree has rules, and this is a {self.kind} model. Fit one of kind 'tree'.")
-        return rules_of(self)
+        return self.predictor.rules(self)
 
     def save(self, path: StrPath) -> None:
         """Write the model to a file that `port.load` opens with only numpy and pandas.

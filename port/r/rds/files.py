@@ -21,6 +21,7 @@ _WORKSPACE_STARTS = tuple(f"RD{form}{version}{end}".encode() for form in "XAB" f
 _STARTS = (b"X\n\0\0\0", b"B\n\2\0", b"B\n\3\0", *_WORKSPACE_STARTS)
 _ASCII_STARTS = ([b"A", b"2"], [b"A", b"3"])
 _START_BYTES = 32
+_MOST_DESCRIBED = 8
 
 
 def is_r_file(path: StrPath) -> bool:
@@ -64,11 +65,11 @@ def read_data_frame(path: StrPath, encoding: str | None = None) -> "pd.DataFrame
         raise ValueError(f"Cannot read the data frame in {path}: {error}") from error
 
 
-def describe(objects: dict[str, RObject], most: int = 8) -> str:
+def describe(objects: dict[str, RObject]) -> str:
     """What a file holds, for a message."""
     described = [f"{name!r}, {value.description}" if name else value.description for name, value in objects.items()]
-    more = f"; and {len(described) - most:,} more" if len(described) > most else ""
-    return "; ".join(described[:most]) + more or "nothing"
+    more = f"; and {len(described) - _MOST_DESCRIBED:,} more" if len(described) > _MOST_DESCRIBED else ""
+    return "; ".join(described[:_MOST_DESCRIBED]) + more or "nothing"
 
 
 def write_object(value: RObject, path: StrPath) -> None:

@@ -162,6 +162,13 @@ class Wrapper(Predictor):
     def describe(self, model: TableModel) -> str:
         return self.inner.describe(model)
 
+    @property
+    def probability_names(self) -> list[str]:
+        return self.inner.probability_names
+
+    def rules(self, model: TableModel) -> Any:
+        return self.inner.rules(model)
+
     def attribute(self, name: str) -> Any:
         return self.inner.attribute(name) if name in self.inner.attributes() else getattr(self, name)
 

@@ -13,6 +13,12 @@ from port.rmodels.shared.inputs import positions_of
 
 METHODS = ("zv", "nzv", "center", "scale", "range", "medianImpute", "pca")
 
+# caret's defaults: thresh, freqCut, uniqueCut and rangeBounds.
+_VARIANCE_KEPT = 0.95
+_FREQUENCY_RATIO = 95 / 5
+_UNIQUE_PERCENT = 10
+_RANGE_BOUNDS = (0, 1)
+
 
 @dataclass(frozen=True, eq=False)
 class PreProcess:
@@ -95,7 +101,7 @@ class PreProcess:
             step.divide[positions("scale")] = values("std", "scale")
         if "range" in columns:
             ranges = saved["ranges"].numbers()[:, positions_of(columns["range"], saved["ranges"].dimnames[1])]
-            step._set_range(positions("range"), ranges, saved["rangeBounds"].numbers().tolist() or (0, 1))
+            step._set_range(positions("range"), ranges, saved["rangeBounds"].numbers().tolist() or _RANGE_BOUNDS)
         if "medianImpute" in columns:
             step.medians[positions("medianImpute")] = values("median", "medianImpute")
         if "pca" in columns:
@@ -103,18 +109,7 @@ class PreProcess:
         return step
 
     @classmethod
-    def learn(
-        cls,
-        x: np.ndarray,
-        names: Sequence[str],
-        methods: Sequence[str],
-        *,
-        thresh: float = 0.95,
-        pca_comp: int | None = None,
-        freq_cut: float = 95 / 5,
-        unique_cut: float = 10,
-        range_bounds: Sequence[float] = (0, 1),
-    ) -> "PreProcess":
+    def learn(cls, x: np.ndarray, names: Sequence[str], methods: Sequence[str]) -> "PreProcess":
         """What `preProcess(x, methods)` learns, with caret's defaults. NaN is a missing value."""
         check_methods(methods)
         if "range" in methods and ("center" in methods or "scale" in methods):
@@ -123,7 +118,7 @@ class PreProcess:
         if "zv" in methods:
             kept = [position for position in kept if not _is_constant(x[:, position])]
         if "nzv" in methods:
-            kept = [position for position in kept if not _is_nearly_constant(x[:, position], freq_cut, unique_cut)]
+            kept = [position for position in kept if not _is_nearly_constant(x[:, position])]
         if not kept:
             raise ValueError("Every column is constant or nearly so, and pre_process would remove them all.")
         wanted = [method for method in methods if method != "pca" or len(names) > 1]
@@ -140,12 +135,12 @@ class PreProcess:
             if "range" in wanted:
                 ranges = np.array([np.nanmin(columns, axis=0), np.nanmax(columns, axis=0)])
                 varying = np.flatnonzero(ranges[1] > ranges[0]).tolist()
-                step._set_range(varying, ranges[:, varying], range_bounds)
+                step._set_range(varying, ranges[:, varying], _RANGE_BOUNDS)
             if "medianImpute" in wanted:
                 step.medians[:] = np.nan_to_num(np.nanmedian(step.apply(x), axis=0))
         if "pca" in wanted:
             complete = ~np.isnan(columns).any(axis=1)  # imputed rows take no part
-            rotation = _principal_axes(step.apply(x[complete]), step.names, thresh, pca_comp)
+            rotation = _principal_axes(step.apply(x[complete]), step.names)
             return replace(step, rotated=list(range(len(kept))), rotation=rotation)
         return step
 
@@ -189,19 +184,20 @@ def _is_constant(column: np.ndarray) -> bool:
     return len(np.unique(column[~np.isnan(column)])) < 2
 
 
-def _is_nearly_constant(column: np.ndarray, freq_cut: float, unique_cut: float) -> bool:
+def _is_nearly_constant(column: np.ndarray) -> bool:
     """caret's `nearZeroVar`: one value is far commoner than the next, and there are few different ones."""
     counts = np.sort(np.unique(column[~np.isnan(column)], return_counts=True)[1])
-    return len(counts) < 2 or bool(counts[-1] / counts[-2] > freq_cut and 100 * len(counts) / len(column) <= unique_cut)
+    if len(counts) < 2:
+        return True
+    return bool(counts[-1] / counts[-2] > _FREQUENCY_RATIO and 100 * len(counts) / len(column) <= _UNIQUE_PERCENT)
 
 
-def _principal_axes(x: np.ndarray, names: list[str], thresh: float, count: int | None) -> np.ndarray:
-    """Of the standardised rows: `count` axes, or enough to hold `thresh` of the variance, and at least two."""
+def _principal_axes(x: np.ndarray, names: list[str]) -> np.ndarray:
+    """Of the standardised rows: enough axes to hold most of the variance, and at least two."""
     means, spreads = np.array([centre_and_spread(column) for column in x.T]).T
     if constant := [name for name, spread in zip(names, spreads, strict=True) if not spread > 0]:
         raise ValueError(f"'pca' cannot scale {listing(constant)}, which is constant. Add 'zv' to pre_process.")
     _, lengths, axes = np.linalg.svd((x - means) / spreads, full_matrices=False)
-    if count is None:
-        shares = np.cumsum(lengths**2 / np.sum(lengths**2))
-        count = max(2, int(np.argmax(shares > thresh)) + 1)
+    shares = np.cumsum(lengths**2 / np.sum(lengths**2))
+    count = max(2, int(np.argmax(shares > _VARIANCE_KEPT)) + 1)
     return axes[:count].T
