@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from parity_tests.support import DEFAULT_CSV, REFERENCE, ROOT, write
+from parity_tests.support import DEFAULT_CSV, REFERENCE, ROOT, python_without, write
 from parity_tests.support.course_files import line_of
 
 EXAMPLE = str(ROOT / "r_reference" / "default_example.R")
@@ -57,7 +57,8 @@ def test_parity_says_which_r_it_used(no_r, nnport):
     assert re.search(r"costs \(relative\) +\S+ +1e-11 +ok", output)
 
 
-def test_a_failed_check_exits_1_with_the_designed_json(live_r, nnport, tmp_path):
+@pytest.mark.live_r
+def test_a_failed_check_exits_1_with_the_designed_json(nnport, tmp_path):
     r_file = write(tmp_path / "mine.R", REFERENCE.read_text().replace("1 - a1^2", "1"))
     status, output, _ = nnport("parity", "--iters", 30, "--seed", 1, 2, "--r-file", r_file, "--json")
     result = json.loads(output)
@@ -100,9 +101,16 @@ def test_the_summary_goes_to_standard_error_when_the_table_takes_standard_output
     assert "PASSED: Python and R agree." in finished.stderr
 
 
-def test_an_r_file_is_read_in_the_named_encoding(live_r, nnport, tmp_path):
+@pytest.mark.live_r
+def test_an_r_file_is_read_in_the_named_encoding(nnport, tmp_path):
     r_file = tmp_path / "mine.R"
     r_file.write_bytes(REFERENCE.read_text().replace("Iteration", "Iteración").encode("cp1252"))
     status, _, error = nnport("parity", "--iters", 2, "--r-file", r_file)
     assert status == 2 and "--encoding" in error
     assert nnport("parity", "--iters", 2, "--r-file", r_file, "--encoding", "cp1252")[0] == 0
+
+
+def test_without_rpy2_unrecorded_settings_exit_2():
+    done = python_without(["rpy2"], "from port.cli.main import main; sys.exit(main(['parity', '--seed', '99']))")
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert "no recorded run for seed 99" in done.stderr and "Found" in done.stderr

@@ -160,8 +160,8 @@ class FilesReport(Verdict):
             if checked.report is not None and not checked.passed:
                 run = checked.report.leading_run
                 lines += _indented(_shortfall(run))
-                if run.verdicts.reasons:
-                    lines.append(f"  Not checked: {', '.join(run.verdicts.reasons)}.")
+                if run.judgement.reasons:
+                    lines.append(f"  Not checked: {', '.join(run.judgement.reasons)}.")
             elif checked.message:
                 lines.append(f"  {checked.message}")
         lines += dict.fromkeys(run.limits for checked in self.files for run in checked.runs if run.limits)
@@ -213,8 +213,8 @@ def advice(run: Result) -> list[str]:
     """What a run's divergences leave unsaid of why it did not pass."""
     if run.verdict == INCOMPLETE:
         function = run.unchecked[0]
-        return [f"{function} was not checked: {run.verdicts.reasons[function]}."]
-    matching = run.verdicts.matching
+        return [f"{function} was not checked: {run.judgement.reasons[function]}."]
+    matching = run.judgement.matching
     if matching is None:
         return []
     flags = f"with {matching.flags}" if matching.flags else f"without {run.settings.flags}"
@@ -243,10 +243,10 @@ def remarks(run: Result) -> list[str]:
 def function_cells(run: Result) -> list[tuple[str, str]]:
     """Each function with its verdict, and the reason if it was not checked."""
     cells = dict(run.functions)
-    errors = run.verdicts.largest_errors
+    errors = run.judgement.largest_errors
     cells |= {function: f"{AGREES}, largest error {_error(error)}" for function, error in errors.items()}
-    cells |= {function: f"{NOT_CHECKED}: {reason}" for function, reason in run.verdicts.reasons.items()}
-    cells |= dict.fromkeys(run.verdicts.only_with_several_outputs, f"{AGREES}, but not with several outputs")
+    cells |= {function: f"{NOT_CHECKED}: {reason}" for function, reason in run.judgement.reasons.items()}
+    cells |= dict.fromkeys(run.judgement.only_with_several_outputs, f"{AGREES}, but not with several outputs")
     return list(cells.items())
 
 

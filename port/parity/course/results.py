@@ -40,7 +40,7 @@ class Result(Verdict):
     settings: Settings
     source: str  # "live" or "recorded"
     provenance: Provenance
-    verdicts: Judgement
+    judgement: Judgement
     errors: Errors | None  # none unless both sides could train and predict
     sensitive: bool
     steps_compared: int
@@ -73,23 +73,23 @@ class Result(Verdict):
 
     @property
     def functions(self) -> dict[str, str]:
-        return self.verdicts.functions
+        return self.judgement.functions
 
     @property
     def divergences(self) -> tuple[Divergence, ...]:
-        return self.verdicts.divergences
+        return self.judgement.divergences
 
     @property
     def first_divergence(self) -> Divergence | None:
-        return self.verdicts.first_divergence
+        return self.judgement.first_divergence
 
     @property
     def notices(self) -> tuple[str, ...]:
         notices = []
         if self.script_error:
             notices.append(f"Only the functions, and what they need, were run. The whole file {self.script_error}.")
-        if self.verdicts.only_with_several_outputs:
-            functions = " and ".join(self.verdicts.only_with_several_outputs)
+        if self.judgement.only_with_several_outputs:
+            functions = " and ".join(self.judgement.only_with_several_outputs)
             notices.append(
                 f"With several outputs, Python and R differ in {functions}. "
                 "The asked run has one output, so that does not count against it."
@@ -105,7 +105,7 @@ class Result(Verdict):
         return self.drift.predictions if self.drift else math.nan
 
     def to_dict(self) -> dict[str, Any]:
-        matching, first = self.verdicts.matching, self.first_divergence
+        matching, first = self.judgement.matching, self.first_divergence
         return {
             "seed": self.seed,
             "passed": self.passed,
@@ -113,8 +113,8 @@ class Result(Verdict):
             "source": self.source,
             "sensitive": self.sensitive,
             "functions": self.functions,
-            "largest_errors": self.verdicts.largest_errors,
-            "not_checked": self.verdicts.reasons,
+            "largest_errors": self.judgement.largest_errors,
+            "not_checked": self.judgement.reasons,
             "divergences": [divergence.to_dict() for divergence in self.divergences],
             "first_divergence": {key: getattr(first, key) for key in _FIRST_DIVERGENCE_KEYS} if first else None,
             "limits": self.limits,

@@ -103,7 +103,7 @@ def examine(examination: "Examination", r: RRun, *, measure_sensitivity: bool) -
         settings=settings,
         source=r.source,
         provenance=reference.provenance,
-        verdicts=examination.judge(found),
+        judgement=examination.judge(found),
         errors=runs.errors,
         sensitive=is_chaos,
         steps_compared=settings.iters if coverage.every_step else examination.count_sampled_steps(),

@@ -5,6 +5,7 @@ import pytest
 from parity_tests.support import REFERENCE, ROOT, edited, write
 from parity_tests.support.course_files import PLAIN
 from port.parity import check
+from port.parity.course import recording
 
 CHAOTIC = {"iters": 300, "hidden_neurons": 25, "learning_rate": 30}
 VERSION_1 = ROOT / "parity_tests" / "fixtures" / "version_1" / "recording.nnport"
@@ -31,7 +32,8 @@ def live_and_recorded(tmp_path, py_file=None, **options):
     return live, check(py_file=py_file, against=tmp_path / "runs")
 
 
-def test_a_late_fault_in_r_fails_against_its_recording(live_r, tmp_path):  # P5
+@pytest.mark.live_r
+def test_a_late_fault_in_r_fails_against_its_recording(tmp_path):
     change = (
         "params, learning_rate)\n    initial_params",
         "params, learning_rate / (1 + (i > 250)))\n    initial_params",
@@ -42,18 +44,20 @@ def test_a_late_fault_in_r_fails_against_its_recording(live_r, tmp_path):  # P5
     assert live.first_divergence == recorded.first_divergence and recorded.first_divergence.iteration == 252
 
 
-def test_a_late_fault_in_python_fails_against_the_bundled_chaotic_run(no_r, tmp_path):  # P5
+def test_a_late_fault_in_python_fails_against_the_bundled_chaotic_run(no_r, tmp_path):
     late = write(tmp_path / "late.py", edited(PLAIN, *LATE_IN_PYTHON) + "LATE = 1100")
     [run] = check(py_file=late, iters=1500, hidden_neurons=25, learning_rate=3).runs
     assert (run.passed, run.first_divergence.function, run.first_divergence.iteration) == (False, "train_nn", 1103)
 
 
-def test_a_run_that_saturates_passes_against_its_recording(live_r, tmp_path):  # P6
+@pytest.mark.live_r
+def test_a_run_that_saturates_passes_against_its_recording(tmp_path):
     assert all(live_and_recorded(tmp_path, iters=250, learning_rate=100, seed=1))
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize("variant", [False, True], ids=["the course's network", "another network"])
-def test_chaos_hides_no_fault_between_the_sampled_steps(live_r, tmp_path, variant):
+def test_chaos_hides_no_fault_between_the_sampled_steps(tmp_path, variant):
     r_text, text = REFERENCE.read_text(), PLAIN
     if variant:
         r_text, text = edited(r_text, ("1 - a1^2", "1 - a1^3")), edited(text, ("1 - a1**2", "1 - a1**3"))
@@ -63,7 +67,8 @@ def test_chaos_hides_no_fault_between_the_sampled_steps(live_r, tmp_path, varian
     assert recorded.files[0].runs[0].sensitive
 
 
-def test_r_that_cannot_train_is_not_recorded(live_r, tmp_path):
+@pytest.mark.live_r
+def test_r_that_cannot_train_is_not_recorded(tmp_path):
     r_file = write(tmp_path / "mine.R", edited(REFERENCE.read_text(), ("get_cost <-", "cost_of <-")))
     with pytest.raises(ValueError, match="Cannot record mine.R: its train_nn stops"):
         check(iters=2, r_file=r_file, record=tmp_path / "runs")
@@ -74,6 +79,16 @@ def test_a_version_2_recording_works_and_says_which_inputs_it_lacks(no_r, tmp_pa
     report = check(against=VERSION_2, py_file=write(tmp_path / "right.py", PLAIN))
     assert report.passed and "lacks the small inputs with fractional labels" in str(report)
     assert check(iters=1000).runs[0].limits is None
+
+
+def test_a_version_2_recording_keeps_where_its_r_went_wrong(no_r):
+    """It was made with `1 - a1^3` in our R. The values are those that version 2 reported."""
+    path = VERSION_2.with_name("recording_of_a_fault.nnport")
+    first = check(against=path).runs[0].first_divergence
+    assert (first.function, first.quantity, first.iteration, first.cell) == ("backward_prop", "dw1", 1, (1, 1))
+    assert (first.r_value, first.python_value) == (-0.000854615969690722, -0.0007339963004210018)
+    [recorded] = recording.read(path)
+    assert recorded.walk().departures == recorded.reference.departures
 
 
 def test_a_version_1_recording_works_and_says_what_it_cannot_check(no_r, tmp_path):

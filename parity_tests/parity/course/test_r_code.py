@@ -1,13 +1,12 @@
 """What students really have, as --r-file."""
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from parity_tests.support import REFERENCE, edited, write
 from parity_tests.support.course_files import line_of, notebook
 from port.parity import assert_parity, check
-from port.parity.running.markdown import r_chunks
+
+pytestmark = pytest.mark.live_r
 
 FUNCTIONS = REFERENCE.read_text()
 SCRIPT = """
@@ -24,7 +23,7 @@ def test_a_whole_script_runs_only_its_functions(r_file, tmp_path):
     assert_parity(iters=20, r_file=write(tmp_path / "script.R", SCRIPT + r_file.read_text() + SCRIPT))
 
 
-def test_needed_values_and_imports_are_evaluated(live_r, tmp_path):
+def test_needed_values_and_imports_are_evaluated(tmp_path):
     values = "library(dplyr)\nunit = 1\nsettings <- list()\nsettings$size <- unit / 100\nunit <- 5\nplogis -> squash\n"
     text = edited(FUNCTIONS, ("0.01 *", "settings$size *"), ("1 / (exp(-x) + 1)", "x %>% squash()"))
     assert_parity(iters=20, r_file=write(tmp_path / "script.R", values + text + SCRIPT))
@@ -34,23 +33,23 @@ def test_needed_values_and_imports_are_evaluated(live_r, tmp_path):
     ("name", "opening"),
     [("a.qmd", "```{r}\n#| label: net"), ("a.Rmd", "```{r net, eval=FALSE}")],
 )
-def test_documents_give_their_r_chunks(live_r, tmp_path, name, opening):
+def test_documents_give_their_r_chunks(tmp_path, name, opening):
     text = f"---\ntitle: Redes\n---\nFunción `r 1 +`\n```{{python}}\ndef f(): pass\n```\n{opening}\n{FUNCTIONS}```\n"
     text += f"```{{r}}\n{SCRIPT}```\n```r\nnot <- run(\n```\n"
     assert_parity(iters=20, r_file=write(tmp_path / name, text.replace("\n", "\r\n").encode("cp1252")))
 
 
-def test_a_notebook_gives_its_r_cells(live_r, tmp_path):
+def test_a_notebook_gives_its_r_cells(tmp_path):
     assert_parity(iters=2, r_file=write(tmp_path / "a.ipynb", notebook([SCRIPT, FUNCTIONS], language="R")))
 
 
-def test_the_chapters_missing_sigmoid_is_pointed_out(live_r, tmp_path):
+def test_the_chapters_missing_sigmoid_is_pointed_out(tmp_path):
     r_file = write(tmp_path / "a.R", edited(FUNCTIONS, ("sigmoid_activation <-", "unused <-")))
     with pytest.raises(AssertionError, match="The chapter leaves it out"):
         assert_parity(iters=2, r_file=r_file)
 
 
-def test_a_half_finished_script_gets_a_verdict_for_each_function(live_r, tmp_path):
+def test_a_half_finished_script_gets_a_verdict_for_each_function(tmp_path):
     changes = [
         ("get_cost <-", "cost_of <-"),
         ("dw2 <- 1 / m", 'dw2 <- stop("no luck")'),
@@ -71,7 +70,7 @@ def test_a_half_finished_script_gets_a_verdict_for_each_function(live_r, tmp_pat
 @pytest.mark.parametrize(
     "choice", ['RNGkind("L\'Ecuyer-CMRG")', 'suppressWarnings(base::set.seed(1, kind = "Wichmann-Hill"))']
 )
-def test_another_generator_is_refused_with_its_line(live_r, tmp_path, choice):  # P7
+def test_another_generator_is_refused_with_its_line(tmp_path, choice):
     with pytest.raises(ValueError, match=r"line 2: .*another random number generator"):
         check(iters=2, r_file=write(tmp_path / "a.R", f"# Homework\n{choice}\n{FUNCTIONS}"))
 
@@ -84,25 +83,25 @@ def test_another_generator_is_refused_with_its_line(live_r, tmp_path, choice):  
     ],
     ids=["train_nn", "a helper"],
 )
-def test_another_generator_chosen_inside_a_function_is_refused_with_its_line(live_r, tmp_path, text):  # P7
+def test_another_generator_chosen_inside_a_function_is_refused_with_its_line(tmp_path, text):
     with pytest.raises(ValueError, match=rf"line {line_of(text, 'RNGkind')}: .*another random number generator"):
         check(iters=2, r_file=write(tmp_path / "a.R", text))
 
 
-def test_normal_starting_weights_are_explained(live_r, tmp_path):  # P15
+def test_normal_starting_weights_are_explained(tmp_path):
     report = check(iters=2, r_file=write(tmp_path / "a.R", edited(FUNCTIONS, ("runif(", "rnorm("))))
     assert "rnorm" in report.runs[0].divergences[0].hint
     assert report.runs[0].divergences[0].expected.line.file == "port/course.py"
 
 
-def test_an_empty_function_is_not_checked_and_a_top_level_size_is_pointed_out(live_r, tmp_path):
+def test_an_empty_function_is_not_checked_and_a_top_level_size_is_pointed_out(tmp_path):
     text = "m <- 1000\n" + FUNCTIONS.replace("m <- ncol(x)", "") + "predict_nn <- function(x, model) {\n# TODO\n}"
     [run] = check(iters=2, r_file=write(tmp_path / "a.R", text)).runs
     assert (run.functions["predict_nn"], run.functions["get_cost"]) == ("not checked", "differs")
     assert f"uses m on line {line_of(text, 'logprobs / m')}, but does not set it" in run.divergences[0].problem
 
 
-def test_a_choice_of_generator_that_leaves_runif_alone_passes(live_r, tmp_path):
+def test_a_choice_of_generator_that_leaves_runif_alone_passes(tmp_path):
     choices = 'RNGkind("Knuth-TAOCP"); RNGversion("3.5.0"); RNGkind(sample.kind = "Rounding"); set.seed(3)\n'
     choices += 'never_called <- function() RNGkind("Knuth-TAOCP")\n'
     assert_parity(iters=2, r_file=write(tmp_path / "a.R", f'{choices}{FUNCTIONS}{SCRIPT}RNGkind("Knuth-TAOCP")'))
@@ -121,26 +120,9 @@ def test_a_choice_of_generator_that_leaves_runif_alone_passes(live_r, tmp_path):
     ],
     ids=range(4),
 )
-def test_a_broken_file_gets_one_message(live_r, nnport, tmp_path, text, cause):
+def test_a_broken_file_gets_one_message(nnport, tmp_path, text, cause):
     status, output, error = nnport("parity", "--iters", 3, "--r-file", write(tmp_path / 'it\'s "mine".R', text))
     assert (status, output, error.count("\n")) == (2, "", 1) and cause in error and "mine" in error
-
-
-@given(
-    st.lists(
-        st.sampled_from(["```", "```{r}", "````{r a}", "````", "```{rcpp}", "#| eval: false", "x", "", " ```{R}\r"])
-        | st.text()
-    )
-)
-def test_extraction_keeps_each_line_in_place_or_blanks_it(pieces):
-    document = "\n".join(pieces)
-    pairs = zip(document.split("\n"), r_chunks(document).split("\n"), strict=True)
-    assert all(kept in ("", line) for line, kept in pairs)
-
-
-def test_unevaluated_and_quoted_chunks_are_left_out():
-    document = "```{r}\na\n```\n```{r}\n#| eval: false\nb\n```\n````md\n```{r}\nc\n```\n````\n```{r}\nd"
-    assert r_chunks(document).split() == ["a", "d"]
 
 
 @pytest.mark.parametrize(
@@ -154,19 +136,19 @@ def test_unevaluated_and_quoted_chunks_are_left_out():
     ],
     ids=range(5),
 )
-def test_other_ways_to_write_a_script_pass(live_r, tmp_path, change):
+def test_other_ways_to_write_a_script_pass(tmp_path, change):
     text = f"{{ eps <- 0; {edited(FUNCTIONS, change)} }}\n{SCRIPT}\neps <- sd(loans$age)"
     assert_parity(iters=20, r_file=write(tmp_path / "script.R", text))
 
 
-def test_a_definition_inside_an_if_is_the_one_checked(live_r, tmp_path):
+def test_a_definition_inside_an_if_is_the_one_checked(tmp_path):
     text = FUNCTIONS + "if (TRUE) { sigmoid_activation <- function(x) tanh(x) / 2 + 0.5 }"
     assert (
         check(iters=5, r_file=write(tmp_path / "a.R", text)).runs[0].first_divergence.function == "sigmoid_activation"
     )
 
 
-def test_a_sourced_definition_is_the_one_checked(live_r, tmp_path):
+def test_a_sourced_definition_is_the_one_checked(tmp_path):
     helpers = write(tmp_path / "helpers.R", 'source("a.R")\nget_cost <- function(x, y, cache) {\n  cost <- 0\n}')
     r_file = write(tmp_path / "a.R", FUNCTIONS + 'source("absent.R")\nsource("helpers.R", echo = TRUE)')
     [divergence] = check(iters=2, r_file=r_file).runs[0].divergences
@@ -174,14 +156,14 @@ def test_a_sourced_definition_is_the_one_checked(live_r, tmp_path):
 
 
 @pytest.mark.parametrize("line", ['if (TRUE) source("helpers.R")', 'source(paste0("helpers", ".R"))'])
-def test_sourcing_that_may_replace_a_definition_is_refused(live_r, tmp_path, line):
+def test_sourcing_that_may_replace_a_definition_is_refused(tmp_path, line):
     write(tmp_path / "helpers.R", "get_cost <- function(x, y, cache) 0")
     with pytest.raises(ValueError, match="may redefine its functions"):
         check(iters=2, r_file=write(tmp_path / "a.R", FUNCTIONS + line))
     assert check(iters=2, r_file=write(tmp_path / "a.R", f"{line}\n{FUNCTIONS}"))
 
 
-def test_a_seed_set_inside_the_functions_is_pointed_out(live_r, tmp_path):
+def test_a_seed_set_inside_the_functions_is_pointed_out(tmp_path):
     r_file = write(
         tmp_path / "a.R",
         edited(FUNCTIONS, ("  initial_params <- random", "  set.seed(123)\n  initial_params <- random")),

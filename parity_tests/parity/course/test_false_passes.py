@@ -107,8 +107,9 @@ def test_a_cost_that_stays_finite_where_rs_does_not_is_told_so(no_r, tmp_path):
     assert "guard" in only_divergence(tmp_path, text).hint
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize(("new", "kind"), [("pmax(a2, 1e-15)", CLIP), ("a2 + 1e-15", EPSILON)])
-def test_a_guard_in_r_is_named(live_r, tmp_path, new, kind):
+def test_a_guard_in_r_is_named(tmp_path, new, kind):
     text = edited(REFERENCE.read_text(), ("log(a2)", f"log({new})"))
     [divergence] = check(r_file=write(tmp_path / "mine.R", text), iters=2).runs[0].divergences
     assert (divergence.function, divergence.r_line) == ("get_cost", line_of(text, new)) and kind in divergence.hint

@@ -30,18 +30,21 @@ def assert_within_targets(run, source):
     assert len(run.r.costs) == run.settings.iters
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize("seed", [42, 1, 2, 3, 123])
-def test_the_courses_run_matches_the_original(live_r, original, seed):
+def test_the_courses_run_matches_the_original(original, seed):
     assert_within_targets(check(seed=seed, r_file=original).runs[0], "live")
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize("corrections", [{}, *CORRECTIONS])
-def test_each_variant_matches_our_r(live_r, corrections):
+def test_each_variant_matches_our_r(corrections):
     assert_within_targets(check(iters=500, **corrections).runs[0], "live")
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize(("hidden", "rate"), [(1, 3), (3, 0.01), (5, 2), (50, 0.1)])
-def test_other_settings_match_r(live_r, hidden, rate):
+def test_other_settings_match_r(hidden, rate):
     assert_within_targets(check(seed=7, iters=500, hidden_neurons=hidden, learning_rate=rate).runs[0], "live")
 
 
@@ -50,7 +53,8 @@ def test_bundled_runs_match_without_r(no_r, options):
     assert_within_targets(check(**options).runs[0], "recorded")
 
 
-def test_bundled_runs_are_of_todays_r_code(live_r, original, tmp_path):
+@pytest.mark.live_r
+def test_bundled_runs_are_of_todays_r_code(original, tmp_path):
     bundled = [run.reference for run in recording.read_bundled()]
     assert {run.provenance.sha256 for run in bundled if run.settings.flags} == {read_r(REFERENCE).sha256}
     check(iters=1, r_file=original, record=tmp_path / "today")
@@ -78,8 +82,9 @@ def test_nan_costs_match_r(r_file):
     assert np.isnan(run.r.costs[3:]).all() and np.isnan(run.python.costs[3:]).all()
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize(("hidden", "rate", "iters"), [(25, 30, 300), (10, 50, 300)])
-def test_chaotic_settings_pass_as_sensitive(live_r, hidden, rate, iters):
+def test_chaotic_settings_pass_as_sensitive(hidden, rate, iters):
     report = check(iters=iters, hidden_neurons=hidden, learning_rate=rate)
     [run] = report.runs
     assert run.passed and run.sensitive and run.steps_compared == iters
@@ -91,8 +96,9 @@ def test_a_chaotic_run_passes_without_r(no_r):
     assert run.passed and run.sensitive
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize("options", [{}, {"iters": 300, "hidden_neurons": 25, "learning_rate": 30}])
-def test_exact_has_no_differing_bit(live_r, original, options):
+def test_exact_has_no_differing_bit(original, options):
     report = check(exact=True, r_file=original, **options)
     [run] = report.runs
     assert run.passed and run.to_dict()["differing_bits"] == 0 and "internal matrix product" in str(report)
@@ -100,12 +106,14 @@ def test_exact_has_no_differing_bit(live_r, original, options):
     assert run.python.predictions.tobytes() == run.r.predictions.tobytes()
 
 
-def test_exact_covers_the_corrections_and_several_outputs(live_r, default_xy):
+@pytest.mark.live_r
+def test_exact_covers_the_corrections_and_several_outputs(default_xy):
     x, y = default_xy
     assert_parity(x, np.vstack([y, x[:1] > 0]), exact=True, iters=50, **CORRECTIONS[2])
 
 
-def test_exact_says_why_a_platform_cannot_do_it(live_r, monkeypatch, nnport):
+@pytest.mark.live_r
+def test_exact_says_why_a_platform_cannot_do_it(monkeypatch, nnport):
     monkeypatch.setattr(np, "longdouble", np.float64)
     status, _, error = nnport("parity", "--exact", "--iters", 5)
     assert status == 2 and "long double" in error

@@ -39,7 +39,7 @@ def test_a_table_is_prepared_as_in_r(any_r):
     )
 
 
-def test_text_is_read_as_r_reads_it(live_r, tmp_path):  # P14
+def test_text_is_read_as_r_reads_it(live_r, tmp_path):
     text = "grade,price,note,flag,sold\na,$7,,T,1\nA,$12,x,F,0\nb,$7, x,T,0\na,$9,x,F,1\n"
     with pytest.warns(port.Notice, match="as text"):
         x = from_text(tmp_path, text).x
@@ -112,7 +112,8 @@ def test_a_recording_checks_without_r_and_refuses_anything_else(stored, tmp_path
         check(**stored | {"against": write(tmp_path / "half", content[: len(content) // 2])})
 
 
-def test_an_exact_run_can_be_recorded(live_r, tmp_path, request):
+@pytest.mark.live_r
+def test_an_exact_run_can_be_recorded(tmp_path, request):
     check(iters=30, exact=True, record=tmp_path / "runs")
     request.getfixturevalue("no_r")
     assert assert_parity(against=tmp_path / "runs").runs[0].to_dict()["differing_bits"] == 0

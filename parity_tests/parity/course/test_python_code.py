@@ -32,7 +32,7 @@ def test_a_right_translation_passes(request, source, nnport, tmp_path):
 
 
 HARMLESS = {
-    "reconfigured output": ("import sys\nsys.stdout.reconfigure(encoding='utf-8')\n" + PLAIN, []),  # P13
+    "reconfigured output": ("import sys\nsys.stdout.reconfigure(encoding='utf-8')\n" + PLAIN, []),
     "further entries, and the sizes in another order": (
         STUDENT,
         [
@@ -76,9 +76,9 @@ def test_a_harmless_rewrite_passes(no_r, tmp_path, rewrite):
 
 # The function and the variable to blame, the old and the new text, and a part of the hint.
 FAULTS = [
-    ("get_layer_size", "n_h", "n_h = hidden_neurons", "n_h = 10", None),  # P1
-    ("get_cost", "m", "m = x.shape[1]\n    a2", "m = 1000\n    a2", None),  # P1
-    ("update_params", "b2", 'learning_rate * grads["db2"]', '0.9 * grads["db2"]', None),  # P1
+    ("get_layer_size", "n_h", "n_h = hidden_neurons", "n_h = 10", None),
+    ("get_cost", "m", "m = x.shape[1]\n    a2", "m = 1000\n    a2", None),
+    ("update_params", "b2", 'learning_rate * grads["db2"]', '0.9 * grads["db2"]', None),
     (
         "train_nn",
         "params",
@@ -92,7 +92,7 @@ FAULTS = [
         "    cache = forward_prop(x, trained",
         "    x = x - x.mean(axis=1, keepdims=True)\n    cache = forward_prop(x, trained",
         None,
-    ),  # P2
+    ),
     (
         "predict_nn",
         "x",
@@ -163,13 +163,14 @@ def test_a_line_that_fails_while_it_sets_a_size_is_not_said_to_leave_it_unset(no
     assert "TypeError" in str(report) and "does not set" not in str(report)
 
 
-def test_a_size_from_the_top_of_the_file_is_pointed_out(no_r, tmp_path):  # P1
+def test_a_size_from_the_top_of_the_file_is_pointed_out(no_r, tmp_path):
     text = "m = 1000\n" + edited(PLAIN, ("m = x.shape[1]\n    a2", "a2"))
     [divergence] = checked(tmp_path, text, **BUNDLED).runs[0].divergences
     assert f"uses m on line {line_of(text, 'cost = -np.sum')}, but does not set it" in divergence.problem
 
 
-def test_the_expected_line_is_that_of_the_users_r_file(live_r, original, tmp_path):
+@pytest.mark.live_r
+def test_the_expected_line_is_that_of_the_users_r_file(original, tmp_path):
     report = checked(tmp_path, PLAIN, ("(1 - a1**2)", "(1 - a1)"), iters=5, r_file=original)
     [divergence] = report.runs[0].divergences
     assert (divergence.variable, divergence.r_line) == ("dz1", line_of(original.read_text(), "dz1 <-"))
@@ -181,6 +182,20 @@ def test_a_second_fault_is_not_hidden_by_the_first(no_r, tmp_path):
     [run] = checked(tmp_path, PLAIN, *changes).runs
     assert [divergence.function for divergence in run.divergences] == ["sigmoid_activation", "forward_prop", "train_nn"]
     assert (run.functions["predict_nn"], run.functions["backward_prop"]) == ("not checked", "agrees")
+
+
+def test_a_difference_is_printed_once(no_r, tmp_path):
+    text = str(checked(tmp_path, PLAIN, ("dw2 = 1 / m * ", "dw2 = "), **BUNDLED))
+    assert text.startswith("backward_prop: dw2 differs at") and text.count("dw2 differs") == 1
+
+
+def test_only_a_body_that_does_nothing_is_not_written_yet(no_r, tmp_path):
+    text = PLAIN + 'def get_cost(x, y, cache):\n    """The cost."""\n    ...\n'
+    text += "def update_params(grads, params, learning_rate):\n    return None\n"
+    text += "def backward_prop(x, y, cache, params, layer_size):\n    m = 1\n"
+    functions = checked(tmp_path, text, **BUNDLED).runs[0].functions
+    assert (functions["get_cost"], functions["update_params"]) == ("not checked", "not checked")
+    assert functions["backward_prop"] == "differs"
 
 
 def test_a_half_finished_file_gets_a_verdict_for_each_function(no_r, nnport, tmp_path):
@@ -195,8 +210,8 @@ def test_a_half_finished_file_gets_a_verdict_for_each_function(no_r, nnport, tmp
 @pytest.mark.parametrize(
     ("function", "argument", "statement", "before"),
     [
-        ("predict_nn", "x", "x *= 0", "return pred"),  # P3
-        ("predict_nn", "trained_model", 'trained_model["updated_params"]["w1"][:] = 0', "return pred"),  # P3
+        ("predict_nn", "x", "x *= 0", "return pred"),
+        ("predict_nn", "trained_model", 'trained_model["updated_params"]["w1"][:] = 0', "return pred"),
         ("backward_prop", "cache", "a2 -= y", 'return {"dw1"'),
         (
             "update_params",
@@ -212,7 +227,7 @@ def test_a_changed_argument_fails(no_r, tmp_path, function, argument, statement,
     assert report.runs[0].divergences[0].py_line == line_of(PLAIN, before)
 
 
-def test_an_unused_function_that_is_wrong_does_not_agree(no_r, tmp_path):  # P8
+def test_an_unused_function_that_is_wrong_does_not_agree(no_r, tmp_path):
     report = checked(tmp_path, STUDENT + "def sigmoid_activation(x): pass", **BUNDLED)
     assert not report.passed and differing(report) == ["sigmoid_activation"]
 
@@ -228,7 +243,7 @@ def test_an_unused_function_that_is_wrong_does_not_agree(no_r, tmp_path):  # P8
         ("np.zeros((n_h, 1))", "np.zeros((1, n_h))", "shape"),
     ],
 )
-def test_wrong_starting_weights_are_explained_in_the_first_line(no_r, tmp_path, old, new, cause):  # P15
+def test_wrong_starting_weights_are_explained_in_the_first_line(no_r, tmp_path, old, new, cause):
     text = str(checked(tmp_path, PLAIN, (old, new)))
     assert cause in text.split("\n")[0] and " ok\n" not in text
 
@@ -250,7 +265,8 @@ def test_train_nn_must_start_from_random_params(no_r, tmp_path):
     assert "must call random_params" in checked(tmp_path, text, **BUNDLED).runs[0].divergences[0].hint
 
 
-def test_a_difference_only_with_several_outputs_is_a_notice_unless_the_run_has_several(live_r, tmp_path, default_xy):
+@pytest.mark.live_r
+def test_a_difference_only_with_several_outputs_is_a_notice_unless_the_run_has_several(tmp_path, default_xy):
     change = "1 / m * np.sum(dz2)", "1 / m * np.sum(dz2, axis=1, keepdims=True)"
     with pytest.warns(port.Notice, match="With several outputs.*backward_prop"):
         assert checked(tmp_path, PLAIN, change, iters=5).passed
@@ -285,7 +301,8 @@ def test_of_a_notebook_only_what_the_functions_need_is_run(no_r, tmp_path):
     assert divergence.py_line == line_of(path.read_text(), "dw2 = 2") and "cell 2" in str(divergence)
 
 
-def test_flags_that_neither_side_takes_are_refused(live_r, original, tmp_path):
+@pytest.mark.live_r
+def test_flags_that_neither_side_takes_are_refused(original, tmp_path):
     with pytest.raises(ValueError, match="Drop the flags"):
         checked(tmp_path, PLAIN, iters=5, r_file=original, corrected_bias=True)
 
@@ -295,7 +312,8 @@ def test_a_corrected_translation_is_told_its_flags(no_r, tmp_path):
     assert report.to_dict()["runs"][0]["matching_flags"] == ["--corrected-bias"]
 
 
-def test_two_files_may_agree_on_another_network_than_the_courses(live_r, tmp_path):
+@pytest.mark.live_r
+def test_two_files_may_agree_on_another_network_than_the_courses(tmp_path):
     r_file = write(tmp_path / "mine.R", edited(REFERENCE.read_text(), ("sigmoid_activation(z1)", "tanh(z1)")))
     py_file = write(tmp_path / "mine.py", edited(PLAIN, ("sigmoid_activation(z1)", "np.tanh(z1)")))
     assert_parity(iters=120, r_file=r_file, py_file=py_file)

@@ -1,4 +1,4 @@
-"""Make the bundled recordings again: `python -m parity_tests.parity.record ORIGINAL.R`. Needs live R."""
+"""Make the bundled recordings again: `python -m parity_tests.parity.course.record ORIGINAL.R`. Needs live R."""
 
 import sys
 import tempfile

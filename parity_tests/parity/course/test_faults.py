@@ -5,6 +5,8 @@ import pytest
 from parity_tests.support import REFERENCE, edited, write
 from port.parity import check
 
+pytestmark = pytest.mark.live_r
+
 CHAOTIC = {"iters": 300, "hidden_neurons": 25, "learning_rate": 30}
 UPDATE = "params, learning_rate)\n    initial_params"  # the end of train_nn's call of update_params
 
@@ -83,7 +85,7 @@ def planted(tmp_path, old, new):
 
 
 @pytest.mark.parametrize(("blame", "old", "new"), FAULTS, ids=[f"{n}-{fault[0][0]}" for n, fault in enumerate(FAULTS)])
-def test_fault_is_blamed_on_its_function(live_r, tmp_path, blame, old, new):
+def test_fault_is_blamed_on_its_function(tmp_path, blame, old, new):
     report = check(iters=200, r_file=planted(tmp_path, old, new))
     [run] = report.runs
     first = run.first_divergence
@@ -91,7 +93,7 @@ def test_fault_is_blamed_on_its_function(live_r, tmp_path, blame, old, new):
     assert [function for function, verdict in run.functions.items() if verdict == "differs"] == [blame[0]]
 
 
-def test_the_cell_and_both_values_are_reported(live_r, tmp_path):
+def test_the_cell_and_both_values_are_reported(tmp_path):
     r_file = planted(tmp_path, None, after(3, "backward_prop", "value$dw1[2, 5] <- 7"))
     report = check(iters=10, r_file=r_file)
     first = report.runs[0].first_divergence
@@ -103,7 +105,7 @@ def test_the_cell_and_both_values_are_reported(live_r, tmp_path):
     ("changes", "settings"),
     [*((changes, {"iters": 120}) for changes in REWRITES), (REWRITES[1] + REWRITES[2] + REWRITES[3], CHAOTIC)],
 )
-def test_harmless_rewrite_passes(live_r, tmp_path, changes, settings):
+def test_harmless_rewrite_passes(tmp_path, changes, settings):
     report = check(r_file=write(tmp_path / "mine.R", edited(REFERENCE.read_text(), *changes)), **settings)
     assert report.passed, report
 
@@ -116,22 +118,22 @@ def test_harmless_rewrite_passes(live_r, tmp_path, changes, settings):
         ("predict_nn", "fwd_prop$a2", "fwd_prop$a2 + 1e-7"),
     ],
 )
-def test_a_fault_still_fails_under_chaotic_settings(live_r, tmp_path, function, old, new):
+def test_a_fault_still_fails_under_chaotic_settings(tmp_path, function, old, new):
     [run] = check(r_file=planted(tmp_path, old, new), **CHAOTIC).runs
     assert (run.passed, [divergence.function for divergence in run.divergences]) == (False, [function])
 
 
-def test_exact_sees_a_change_in_rounding(live_r, tmp_path):
+def test_exact_sees_a_change_in_rounding(tmp_path):
     [run] = check(iters=50, exact=True, r_file=planted(tmp_path, *REWRITES[1][0])).runs
     assert run.first_divergence.function == "backward_prop" and run.to_dict()["differing_bits"] > 0
 
 
-def test_a_corrected_copy_is_told_its_flags(live_r, tmp_path):
+def test_a_corrected_copy_is_told_its_flags(tmp_path):
     text = edited(REFERENCE.read_text(), ("else 1 - a1^2", "else a1 * (1 - a1)"), ("corrected_", "fixed_"))
     r_file = write(tmp_path / "mine.R", text)
     assert "match with --corrected-derivative:" in str(check(iters=20, r_file=r_file))
     assert check(iters=20, r_file=r_file, corrected_derivative=True).passed
 
 
-def test_the_original_is_told_to_drop_the_flags(live_r, original):
+def test_the_original_is_told_to_drop_the_flags(original):
     assert "match without --corrected-bias" in str(check(iters=20, r_file=original, corrected_bias=True))

@@ -18,7 +18,7 @@ WRONG = edited(PLAIN, ("dw2 = 1 / m * ", "dw2 = "))
 SETTINGS = [word for name, value in BUNDLED.items() for word in (f"--{name.replace('_', '-')}", value)]
 
 
-def test_a_repeated_option_checks_both_files(no_r, nnport, tmp_path):  # P9
+def test_a_repeated_option_checks_both_files(no_r, nnport, tmp_path):
     wrong, right = write(tmp_path / "wrong.py", WRONG), write(tmp_path / "right.py", PLAIN)
     status, output, _ = nnport("parity", *SETTINGS, "--py-file", wrong, "--py-file", right)
     assert status == 1 and f"{wrong}: FAILED" in output and f"{right}: passed" in output and "1 of 2 files" in output
@@ -51,7 +51,8 @@ def test_a_folder_gives_json_a_table_and_a_page_whatever_one_file_does(no_r, nnp
     assert "dw2 = (dz2 @ a1.T)" in page and '>FAILED</td><td class="label">backward_prop</td>' in page
 
 
-def test_r_runs_once_for_each_seed(live_r, tmp_path, monkeypatch):
+@pytest.mark.live_r
+def test_r_runs_once_for_each_seed(tmp_path, monkeypatch):
     starts, start = [], LiveRun.__init__
     monkeypatch.setattr(LiveRun, "__init__", lambda *arguments: starts.append(start(*arguments)))
     files = [write(tmp_path / f"{number}.py", PLAIN) for number in range(3)]
@@ -59,7 +60,8 @@ def test_r_runs_once_for_each_seed(live_r, tmp_path, monkeypatch):
     assert report.passed and len(starts) == 2 and [run.seed for run in report.files[2].runs] == [1, 2]
 
 
-def test_a_folder_of_r_files(live_r, tmp_path):
+@pytest.mark.live_r
+def test_a_folder_of_r_files(tmp_path):
     text = REFERENCE.read_text()
     write(tmp_path / "a.R", edited(text, ("- learning_rate * grads$db1", "- 0.9 * grads$db1")))
     write(tmp_path / "b.R", edited(text, ("  cost_history <- n", '  quit("no")\n  cost_history <- n')))
@@ -96,7 +98,8 @@ def test_a_folder_with_a_file_that_cannot_be_run_is_incomplete(no_r, nnport, tmp
     assert status == 1 and "b.py: INCOMPLETE" in output and "INCOMPLETE: 1 of 2 files passed." in output
 
 
-def test_the_r_file_is_no_submission_in_the_folder_of_python_files(live_r, tmp_path):
+@pytest.mark.live_r
+def test_the_r_file_is_no_submission_in_the_folder_of_python_files(tmp_path):
     write(tmp_path / "a.py", PLAIN)
     assert check(r_file=write(tmp_path / "course.R", REFERENCE.read_text()), py_file=tmp_path, iters=2)
 

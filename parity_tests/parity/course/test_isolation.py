@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -27,6 +28,7 @@ def python_that(tmp_path, statement):
     return write(tmp_path / "mine.py", edited(PLAIN, (IN_PYTHON, f"    {statement}\n{IN_PYTHON}")))
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
@@ -36,7 +38,7 @@ def python_that(tmp_path, statement):
         ("browser()", "waits for input"),
     ],
 )
-def test_r_that_exits_or_waits_is_never_a_pass(live_r, tmp_path, statement, cause):  # P4, P10
+def test_r_that_exits_or_waits_is_never_a_pass(tmp_path, statement, cause):
     with pytest.raises(ValueError, match=f"mine.R .*{cause}"):
         assert_parity(iters=2, r_file=r_that(tmp_path, statement), timeout=3 if cause == "timed out" else None)
 
@@ -45,15 +47,16 @@ def test_r_that_exits_or_waits_is_never_a_pass(live_r, tmp_path, statement, caus
     ("statement", "cause"),
     [("import os; os._exit(0)", "exit status 0"), ("while True: pass", "timed out"), ("input()", "waits for input")],
 )
-def test_python_that_exits_or_waits_is_never_a_pass(no_r, nnport, tmp_path, statement, cause):  # P4, P10
+def test_python_that_exits_or_waits_is_never_a_pass(no_r, nnport, tmp_path, statement, cause):
     timeout = ("--timeout", 1) if cause == "timed out" else ()
     status, output, _ = nnport("parity", "--json", "--py-file", python_that(tmp_path, statement), *timeout)
     result = json.loads(output)
     assert (status, result["passed"]) == (2, False) and "mine.py" in result["error"] and cause in result["error"]
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_ctrl_c_stops_r_and_leaves_no_worker(live_r, tmp_path, jobs):  # P10
+def test_ctrl_c_stops_r_and_leaves_no_worker(tmp_path, jobs):
     marker = tmp_path / "pid"
     os.mkfifo(marker)  # the checked code can change no plain file
     pipe = os.open(marker, os.O_RDWR)
@@ -69,7 +72,7 @@ def test_ctrl_c_stops_r_and_leaves_no_worker(live_r, tmp_path, jobs):  # P10
         os.kill(pid, 0)
 
 
-def test_the_folders_profile_and_workspace_are_not_loaded(live_r, tmp_path):  # P11
+def test_the_folders_profile_and_workspace_are_not_loaded(live_r, tmp_path):
     write(tmp_path / ".Rprofile", 'cat("Welcome\\n"); exp <- function(x) x')
     live_r('function(path) { sink <- function(...) stop("loaded"); save(sink, file = path) }', str(tmp_path / ".RData"))
     done = python(
@@ -78,7 +81,7 @@ def test_the_folders_profile_and_workspace_are_not_loaded(live_r, tmp_path):  # 
     assert json.loads(done.stdout)["passed"], done.stderr
 
 
-def test_the_callers_r_is_untouched_and_a_thread_can_check(live_r):  # P12
+def test_the_callers_r_is_untouched_and_a_thread_can_check(live_r):
     state = "function() list(RNGkind(), .GlobalEnv$.Random.seed, getOption('matprod'))"
     live_r("""function() set.seed(5, kind = "L'Ecuyer-CMRG")""")
     try:
@@ -88,3 +91,17 @@ def test_the_callers_r_is_untouched_and_a_thread_can_check(live_r):  # P12
         assert repr(live_r(state)) == before
     finally:
         live_r('function() RNGkind("default")')
+
+
+def test_ctrl_c_stops_a_long_run_in_r(live_r):
+    timer = threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        check(iters=5_000_000)
+    assert live_r("sum", 1, 2) == 3
+
+
+@pytest.mark.live_r
+def test_a_live_check_prints_nothing_else():
+    done = python("-m", "port", "parity", "--iters", 20)
+    assert (done.returncode, done.stderr) == (0, "") and "live R" in done.stdout

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from parity_tests.parity.mutants import Mutant, mutants_of, survivors, why_harmless
+from parity_tests.parity.course.mutants import Mutant, mutants_of, survivors, why_harmless
 from parity_tests.support import ROOT, write
 from port.parity import check
 
@@ -18,18 +18,17 @@ def changed_in(text, function, pattern, new):
     return text[: match.start()] + new + text[match.end() :], text.count("\n", 0, match.start()) + 1
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize(
     ("function", "variable", "pattern", "new"),
     [
-        ("get_cost", "m", r"dim\(x\)\[2\]", "1000"),  # P1
-        ("update_params", "w1", "learning_rate", "0.9"),  # P1
-        ("get_layer_size", "n_h", "hidden_neurons", "10"),  # P1
-        ("predict_nn", "x", r"(?=fwd_prop)", "x <- t(scale(t(x)))\n"),  # P2
+        ("get_cost", "m", r"dim\(x\)\[2\]", "1000"),
+        ("update_params", "w1", "learning_rate", "0.9"),
+        ("get_layer_size", "n_h", "hidden_neurons", "10"),
+        ("predict_nn", "x", r"(?=fwd_prop)", "x <- t(scale(t(x)))\n"),
     ],
 )
-def test_what_is_right_only_for_the_courses_run_fails_at_its_line(
-    live_r, original, tmp_path, function, variable, pattern, new
-):
+def test_what_is_right_only_for_the_courses_run_fails_at_its_line(original, tmp_path, function, variable, pattern, new):
     text, line = changed_in(original.read_text(), function, pattern, new)
     report = check(iters=3, r_file=write(tmp_path / "mine.R", text))
     [divergence] = report.runs[0].divergences
@@ -37,8 +36,9 @@ def test_what_is_right_only_for_the_courses_run_fails_at_its_line(
     assert (divergence.r_line, divergence.yours.language) == (line, "R")
 
 
+@pytest.mark.live_r
 @pytest.mark.parametrize(("language", "every"), [("R", 50), ("Python", 20)])
-def test_a_sample_of_one_token_changes_has_no_harmful_pass(live_r, original, language, every):
+def test_a_sample_of_one_token_changes_has_no_harmful_pass(original, language, every):
     path = original if language == "R" else PLAIN_FILE
     mutants = list(mutants_of(path.read_text()))
     passing = survivors(path, mutants[::every])

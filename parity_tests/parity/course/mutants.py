@@ -1,6 +1,6 @@
 """Change one token at a time in an R or a Python file of the course's functions, and check every mutant.
 
-    python -m parity_tests.parity.mutants ORIGINAL.R parity_tests/support/plain_translation.py
+    python -m parity_tests.parity.course.mutants ORIGINAL.R parity_tests/support/plain_translation.py
 
 Each mutant that passes is run beside the unchanged file on many other inputs, without the check's help, and is listed
 with why it is harmless. The exit status is 1 if any gives other results. Needs live R.
