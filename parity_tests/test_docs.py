@@ -14,7 +14,7 @@ from parity_tests.support import ROOT
 from port.cli.main import COMMANDS, build_parser
 
 PAGES = {path.name: path.read_text("utf-8") for path in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")))}
-BLOCK = re.compile(r"(?:<!-- ([\w .]+) -->\n)?```(sh|python|r)\n(.*?)```", re.DOTALL)
+BLOCK = re.compile(r"(?:<!-- ([\w .]+) -->\n)?```(sh|python|r|text)\n(.*?)```", re.DOTALL)
 WITH_EXAMPLES = [
     pytest.param(name, marks=[pytest.mark.live_r] * ("<!-- needs R -->" in text))
     for name, text in PAGES.items()
@@ -30,21 +30,49 @@ def in_a_clone(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def is_shown_as(printed, shown):
+    """The manual may leave out lines, and a number's last digits differ between machines."""
+
+    def lines(text):
+        return [
+            re.sub(r"(\.\d{8})\d+", r"\1", " ".join(line.split())) for line in text.splitlines() if line.strip(" .")
+        ]
+
+    rest = iter(lines(printed))
+    return all(line in rest for line in lines(shown))
+
+
 @pytest.mark.filterwarnings("ignore::port.Notice")
 @pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_examples_run(in_a_clone, nnport, page):
-    names = {}
+    names, printed = {}, ""
     for remark, language, code in BLOCK.findall(PAGES[page]):
         if remark.startswith("save as "):
             Path(remark.removeprefix("save as ")).write_text(code, "utf-8")
             continue
         commands = [shlex.split(line, comments=True)[1:] for line in code.splitlines() if line.startswith("nnport ")]
         for command in commands:
-            assert build_parser().parse_args(command) if remark == "not run" else nnport(*command)[0] == 0, command
+            if remark == "not run":
+                assert build_parser().parse_args(command)
+            else:
+                status, printed, _ = nnport(*command)
+                assert status == (1 if remark == "fails" else 0), command
+        if language == "text" and remark == "output":
+            assert is_shown_as(printed, code), printed
         if language == "python" and remark != "not run":
             exec(code, names)
         if language == "r" and remark != "not run":
             subprocess.run(["Rscript", "--vanilla", "-"], input=code, text=True, check=True, timeout=300)
+
+
+@pytest.mark.parametrize("shown", [code for _, sort, code in BLOCK.findall(PAGES["parity.md"]) if sort == "text"])
+def test_the_reports_on_the_course_are_real(in_a_clone, nnport, live_r, shown):
+    number, slip = re.search(r"mine.py, line (\d+): (.*)", shown).groups()
+    lines = (ROOT / "parity_tests" / "support" / "plain_translation.py").read_text().split("\n")
+    lines[int(number) - 1] = f"    {slip}"
+    Path("mine.py").write_text("\n".join(lines))
+    printed = nnport("parity", "--py-file", "mine.py", "--iters", 20)[1]
+    assert is_shown_as(printed, shown), printed
 
 
 @pytest.mark.parametrize("table", SIDE_BY_SIDE, ids=range(len(SIDE_BY_SIDE)))

@@ -1,10 +1,13 @@
 """Imports point one way, and cost nothing until they are needed."""
 
 import ast
+import graphlib
+from collections import defaultdict
 
 import pytest
 
 from parity_tests.support import DEFAULT_CSV, ROOT, python
+from port._base.registry import CLASSES
 
 # What each part may import directly. It may also import whatever those may.
 BELOW = {
@@ -49,6 +52,48 @@ def test_imports_point_one_way():
             if upward or (top == "rpy2" and path.name != "bridge.py") or top in ("torch", "keras", "jax", "dask"):
                 wrong.append((path.name, name))
     assert wrong == []
+
+
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+def module_of(name):
+    """The module that a dotted name is, or is in."""
+    return name if name in MODULES or not name else module_of(name.rpartition(".")[0])
+
+
+MODULES = {module_name(path): path for path in (ROOT / "port").rglob("*.py")}
+
+
+def test_no_imports_go_in_a_circle():
+    """Those inside functions and for type checkers count too. A package's list of its public names does not."""
+    graph = {
+        module: {module_of(name) for name in imports(path)} - {module}
+        for module, path in MODULES.items()
+        if "lazy_names" not in path.read_text("utf-8")
+    }
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+def test_the_registry_names_only_classes_of_the_two_folders_of_models():
+    """It imports them by their names, which the other tests here cannot see."""
+    assert {path.split(".")[1] for path in CLASSES.values()} == {"tabular", "rmodels"}
+    for path in CLASSES.values():
+        module, _, name = path.rpartition(".")
+        assert name in classes(MODULES[module]), path
+
+
+def classes(path):
+    return [node.name for node in ast.parse(path.read_text("utf-8")).body if isinstance(node, ast.ClassDef)]
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(list)
+    for module, path in MODULES.items():
+        for name in classes(path):
+            homes[name].append(module)
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1 and name[0] != "_"} == {}
 
 
 def test_the_parity_core_knows_nothing_of_the_course():

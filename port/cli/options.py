@@ -43,11 +43,11 @@ def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return keywords.given(vars(arguments), names)
 
 
-def add_reading_options(parser: argparse.ArgumentParser) -> None:
+def add_layout_options(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group("reading the table (seldom needed)")
     group.add_argument("--sep", type=separator, help="the separator")
     group.add_argument("--dec", choices=".,", metavar="MARK", help="the decimal mark: a point or a comma")
-    group.add_argument("--encoding", help="default UTF-8")
+    group.add_argument("--encoding", help="of the files that are read (default UTF-8)")
     group.add_argument(
         "--header",
         action=argparse.BooleanOptionalAction,
@@ -56,6 +56,11 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--na", action="append", metavar="TEXT", help="a further marker of a missing value; may be repeated"
     )
+    return group
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    group = add_layout_options(parser)
     group.add_argument(
         "--not-na", action="append", metavar="TEXT", help="a usual marker, such as NA, that is a real label here"
     )

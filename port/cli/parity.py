@@ -31,13 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--out", metavar="FILE", help="write a CSV with a row for each file and a column for each function"
     )
     parser.add_argument("--html", metavar="FILE", help="write the report as one page with plots")
-    parser.add_argument("--encoding", help="of --data and --r-file (default UTF-8)")
     # The table is read as R reads it, so the other commands' options for labels and dates have no place here.
-    group = parser.add_argument_group("reading --data (seldom needed)")
-    group.add_argument("--sep", type=options.separator, help="the separator")
-    group.add_argument("--dec", choices=".,", metavar="MARK", help="the decimal mark: a point or a comma")
-    group.add_argument("--header", action=argparse.BooleanOptionalAction, help="whether row 1 names the columns")
-    group.add_argument("--na", action="append", metavar="TEXT", help="a further marker of a missing value")
+    options.add_layout_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -15,6 +15,7 @@ from port.r.collation import sort_key
 
 DDOF = "R's sd and var divide by n - 1: pass ddof=1."
 BY_COLUMN = "R fills and reads a matrix by column, and NumPy by row: pass order='F'."
+ROUNDING = "The gap is no more than rounding in the largest values at hand: consider a larger atol."
 RANDOM_STREAM = (
     "The two sides draw from a different random stream: give the function an rng parameter, "
     "and draw from that r.Random as R does."
@@ -309,7 +310,7 @@ def _rounding(evidence: _Evidence) -> str | None:
     largest = max([_largest(expected), *(_largest(c.values) for _, c in evidence.arrays() if c.kind == "number")])
     # A gap below the default atol differs only once it has been found not to be rounding.
     if _largest(yours - expected) > ATOL and np.allclose(yours, expected, 0, _ROUNDING * largest, equal_nan=True):
-        return f"The gap is no more than rounding in values as large as {largest:.3g}: consider a larger atol."
+        return ROUNDING
     return None
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from port.parity.comparing.closeness import Standard
 from port.parity.comparing.differences import first_difference
 from port.parity.comparing.divergence import RESULT, Divergence, find_divergence, loose_name
-from port.parity.comparing.hints import find_hint
+from port.parity.comparing.hints import ROUNDING, find_hint
 from port.parity.comparing.tracing import Assignment, Trace
 from port.parity.comparing.values import Cells, Items, comparable
 from port.parity.course import tolerances
@@ -74,7 +74,7 @@ def explain_without_trace(found: Divergence, probe: Probe | None, python: Port |
 
 def without_advice_on_tolerance(divergence: Divergence) -> Divergence:
     """This check has no tolerance to set, and fails only what rounding cannot explain."""
-    return replace(divergence, hint=None) if "atol" in (divergence.hint or "") else divergence
+    return replace(divergence, hint=None) if divergence.hint == ROUNDING else divergence
 
 
 def _hint_on_kinds(python: Port | UserPython) -> str | None:

@@ -151,10 +151,10 @@ def _numbered(prefix: str, items: Sequence[Any]) -> dict[str, Any]:
 PARAMETERS = {"nnet": ("size", "decay"), "multinom": ("decay",)}
 MAX_TUNE_LENGTH = 100
 
-Settings = dict[str, Any]
+GridRow = dict[str, Any]
 
 
-def grid_for(method: str, tune_grid: Any, tune_length: int) -> list[Settings]:
+def grid_for(method: str, tune_grid: Any, tune_length: int) -> list[GridRow]:
     """The distinct rows of the grid, each with its parameters in the order of the grid's columns."""
     if tune_grid is None:
         tune_grid = _default_values(method, whole_number("tune_length", tune_length, most=MAX_TUNE_LENGTH))
@@ -175,7 +175,7 @@ def grid_for(method: str, tune_grid: Any, tune_length: int) -> list[Settings]:
     return [dict(zip(names, row, strict=True)) for row in distinct]
 
 
-def simplest_first(settings: Settings) -> tuple[float, float]:
+def simplest_first(settings: GridRow) -> tuple[float, float]:
     """Of equally good settings caret takes the fewest units, and then the most decay."""
     return settings.get("size", 0), -settings["decay"]
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from port._base.text import pad, printable
 from port.r.formatting import LINE_WIDTH, format_number, format_numbers
-from port.rmodels.caret.control import PARAMETERS, Settings, TrainControl
+from port.rmodels.caret.control import PARAMETERS, GridRow, TrainControl
 
 TITLES = {"nnet": "Neural Network", "multinom": "Penalized Multinomial Regression"}
 STEPS = {
@@ -49,7 +49,7 @@ def resampling_lines(control: TrainControl) -> list[str]:
 
 
 def result_lines(
-    method: str, results: pd.DataFrame, metrics: Sequence[str], metric: str, maximize: bool, best: Settings
+    method: str, results: pd.DataFrame, metrics: Sequence[str], metric: str, maximize: bool, best: GridRow
 ) -> list[str]:
     constant = [name for name in PARAMETERS[method] if results[name].nunique() == 1]
     varying = [name for name in results if name in PARAMETERS[method] and name not in constant]

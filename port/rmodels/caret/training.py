@@ -15,7 +15,7 @@ from port.r.random import Random, Seed, as_random
 from port.rmodels.caret import summaries, text
 from port.rmodels.caret.control import (
     PARAMETERS,
-    Settings,
+    GridRow,
     TrainControl,
     draw_resamples,
     draw_seeds,
@@ -234,14 +234,14 @@ def _choosing_metric(metric: str | None, metrics: tuple[str, ...], control: Trai
     return metrics[0]
 
 
-def _results(grid: list[Settings], scores: np.ndarray, metrics: tuple[str, ...]) -> pd.DataFrame:
+def _results(grid: list[GridRow], scores: np.ndarray, metrics: tuple[str, ...]) -> pd.DataFrame:
     """caret's table, in the order of the grid."""
     means, deviations = np.apply_along_axis(summaries.mean_and_sd, 0, scores)
     summary = pd.DataFrame(np.hstack([means, deviations]), columns=[*metrics, *(f"{name}SD" for name in metrics)])
     return pd.concat([pd.DataFrame(grid), summary], axis=1)
 
 
-def _best_row(grid: list[Settings], means: pd.Series, maximize: bool) -> int:
+def _best_row(grid: list[GridRow], means: pd.Series, maximize: bool) -> int:
     if means.isna().all():
         raise ValueError(f"{means.name} is undefined in every resample. Choose another metric, or fewer folds.")
     in_order = means[sorted(range(len(grid)), key=lambda row: simplest_first(grid[row]))]

@@ -20,7 +20,7 @@ NEGLIGIBLE_BESIDE = 10.0  # a step is too short to count if, added to this, it l
 MOST_WEIGHTS_FOR_A_MATRIX = 2000  # 32 MB
 SHRINK_STACK_AT = 0.85  # finished problems are carried along until this share is left, since taking them out costs time
 
-Report = Callable[[int, float], None]  # takes an iteration's number and its value
+OnIteration = Callable[[int, float], None]  # takes an iteration's number and its value
 
 
 @dataclass(frozen=True)
@@ -113,7 +113,7 @@ class AsTerms(InverseHessian):
         self._pairs[self.updates] = pair
 
 
-def search(point: np.ndarray, stopping: Stopping, report: Report | None) -> Generator[Any, Any, None]:
+def search(point: np.ndarray, stopping: Stopping, report: OnIteration | None) -> Generator[Any, Any, None]:
     """Yield a point to be sent the value there, None to be sent the gradient there, and at last the `Minimum`.
 
     A pass that makes no progress, or has too little to show for it, sends the inverse Hessian back to the identity.
@@ -172,7 +172,7 @@ def _differs(point: np.ndarray, start: np.ndarray) -> bool:
 
 
 def minimize(
-    problems: Problems, starts: Sequence[np.ndarray], stopping: Stopping, report: Report | None
+    problems: Problems, starts: Sequence[np.ndarray], stopping: Stopping, report: OnIteration | None
 ) -> list[Minimum]:
     """Minimise each problem from its starting point."""
     searches = [search(start, stopping, report) for start in starts]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from port.rmodels.nnet_package.model import Architecture
-from port.rmodels.nnet_package.optimizer import Minimum, Report, Stopping, minimize
+from port.rmodels.nnet_package.optimizer import Minimum, OnIteration, Stopping, minimize
 
 SATURATION = 15.0  # beyond this sum, a logistic unit gives exactly 0 or 1
 LEAST_PROBABILITY = 1e-80  # what an entropy fit takes for a probability of 0
@@ -275,7 +275,7 @@ class Problem:
     classes: list[int]  # for a factor, the positions of the levels that the outputs stand for
 
 
-def fit_together(problems: Sequence[Problem], stopping: Stopping, report: Report | None = None) -> list[Minimum]:
+def fit_together(problems: Sequence[Problem], stopping: Stopping, report: OnIteration | None = None) -> list[Minimum]:
     """Fit problems that share their architecture and mask. Each minimum's point is a whole `wts`."""
     architecture, mask = problems[0].architecture, problems[0].mask
     inputs = stacked([problem.x for problem in problems], ones_first=True)
