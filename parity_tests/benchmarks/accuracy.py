@@ -57,11 +57,11 @@ def tables():
     yield "Sacramento", from_r("caret", "Sacramento"), "price"
     yield "cells", from_r("caret", "segmentationData").drop(columns=["Cell", "Case"]), "Class"
     yield "diamonds", from_r("ggplot2", "diamonds"), "price"
+    yield "German credit", from_r("caret", "GermanCredit"), "Class"  # Default is made from it
     pima = pd.concat([from_r("MASS", "Pima.tr"), from_r("MASS", "Pima.te")], ignore_index=True)
     yield "Pima (kept aside)", pima, "type"
     yield "Boston (kept aside)", from_r("MASS", "Boston"), "medv"
     yield "glass (kept aside)", from_r("MASS", "fgl"), "type"
-    yield "German credit (kept aside)", from_r("caret", "GermanCredit"), "Class"
     yield "car prices (kept aside)", from_r("caret", "cars"), "Price"
     yield "free light chain (kept aside)", from_r("survival", "flchain").drop(columns=["chapter", "futime"]), "death"
 

@@ -4,7 +4,6 @@ recorded runs of the course's original code where there is not."""
 import argparse
 
 from port._base.course_settings import SEED
-from port._base.errors import holding_notices
 from port.cli import options
 
 
@@ -13,9 +12,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--seed", type=int, nargs="+", action="extend", metavar="N", help=f"one run for each (default {SEED})"
     )
     options.add_network_options(parser)
+    parser.add_argument(
+        "--accept-corrected", action="store_true", help="accept the course's gradients and the corrected ones alike"
+    )
     for option, meaning in (
-        ("--r-file", "your .R, .Rmd, .qmd or .ipynb files, or a folder; this runs the code of their functions"),
-        ("--py-file", "your Python translations (.py or .ipynb), or a folder; this runs their code"),
+        ("--r-file", "your .R, .Rmd, .qmd or .ipynb files, a folder or a zip; this runs their functions"),
+        ("--py-file", "your .py or .ipynb files, or a class's folder or zip; this runs their code"),
     ):
         parser.add_argument(option, nargs="+", action="extend", metavar="FILE", help=meaning)
     parser.add_argument("--data", metavar="FILE", help="your table, in place of the Default data")
@@ -27,34 +29,56 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", type=float, metavar="SECONDS", help="for each file (default: none for one, 60 or more for several)"
     )
-    parser.add_argument(
-        "--out", metavar="FILE", help="write a CSV with a row for each file and a column for each function"
-    )
-    parser.add_argument("--html", metavar="FILE", help="write the report as one page with plots")
+    parser.add_argument("--out", metavar="FILE", help="write a CSV with a row and a score for each student")
+    parser.add_argument("--html", metavar="FILE", help="write the report as one page")
+    parser.add_argument("--feedback", metavar="FOLDER", help="write a page for each student, on their work alone")
     # The table is read as R reads it, so the other commands' options for labels and dates have no place here.
     options.add_layout_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from port.parity.course import check
-    from port.parity.course.submissions import list_files
 
-    with holding_notices():  # check lists the files again, and gives the notices then
-        code = [path for files in list_files(arguments.r_file, arguments.py_file) for path in files.paths]
     files = options.given(arguments, "data", "record", "against")
-    options.check_outputs(arguments, *files.values(), *map(str, filter(None, code)))
+    _check_outputs(arguments, *files.values())
     report = check(
         **files,
         **options.given(arguments, "r_file", "py_file", "seed", "target", "exact", "jobs", "timeout"),
+        **options.given(arguments, "accept_corrected"),
         **options.given(arguments, *options.NETWORK_OPTIONS, "sep", "dec", "header", "encoding", "na"),
         measure_sensitivity=bool(arguments.html),
     )
     options.check_outputs(arguments, *report.used_files)
-    if arguments.out or arguments.html:
-        from port.report.parity import write_parity_csv, write_parity_page
+    if arguments.out or arguments.html or arguments.feedback:
+        from port.report.marks import write_feedback, write_parity_csv
+        from port.report.parity import write_parity_page
 
-        for write, path in ((write_parity_csv, arguments.out), (write_parity_page, arguments.html)):
+        writers = {
+            write_parity_csv: arguments.out,
+            write_parity_page: arguments.html,
+            write_feedback: arguments.feedback,
+        }
+        for write, path in writers.items():
             if path:
                 write(report, path)
     options.print_result(arguments, report, report)
     return 0 if report.passed else 1
+
+
+def _check_outputs(arguments: argparse.Namespace, *inputs: str) -> None:
+    """Find out before the work whether the outputs can be written, and that they replace nobody's work."""
+    from port._base.files import expanded
+    from port.parity.course.submissions import is_among_submissions, protect_submissions
+
+    options.check_outputs(arguments, *inputs)
+    for output in (arguments.out, arguments.html):
+        protect_submissions(output, arguments.r_file, arguments.py_file)
+    if arguments.feedback is None:
+        return
+    from port.report.marks import check_feedback_folder
+
+    if is_among_submissions(arguments.feedback, arguments.r_file, arguments.py_file):
+        raise ValueError(f"--feedback {arguments.feedback} lies among the submissions. Choose a folder outside them.")
+    check_feedback_folder(arguments.feedback)
+    if arguments.html and expanded(arguments.html).resolve().parent == expanded(arguments.feedback).resolve():
+        raise ValueError("--html shows the whole class, so it must not lie among the students' pages. Move one.")

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from port.report.drawings import plot_tree as plot_tree
     from port.report.evaluation import comparison_report as comparison_report
     from port.report.evaluation import evaluation_report as evaluation_report
-    from port.report.parity import write_parity_csv as write_parity_csv
+    from port.report.marks import write_feedback as write_feedback
+    from port.report.marks import write_parity_csv as write_parity_csv
     from port.report.parity import write_parity_page as write_parity_page
     from port.report.training import plot_importance as plot_importance
     from port.report.training import training_report as training_report
@@ -24,5 +25,6 @@ __all__, __getattr__, __dir__ = lazy_names(
     drawings=["plot_network", "plot_tree"],
     evaluation=["evaluation_report", "comparison_report"],
     training=["training_report", "plot_importance"],
-    parity=["write_parity_page", "write_parity_csv"],
+    parity=["write_parity_page"],
+    marks=["write_parity_csv", "write_feedback"],
 )

@@ -5,7 +5,7 @@ import io
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from port._base.files import StrPath, check_output, write_whole
 from port._base.text import printable, table_lines
 
 _WIDTH = 110
+_PAGE_INCHES = 10.5  # for a row of plots
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#666666"
@@ -57,13 +58,39 @@ class Plot:
     size: tuple[float, float] = (4.0, 3.1)  # inches
 
 
-Block = str | Verbatim | Grid | Plot
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: str = ""  # "good", "bad" or "blank" colours it, and "total" centres it
+    link: str | None = None  # to the section that is folded at this name
+
+
+@dataclass(frozen=True)
+class Board:
+    """A table whose cells may be coloured, and may lead to a section."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Quote:
+    """A line of code, with where it stands and what it gives. Those that follow each other stand side by side."""
+
+    place: str
+    code: str
+    outcome: str
+    tone: str  # "good" or "bad"
+
+
+Block = str | Verbatim | Grid | Plot | Board | Quote
 
 
 @dataclass(frozen=True)
 class Section:
     heading: str
     blocks: Sequence[Block]
+    folded_at: str | None = None  # on a page it is closed, until a link to this name or a click opens it
 
 
 @dataclass(frozen=True)
@@ -86,7 +113,12 @@ class Document:
         return "\n".join(lines)
 
 
-def _lines(block: str | Verbatim | Grid, indent: str) -> list[str]:
+def _lines(block: str | Verbatim | Grid | Board | Quote, indent: str) -> list[str]:
+    if isinstance(block, Board):
+        rows = [[cell.text for cell in row] for row in block.rows]
+        block = Grid(block.headings, rows, labels=len(block.headings))
+    if isinstance(block, Quote):
+        block = Verbatim(f"{block.place}\n  {block.code}\n  {block.outcome}")
     if isinstance(block, Grid):
         printed = block.rows[: block.most_printed]
         lines = table_lines([block.headings, *printed], left=range(block.labels), indent=indent)
@@ -169,10 +201,18 @@ def write_page(document: Document, path: StrPath) -> None:
         document=document,
         by_kind=lambda blocks: groupby(blocks, lambda block: type(block).__name__),
         picture=_data_address,
+        across=_plots_across,
     )
     with write_whole(path) as file:
         file.write(page.encode(errors="replace"))
 
 
-def _data_address(plot: Plot) -> str:
+def _plots_across(count: int) -> int:
+    """How many of these plots stand in a row, so that the rows are full."""
+    return 2 if count in (2, 4) else min(count, 3)
+
+
+def _data_address(plot: Plot, across: int) -> str:
+    """The plot is drawn as wide as its share of the page, so that its text has the same size in every row."""
+    plot = replace(plot, size=(_PAGE_INCHES / across, plot.size[1] * (1 if across > 2 else 1.1)))
     return "data:image/svg+xml;base64," + base64.b64encode(render(plot, "svg")).decode()

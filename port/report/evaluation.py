@@ -43,12 +43,11 @@ def evaluation_report(evaluation: Evaluation) -> Document:
     >>> table = port.load_default()
     >>> model = port.fit(table[:800], "default", kind="linear")
     >>> print(port.report.evaluation_report(port.evaluate(model, table[800:])))
-    On 200 rows, it is right for ...
+    The model's accuracy ... On 200 rows, it is right for ...
     """
     model, rows = evaluation.model, counted(evaluation.rows, "row")
     conclusion = [
-        *scores.guessing_warning(evaluation),
-        scores.headline(model, evaluation, rows),
+        scores.opening(evaluation, scores.headline(model, evaluation, rows)),
         f"This {model.kind} model is a {model.target}.",
         *scores.leak_warning(model),
     ]
@@ -115,7 +114,7 @@ def threshold_sections(evaluation: Evaluation, rows: str) -> list[Section]:
         lines.append((f"{threshold:.3f}", note, *map(number, rates)))
     blocks: list[Block] = [
         "A row is called positive when its probability reaches the threshold. Raising it trades recall for precision.",
-        Grid(("threshold", "", "precision", "recall", "F1"), lines, labels=2),
+        Grid(("threshold", "remark", "precision", "recall", "F1"), lines, labels=2),
         Plot("Precision, recall and F1 at each threshold.", partial(plots.by_threshold, curve, used)),
         Plot(f"The ROC curve, with an area of {curve.roc_auc:.3f}. Guessing is dashed.", partial(plots.roc, curve)),
         Plot(
@@ -137,7 +136,7 @@ def errors_section(evaluation: Evaluation, rows: str) -> Section:
             )
             for entry in evaluation.by_class[:_MOST_CLASSES]
         ]
-        blocks.append(Grid(("true class", "most often taken for", "rows", "errors", "rate"), classes, labels=2))
+        blocks.append(Grid(("true class", "most often taken for", "rows", "errors", "error rate"), classes, labels=2))
     else:
         blocks.append("An error here is one of the largest tenth.")
     if evaluation.slices:
@@ -146,7 +145,7 @@ def errors_section(evaluation: Evaluation, rows: str) -> Section:
         ]
         blocks += [
             "These values hold the most errors beyond their share:",
-            Grid(("column", "value", "rows", "errors", "rate"), slices, 2),
+            Grid(("column", "value", "rows", "errors", "error rate"), slices, 2),
         ]
     if evaluation.worst and evaluation.model.classes:
         worst = [
@@ -155,7 +154,7 @@ def errors_section(evaluation: Evaluation, rows: str) -> Section:
         ]
         blocks += [
             "The most confident mistakes:",
-            Grid(("where", "truth", "predicted", "probability"), worst, labels=3),
+            Grid(("where", "truth", "predicted", "its probability"), worst, labels=3),
         ]
     elif evaluation.worst:
         largest = [(miss.place, number(miss.truth), number(miss.predicted)) for miss in evaluation.worst]
@@ -221,14 +220,13 @@ def comparison_report(comparison: Comparison) -> Document:
     >>> import port
     >>> comparison = port.compare(port.load_default(), "default", candidates=["linear"], curves=False)
     >>> print(port.report.comparison_report(comparison))
-    The best candidate is: linear. ...
+    The ...best candidate is: linear. ...
     """
     model, validation, test = comparison.model, comparison.validation, comparison.test
     validation_rows, test_rows = counted(validation.rows, "validation row"), counted(test.rows, "test row")
     cost = "log loss" if model.classes else "RMSE"
     conclusion = [
-        *scores.guessing_warning(test),
-        f"The best candidate is: {comparison.winner}. {scores.headline(model, test, test_rows)}",
+        scores.opening(test, f"The best candidate is: {comparison.winner}. {scores.headline(model, test, test_rows)}"),
     ]
     close = [standing.name for standing in comparison.standings if standing.within_noise]
     if close:
@@ -276,9 +274,10 @@ def _curve_sections(comparison: Comparison, cost: str) -> list[Section]:
     tables: list[Block] = []
     pictures: list[Block] = []
     for curve in comparison.curves:
-        costs = (("training", curve.training_cost), ("validation", curve.validation_cost))
-        headings = (f"{curve.candidate}, by {curve.over}", *(f"{point:,.7g}" for point in curve.points))
-        tables.append(Grid(headings, [(f"{name} {cost}", *map(number, values)) for name, values in costs]))
+        points = zip(curve.points, curve.training_cost, curve.validation_cost, strict=True)
+        lines = [(curve.candidate, f"{point:,.7g}", *map(number, costs)) for point, *costs in points]
+        varied = "training rows" if curve.over == "rows" else "ridge penalty"
+        tables.append(Grid(("candidate", varied, f"training {cost}", f"validation {cost}"), lines))
         over = "more rows" if curve.over == "rows" else "a stronger ridge penalty"
         pictures.append(Plot(f"What {over} would do for: {curve.candidate}.", partial(plots.learning, curve, cost)))
-    return [Section("Learning curves", tables + pictures)] if tables else []
+    return [Section("Learning curves", pictures + tables)] if tables else []

@@ -1,12 +1,11 @@
-"""The parity page, and the table of a class's files."""
+"""The parity page of one file."""
 
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from port._base.files import StrPath, write_whole
+from port._base.files import StrPath
 from port.parity.course.agreement import aligned
 from port.parity.course.calls import Run
 from port.parity.course.reports import (
@@ -16,16 +15,13 @@ from port.parity.course.reports import (
     Report,
     advice,
     error_cells,
-    function_cells,
     r_description,
     remarks,
     summary,
 )
 from port.parity.course.results import Result
-from port.parity.verdicts import DIFFERS, NOT_CHECKED
-from port.report.divergences import divergence_sections
 from port.report.document import BLUE, GREY, ORANGE, Block, Document, Grid, Plot, Section, peaks, thinned, write_page
-from port.tabular.output_table import write_csv
+from port.report.marks import class_document, fault_sections, functions_section
 
 _TITLE = "Parity of Python with R"
 _FLOOR = 1e-17  # where an error of zero is drawn on the log scale
@@ -37,7 +33,7 @@ def write_parity_page(report: Report | FilesReport, path: StrPath) -> None:
     Parameters
     ----------
     report : Report or FilesReport
-        What `port.parity.check` returned. One file's page has plots; that of several has a row for each.
+        What `port.parity.check` returned. One file's page has plots, and a class's has a grid of the marks.
     path : str or path
         The HTML file to write.
 
@@ -46,65 +42,24 @@ def write_parity_page(report: Report | FilesReport, path: StrPath) -> None:
     >>> import port
     >>> port.report.write_parity_page(port.parity.check(iters=1000), "parity.html")
     """
-    conclusion, sections = _one_file(report) if isinstance(report, Report) else _several_files(report)
-    write_page(Document(_TITLE, conclusion, sections, "good" if report.passed else "bad"), path)
+    write_page(_one_file(report) if isinstance(report, Report) else class_document(report), path)
 
 
-def write_parity_csv(report: Report | FilesReport, path: StrPath) -> None:
-    """Write a CSV file with a row for each checked file and a column for each function.
-
-    Parameters
-    ----------
-    report : Report or FilesReport
-        What `port.parity.check` returned.
-    path : str or path
-        The CSV file to write. Its columns are `file`, `passed`, the functions and `message`.
-
-    Examples
-    --------
-    >>> import port
-    >>> from port.report.parity import write_parity_csv
-    >>> write_parity_csv(port.parity.check(iters=1000), "marks.csv")
-    """
-    files = report.files if isinstance(report, FilesReport) else [CheckedFile(report.file, report)]
-    rows = [{"file": each.file, "passed": each.passed, **each.functions, "message": each.message} for each in files]
-    with write_whole(path) as file:
-        write_csv(pd.DataFrame(rows), file)
-
-
-def _one_file(report: Report) -> tuple[list[str], list[Section]]:
-    first = report.leading_run
-    sources = f"Python: {report.python_code}. R: {r_description(first)}. Data: {report.data}."
-    sections = [*divergence_sections(first.divergences), *map(_run_section, report.runs)]
-    return [summary(report.runs), *advice(first), sources], sections
-
-
-def _several_files(report: FilesReport) -> tuple[list[str], list[Section]]:
-    headings = ("file", "verdict", DIFFERS, NOT_CHECKED)
-    sections = [Section("The files", [Grid(headings, list(map(_file_row, report.files)), labels=len(headings))])]
-    for each in report.files:
-        if each.report is not None and not each.passed:
-            run = each.report.leading_run
-            blocks = [block for section in divergence_sections(run.divergences) for block in section.blocks]
-            sections.append(Section(each.file, [*blocks, *advice(run)]))
-        elif each.message:
-            sections.append(Section(each.file, [each.message]))
-    return [report.summary], sections
-
-
-def _file_row(checked: CheckedFile) -> tuple[str, ...]:
-    """The functions that do not agree. A column for each function would be wider than the page."""
-    if checked.error:
-        return checked.file, checked.label, "", "all: the file could not be run"
-    functions = (
-        ", ".join(function for function, verdict in checked.functions.items() if verdict == listed)
-        for listed in (DIFFERS, NOT_CHECKED)
-    )
-    return checked.file, checked.label, *functions
+def _one_file(report: Report) -> Document:
+    first, checked = report.leading_run, CheckedFile(report.file, report)
+    sources = [("Python", report.python_code), ("R", r_description(first)), ("data", report.data)]
+    sections = [
+        *fault_sections(first.divergences),
+        functions_section(checked),
+        *map(_run_section, report.runs),
+        Section("What was compared", [Grid(("part", "source"), sources, labels=2)]),
+    ]
+    conclusion = [summary(report.runs), *advice(first), *checked.notices]
+    return Document(_TITLE, conclusion, sections, "good" if report.passed else "bad")
 
 
 def _run_section(run: Result) -> Section:
-    blocks: list[Block] = [Grid(("function", "verdict"), function_cells(run), labels=2), *remarks(run)]
+    blocks: list[Block] = [f"Verdict: {run.verdict}.", *remarks(run)]
     if run.r and run.python:
         blocks += [
             Grid(ERROR_HEADINGS, error_cells(run)),

@@ -26,7 +26,7 @@ def scores_grid(model: TableModel, scored: Scored) -> Grid:
         (name_of(key), number(value), _span(*scored.intervals[key]), number(scored.guessing[key]))
         for key, value in scored.scores.items()
     ]
-    return Grid(("", "the model", "95% interval", f"always {guess_of(model, scored)}"), rows)
+    return Grid(("score", "the model", "95% interval", f"always {guess_of(model, scored)}"), rows)
 
 
 def _span(low: float, high: float) -> str:
@@ -51,9 +51,21 @@ def headline(model: TableModel, scored: Scored, rows: str) -> str:
     return f"{sentence} It finds {scores['recall']:.0%} of the {short(model.classes[model.target.positive])!r} rows."
 
 
-def guessing_warning(scored: Scored) -> list[str]:
-    """The sentence that a report must open with, if the model has not earned any other."""
-    return [_WARNINGS[scored.against_guessing]] if scored.against_guessing in _WARNINGS else []
+def opening(scored: Scored, result: str) -> str:
+    """A report's headline: the result, after a warning if the model does not clearly beat guessing."""
+    warning = _WARNINGS.get(scored.against_guessing) or _accuracy_warning(scored)
+    return f"{warning} {result}" if warning else result
+
+
+def _accuracy_warning(scored: Scored) -> str | None:
+    """A model can beat guessing with its probabilities alone, while the headline gives its accuracy."""
+    if "accuracy" not in scored.scores or scored.scores["log_loss"] >= scored.guessing["log_loss"]:
+        return None
+    if scored.scores["accuracy"] <= scored.guessing["accuracy"]:
+        return "The model's accuracy is no better than guessing, though its probabilities are."
+    if scored.intervals["accuracy"][0] <= scored.guessing["accuracy"]:
+        return "The model's accuracy is not clearly better than guessing, though its probabilities are."
+    return None
 
 
 def tone_of(scored: Scored) -> str:

@@ -30,16 +30,15 @@ def training_report(trained: Trained, saved_as: str | None = None) -> Document:
     >>> import port
     >>> from port.tabular import train
     >>> print(port.report.training_report(train(port.load_default(), "default", kind="linear")))
-    A linear model: classification of 'default' ...
+    The model... On 200 held-out rows, ...
     """
     model, held_out = trained.model, counted(trained.held_out, "held-out row")
     fitted = f"It was fitted on the other {trained.rows - trained.held_out:,} rows"
     if model.training and model.training.rows == trained.rows:
         fitted = f"It was then fitted again on all {trained.rows:,} rows"
     conclusion = [
-        *scores.guessing_warning(trained),
+        scores.opening(trained, scores.headline(model, trained, held_out)),
         f"A {model.kind} model: {model.target}.",
-        scores.headline(model, trained, held_out),
         *scores.leak_warning(model),
         trained.split.sentence,
         f"{fitted}, and saved as {saved_as}." if saved_as else f"{fitted}.",

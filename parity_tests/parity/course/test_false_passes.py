@@ -32,7 +32,7 @@ def only_divergence(tmp_path, text):
 )
 def test_training_starts_from_the_kind_of_value_that_random_params_returns(no_r, tmp_path, kind, new):
     divergence = only_divergence(tmp_path, "import pandas as pd\n" + edited(PLAIN, (W2, new)))
-    assert divergence.function == "train_nn" and f"w2 as a {kind}" in divergence.hint
+    assert divergence.function == "random_params" and f"w2 as a {kind}" in divergence.problem
 
 
 def test_training_may_not_refill_the_model_that_it_returned_before(no_r, tmp_path):

@@ -48,7 +48,8 @@ def test_a_folder_gives_json_a_table_and_a_page_whatever_one_file_does(no_r, nnp
     assert [row["backward_prop"] for row in rows] == ["differs", "not checked", "agrees", "not checked"]
     assert rows[0]["file"] == "'=a.py" and "SyntaxError" in rows[3]["message"]
     page = (tmp_path / "marks.html").read_text()
-    assert "dw2 = (dz2 @ a1.T)" in page and '>FAILED</td><td class="label">backward_prop</td>' in page
+    assert "dw2 = (dz2 @ a1.T)" in page and '<td class="bad"><a href="#row-1">' in page and 'id="row-1"' in page
+    assert [row["score"] for row in rows] == ["6", "0", "8", "0"]
 
 
 @pytest.mark.live_r
@@ -84,12 +85,12 @@ def test_every_submission_in_a_folder_gets_a_row(no_r, tmp_path):
 
     rows = {Path(each.file).relative_to(tmp_path).as_posix(): each for each in report.files}
     assert {name: each.verdict for name, each in rows.items()} == {
-        **dict.fromkeys(["a.py", "f/src/net.py"], "passed"),
-        **dict.fromkeys(["b/task.py", "d.py.txt", "__e.py", ".j.py"], "failed"),
-        **dict.fromkeys(["c.zip", "g", "h.R", "i.pdf"], "incomplete"),
+        **dict.fromkeys(["a.py", "f"], "passed"),
+        **dict.fromkeys(["b", "c.zip", "d.py.txt", "__e.py", "g", ".j.py"], "failed"),
+        **dict.fromkeys(["h.R", "i.pdf"], "incomplete"),
     }
-    assert "archive" in rows["c.zip"].error and "several files" in rows["g"].error
-    assert not report and not rows["g"] and "FAILED: 2 of 10 files passed. Failed: 4. Incomplete: 4." in str(report)
+    assert "net.py scores 8, old.py scores 6" in rows["g"].message and "no Python code" in rows["h.R"].error
+    assert not report and not rows["g"] and "FAILED: 2 of 10 files passed. Failed: 6. Incomplete: 2." in str(report)
 
 
 def test_a_folder_with_a_file_that_cannot_be_run_is_incomplete(no_r, nnport, tmp_path):

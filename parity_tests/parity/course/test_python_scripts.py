@@ -37,19 +37,38 @@ def test_a_script_whose_training_fails_gets_a_verdict_for_each_function(no_r, tm
     assert (run.functions["get_cost"], run.functions["backward_prop"]) == ("agrees", "differs")
 
 
-def test_a_script_that_crashes_does_not_pass_though_its_functions_are_right(no_r, tmp_path):
-    with pytest.raises(ValueError, match="ZeroDivisionError on line 1"):
-        checked(tmp_path, "1 / 0\n" + PLAIN)
+@pytest.mark.parametrize(
+    ("demo", "cause"),
+    [
+        ("print(modelo)", "line {}: NameError"),
+        ("n = int(input('Neurons: '))", "waits for input on line {}"),
+        ("raise SystemExit", "exits on line {}"),
+        ("print 'done'\nfor n in (1, 2):\n    print(n", "line {}: SyntaxError"),
+    ],
+    ids=["a typo", "a prompt", "an exit", "not Python"],
+)
+def test_right_functions_agree_beside_a_demo_that_fails_with_a_notice_of_its_line(no_r, tmp_path, demo, cause):
+    with pytest.warns(port.Notice, match=cause.format(PLAIN.count("\n") + 1)):
+        assert checked(tmp_path, PLAIN + demo).passed
 
 
-def test_a_script_whose_functions_need_its_data_is_refused(no_r, tmp_path):
-    text = "m = len(open('absent.csv').readlines())\n" + PLAIN.replace("m = x.shape[1]", "pass")
-    with pytest.raises(ValueError, match="FileNotFoundError on line 1"):
-        checked(tmp_path, text)
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("n = len(open('absent.csv').readlines())\n" + PLAIN.replace("logprobs / m", "logprobs / n"), "FileNotFound"),
+        (PLAIN.replace('a2 = cache["a2"]\n    log', "a2 = cache$a2\n    log"), 'is `params["w1"]` in Python'),
+        ("ONE = 1\nONE = 2 +\n" + PLAIN.replace("logprobs / m", "ONE * logprobs / m"), "line 2: SyntaxError"),
+    ],
+    ids=["its data", "not Python", "a constant that is set again"],
+)
+def test_only_the_functions_that_need_failing_code_are_not_checked(no_r, tmp_path, text, cause):
+    [run] = checked(tmp_path, text).runs
+    assert (run.verdict, run.unchecked) == ("incomplete", ["get_cost", "train_nn"])
+    assert cause in run.judgement.reasons["get_cost"]
 
 
 def test_a_cell_that_is_not_python_is_left_out_unless_it_defines_something(no_r, tmp_path):
     cells = ["pip install seaborn", PLAIN, "table.head("]
     assert checked(tmp_path, notebook(cells), "mine.ipynb").passed
-    with pytest.raises(ValueError, match="SyntaxError on cell 4"):
-        checked(tmp_path, notebook([*cells, "def get_cost(x, y, cache)\n    return 0"]), "mine.ipynb")
+    report = checked(tmp_path, notebook([*cells, "def get_cost(x, y, cache)\n    return 0"]), "mine.ipynb")
+    assert report.verdict == "incomplete" and "cell 4, line 1: SyntaxError" in str(report)

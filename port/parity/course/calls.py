@@ -1,8 +1,9 @@
 """The unit of the check: one call of a course function under a run's settings, and the code that answers it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from port._base import course_settings
 from port.parity.course.signatures import (
     ARGUMENTS,
-    FUNCTIONS,
+    EIGHT,
     MADE_BY,
     PARAMS,
     SIGMOID,
@@ -43,6 +44,18 @@ class Settings:
     def flags(self) -> str:
         """The corrections that are on, as they are typed on the command line."""
         return " ".join("--" + name.replace("_", "-") for name, on in self.corrections.items() if on)
+
+    @property
+    def gradients(self) -> str:
+        """Which gradients these are, for a column of the marks."""
+        corrected = [name.removeprefix("corrected_") for name, on in self.corrections.items() if on]
+        return f"corrected {' and '.join(corrected)}" if corrected else "course"
+
+    @property
+    def variants(self) -> list["Settings"]:
+        """These settings with each choice of corrections, the course's first."""
+        choices = product((False, True), repeat=2)
+        return [replace(self, corrected_derivative=derivative, corrected_bias=bias) for derivative, bias in choices]
 
     def __str__(self) -> str:
         parts = [
@@ -156,6 +169,7 @@ class Implementation(ABC):
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.stubs: set[str] = set()  # the functions that said that they are not implemented
+        self.malformed: set[str] = set()  # and those whose result did not have the course's form
         self._last_results: dict[str, Any] = {}
         self._flat_biases: dict[str, bool] = {}
 
@@ -167,7 +181,15 @@ class Implementation(ABC):
         answer = answer_of(call.function, result)
         if not isolated:
             self._remember(call.function, None if isinstance(answer, Failure) else result)
+            if isinstance(answer, Failure) and answer is not result and result is not None:
+                self.malformed.add(call.function)
         return answer
+
+    def answer_adapted(
+        self, call: CourseCall, arguments: Callable[[Any], Any], result: Callable[[Any], Any] = lambda same: same
+    ) -> Outcome:
+        """The answer with these changes to the arguments and to the result, to try out another convention."""
+        return answer_of(call.function, result(self._run(call, arguments(self._arguments(call.arguments)), False)))
 
     def predict_with_last_model(self, x: np.ndarray, trained: Outcome) -> Outcome:
         """predict_nn on the very model that train_nn has just returned, as `trained`."""
@@ -200,7 +222,7 @@ class Implementation(ABC):
     @staticmethod
     def _require_functions(file: str, defined: Collection[str]) -> None:
         if not set(defined) - {SIGMOID}:
-            names = ", ".join(name for name in FUNCTIONS if name != SIGMOID)
+            names = ", ".join(EIGHT)
             raise ValueError(f"{file} does not define {names}. Pass a file that has the functions under these names.")
 
     def _arguments(self, arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,25 +2,25 @@
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, replace
-from functools import partial
+from pathlib import Path
 from typing import Any
 
-from port._base.errors import MissingPrerequisite, notify, whole_number
+from port._base.errors import notify, whole_number
 from port._base.files import StrPath, check_output
-from port._base.parallel import MAX_JOBS, run_tasks
+from port._base.parallel import MAX_JOBS
 from port.columns.table import Spelling, TableLike
 from port.course_checks import prepare_arguments
 from port.parity.course import recording
 from port.parity.course.calls import Settings
 from port.parity.course.inputs import Inputs, gather
+from port.parity.course.marking import Marking
 from port.parity.course.recording import Recorded
-from port.parity.course.reference import RRun
-from port.parity.course.reports import CheckedFile, FilesReport, Report
-from port.parity.course.results import Result
+from port.parity.course.reports import FilesReport, Report
 from port.parity.course.sessions import Sessions
-from port.parity.course.submissions import Files, Submissions, list_files
+from port.parity.course.submissions import Files, Submissions, list_submissions, protect_submissions
 from port.parity.running.worker import check_timeout
 from port.r.random import seed_number
 
@@ -39,6 +39,7 @@ def check(
     learning_rate: float | None = None,
     corrected_derivative: bool = False,
     corrected_bias: bool = False,
+    accept_corrected: bool = False,
     r_file: Files = None,
     py_file: Files = None,
     exact: bool = False,
@@ -69,11 +70,14 @@ def check(
         As for `train_nn`. The defaults are the course's: 10,000, 10 and 0.9.
     corrected_derivative, corrected_bias : bool, default False
         Passed to each side that takes them.
+    accept_corrected : bool, default False
+        Accept the course's gradients and the corrected ones alike. Each run's `gradients` says which a file has.
     r_file : path or list of paths, optional
-        R scripts, R Markdown or Quarto documents, notebooks or folders of them. Their functions are run.
+        R scripts, R Markdown or Quarto documents, notebooks, or a folder or zip of them. Their functions are run.
         By default, nnport's own R.
     py_file : path or list of paths, optional
-        Python translations, notebooks or folders of them. They are run. By default, the port.
+        Python translations, notebooks, or a folder or zip of them, such as a course platform's export.
+        They are run. By default, the port.
         In both, `*` and `?` are expanded.
     exact : bool, default False
         Use R's own arithmetic in Python, and require equal bits.
@@ -98,7 +102,7 @@ def check(
     Returns
     -------
     Report or FilesReport
-        A `FilesReport` for several files or a folder. Both print as the command does, and are true if all passed.
+        A `FilesReport` for several files, a folder or a zip. Both print as the command does, and are true if they pass.
 
     Examples
     --------
@@ -108,10 +112,13 @@ def check(
     """
     if against is not None and (r_file is not None or record is not None):
         raise ValueError("--against checks a recording without R, so it cannot go with --r-file or --record. Drop one.")
-    r_files, py_files = list_files(r_file, py_file)
-    if r_files.several and (py_files.several or record is not None):
-        raise ValueError("Several R files cannot go with several Python files, nor with --record. Pass one R file.")
-    check_output(record, *r_files.paths, *py_files.paths, data if isinstance(data, str | os.PathLike) else None)
+    if accept_corrected and (corrected_derivative or corrected_bias):
+        raise ValueError("--accept-corrected accepts each choice of corrections. Drop it, or the --corrected flags.")
+    r_file, py_file = (
+        each if each is None or isinstance(each, str | os.PathLike) else list(each) for each in (r_file, py_file)
+    )
+    protect_submissions(record, r_file, py_file)
+    check_output(record, data if isinstance(data, str | os.PathLike) else None)
     check_timeout(timeout)
     jobs = whole_number("jobs", jobs, most=MAX_JOBS)
     reading = {"sep": sep, "dec": dec, "header": header, "encoding": encoding, "na": na}
@@ -122,23 +129,27 @@ def check(
     asked = _asked_settings(inputs, seed, sizes, switches)
     recorded = None if against is None else _recorded_runs(against, inputs, asked)
     runs = [Settings(**settings) for settings in asked] if recorded is None else list(recorded)
+    if accept_corrected:
+        runs = list(dict.fromkeys(settings.variants[0] for settings in runs))
 
-    sessions = Sessions(
-        inputs,
-        against=recorded,
-        may_use_bundled=r_file is None and record is None,
-        r_encoding=None if encoding == Spelling.encoding else encoding,
-        r_timeout=None if r_file is None else _timeout(timeout, r_files, inputs, runs),
-        python_timeout=_timeout(timeout, py_files, inputs, runs),
-        measure_sensitivity=measure_sensitivity and not (r_files.several or py_files.several),
-        several_python_files=py_files.several,
-        shows_iterations=not r_files.several and (jobs == 1 or len(runs) == 1),
-    )
-    with contextlib.closing(sessions):
-        if r_files.several:
-            report: Report | FilesReport = _check_r_files(sessions, r_files, py_files.paths[0], runs, jobs)
-        else:
-            report = _check_python_files(sessions, r_files.paths[0], py_files, runs, jobs, record)
+    with contextlib.ExitStack() as stack:
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="nnport-", ignore_cleanup_errors=True))
+        r_files, py_files = list_submissions(r_file, py_file, Path(scratch))
+        if r_files.several and (py_files.several or record is not None):
+            raise ValueError("Several R files cannot go with several Python files, nor with --record. Pass one R file.")
+        sessions = Sessions(
+            inputs,
+            against=recorded,
+            may_use_bundled=r_file is None and record is None,
+            r_encoding=None if encoding == Spelling.encoding else encoding,
+            r_timeout=None if r_file is None else _timeout(timeout, r_files, inputs, runs),
+            python_timeout=_timeout(timeout, py_files, inputs, runs),
+            measure_sensitivity=measure_sensitivity and not (r_files.several or py_files.several),
+            several_python_files=py_files.several,
+            shows_iterations=not r_files.several and (jobs == 1 or len(runs) == 1),
+        )
+        stack.callback(sessions.close)
+        report = _mark(Marking(sessions, runs, jobs, accept_corrected), r_files, py_files, record)
     return replace(report, used_files=tuple(sorted(sessions.read_files)))
 
 
@@ -152,6 +163,7 @@ def assert_parity(
     learning_rate: float | None = None,
     corrected_derivative: bool = False,
     corrected_bias: bool = False,
+    accept_corrected: bool = False,
     r_file: Files = None,
     py_file: Files = None,
     exact: bool = False,
@@ -174,7 +186,7 @@ def assert_parity(
     ----------
     x, y, data, target, sep, dec, header, encoding, na : optional
         The data, as for `check`. By default, the Default data.
-    seed, iters, hidden_neurons, learning_rate, corrected_derivative, corrected_bias, exact : optional
+    seed, iters, hidden_neurons, learning_rate, corrected_derivative, corrected_bias, accept_corrected, exact : optional
         The run, as for `check`. By default, the course's.
     r_file, py_file, record, against : optional
         The two sides, as for `check`. By default, nnport's own R and the port.
@@ -200,6 +212,7 @@ def assert_parity(
         learning_rate=learning_rate,
         corrected_derivative=corrected_derivative,
         corrected_bias=corrected_bias,
+        accept_corrected=accept_corrected,
         r_file=r_file,
         py_file=py_file,
         exact=exact,
@@ -265,74 +278,26 @@ def _timeout(timeout: float | None, files: Submissions, inputs: Inputs, runs: li
     return round(DEFAULT_TIMEOUT * max(work / _COURSE_WORK, max(run.iters for run in runs) / Settings.iters, 1))
 
 
-def _check_python_files(
-    sessions: Sessions,
-    r_path: StrPath | None,
-    files: Submissions,
-    runs: list[Settings],
-    jobs: int,
-    record: StrPath | None,
+def _mark(
+    marking: Marking, r_files: Submissions, py_files: Submissions, record: StrPath | None
 ) -> Report | FilesReport:
-    """One run of R for each seed serves all the Python files."""
-    errors: dict[StrPath | None, str] = {}
-
-    def check_file(path: StrPath | None, r: RRun) -> Result | None:
-        try:
-            return None if path in errors else sessions.examine(path, r)
-        except Exception as error:
-            if not files.several:
-                raise
-            errors[path] = _message(path, error)
-            return None
-
-    def check_run(settings: Settings) -> tuple[list[Any], Recorded | None]:
-        with sessions.r_run(r_path, settings) as r:
-            results = run_tasks(partial(check_file, r=r), files.paths, f"Seed {settings.seed}, files", threads=jobs)
-            return results, None if record is None else recording.capture(r, sessions.inputs.fingerprint)
-
-    outcomes = run_tasks(check_run, runs, "Seeds", threads=1 if len(files.paths) > 1 else jobs)
-    if record is not None:
-        check_output(record, *sessions.read_files)
-        recording.write(record, [captured for _, captured in outcomes if captured])
-    by_file = zip(files.paths, zip(*(results for results, _ in outcomes), strict=True), strict=True)
-    checked = [
-        CheckedFile(str(path), error=errors[path])
-        if path in errors
-        else CheckedFile(str(path), _report(sessions.inputs, r_path, path, results))
-        for path, results in by_file
-    ]
-    if files.several:
-        return FilesReport(tuple(checked))
-    report = checked[0].report
+    if r_files.several:
+        rows = marking.r_files(r_files, py_files.only_file)
+    else:
+        rows, captured = marking.python_files(r_files.only_file, py_files, records=record is not None)
+        if record is not None:
+            check_output(record, *marking.sessions.read_files)
+            recording.write(record, captured)
+    if r_files.several or py_files.several:
+        return FilesReport(
+            files=tuple(rows),
+            settings=tuple(marking.runs),
+            data=marking.sessions.inputs.description,
+            accepts_corrected=marking.accepts_corrected,
+            left_out=r_files.left_out + py_files.left_out,
+        )
+    report = rows[0].report
     assert report is not None
     for notice in dict.fromkeys(notice for run in report.runs for notice in run.notices):
         notify(notice)
     return report
-
-
-def _check_r_files(
-    sessions: Sessions, files: Submissions, py_path: StrPath | None, runs: list[Settings], jobs: int
-) -> FilesReport:
-    def check_file(path: StrPath | None) -> CheckedFile:
-        results = []
-        try:
-            for settings in runs:
-                with sessions.r_run(path, settings) as r:
-                    results.append(sessions.examine(py_path, r))
-        except MissingPrerequisite:
-            raise
-        except Exception as error:
-            return CheckedFile(str(path), error=_message(path, error))
-        return CheckedFile(str(path), _report(sessions.inputs, path, py_path, results))
-
-    return FilesReport(tuple(run_tasks(check_file, files.paths, "Files", threads=jobs)))
-
-
-def _message(path: StrPath | None, error: Exception) -> str:
-    """Whatever one of several files brings about, running out of memory included, the others go on."""
-    return str(error) if isinstance(error, ValueError) else f"{path} could not be checked: {error!r}."
-
-
-def _report(inputs: Inputs, r_path: StrPath | None, py_path: StrPath | None, results: Iterable[Result]) -> Report:
-    python_code = "nnport's port/course.py" if py_path is None else f"{py_path}, started from R's weights"
-    return Report(tuple(results), inputs.description, python_code, str(py_path or r_path or "port/course.py"))

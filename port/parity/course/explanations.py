@@ -65,9 +65,7 @@ def _explain(
 
 def explain_without_trace(found: Divergence, probe: Probe | None, python: Port | UserPython) -> Divergence:
     """For a difference that no small input shows. One of them still tells which line sets the output."""
-    if found.function == "train_nn":
-        return replace(found, hint=_hint_on_kinds(python))
-    if probe is None or probe.trace is None:
+    if found.function == "train_nn" or probe is None or probe.trace is None:
         return found
     return _with_lines(found, _line_of(found, probe.trace), _line_of(found, python.trace(probe.call)))
 
@@ -75,14 +73,6 @@ def explain_without_trace(found: Divergence, probe: Probe | None, python: Port |
 def without_advice_on_tolerance(divergence: Divergence) -> Divergence:
     """This check has no tolerance to set, and fails only what rounding cannot explain."""
     return replace(divergence, hint=None) if divergence.hint == ROUNDING else divergence
-
-
-def _hint_on_kinds(python: Port | UserPython) -> str | None:
-    """Each function is tried alone on plain arrays, but train_nn hands on what the file's random_params returns."""
-    if not isinstance(python, UserPython) or not python.other_kinds:
-        return None
-    kinds = " and ".join(f"{key} as a {kind}" for key, kind in python.other_kinds.items())
-    return f"Your random_params returns {kinds}, and train_nn starts from that. Return plain arrays, with np.array."
 
 
 def _with_lines(found: Divergence, r_line: Line | None, py_line: Line | None) -> Divergence:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from port.parity.comparing.divergence import Divergence
+from port.parity.course.causes import GUARD
 from port.parity.course.python_code import UserPython
 from port.parity.running.python_loader import UserCodeError
 from port.parity.running.sources import Line
@@ -62,7 +63,7 @@ def guard_in_r(divergence: Divergence) -> Guard | None:
 def with_guard(divergence: Divergence, guard: Guard) -> Divergence:
     """The divergence at the guard's line, with a hint that names it."""
     hint = f"`{guard.code}` {guard.kind}. Such a guard is not the course's arithmetic: take it out."
-    return replace(divergence, hint=hint, yours=replace(divergence.yours, line=guard.line))
+    return replace(divergence, hint=hint, yours=replace(divergence.yours, line=guard.line), reason=GUARD)
 
 
 def with_hint_on_log_of_zero(divergence: Divergence, at_output: Divergence) -> Divergence:
@@ -77,7 +78,7 @@ def with_hint_on_log_of_zero(divergence: Divergence, at_output: Divergence) -> D
     ):
         return divergence
     hint = "The course takes the logarithm of 0 here. A guard against that is not its arithmetic: use its formula."
-    return replace(divergence, hint=hint)
+    return replace(divergence, hint=hint, reason=GUARD)
 
 
 def _without_guards(statements: list[ast.stmt], kept: int | None) -> list[ast.stmt]:

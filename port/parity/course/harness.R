@@ -41,7 +41,8 @@ as_dollar_reads <- function(value) {
 replace_functions <- function(code, right_functions) {
   for (name in names(right_functions)) code[[name]] <- local({
     right <- right_functions[[name]]
-    function(..., corrected_derivative, corrected_bias) right(...)
+    count <- sum(!startsWith(names(formals(right)), "corrected_"))  # since they may also be passed by position
+    function(..., corrected_derivative, corrected_bias) do.call(right, list(...)[seq_len(min(count, ...length()))])
   })
   code
 }

@@ -2,21 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import product
 from typing import NamedTuple
 
 from port.parity.comparing.divergence import Divergence
 from port.parity.course.agreement import call_divergence
 from port.parity.course.calls import CourseCall, Failure, Outcome, Settings
+from port.parity.course.causes import CORRECTED, NAMED_CAUSES, Causes, SharedCause
 from port.parity.course.explanations import explain_on_probe, explain_without_trace, without_advice_on_tolerance
 from port.parity.course.guards import find_guard, guard_in_r, with_guard, with_hint_on_log_of_zero
 from port.parity.course.python_code import Port, UserPython
 from port.parity.course.reference import Reference
 from port.parity.course.results import Judgement
-from port.parity.course.signatures import CALLEES, FUNCTIONS, SIGMOID
+from port.parity.course.signatures import CALLEES, FUNCTIONS, GRADS, SIGMOID
 from port.parity.course.small_inputs import Probe
 from port.parity.course.starting_weights import drawn_divergence, with_r_distribution
 from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED
+
+# What the course does in the place of each correction.
+_IN_THE_COURSE = {
+    "corrected_derivative": "it uses the derivative of tanh, 1 - a1**2, though the layer is a sigmoid",
+    "corrected_bias": "it gives every unit of a layer the same bias gradient, the sum over the whole layer",
+}
 
 
 @dataclass(frozen=True)
@@ -72,32 +78,74 @@ class Judge:
 
     def __init__(self, reference: Reference, python: Port | UserPython, probes: list[Probe], found: Findings) -> None:
         self._reference, self._python, self._probes, self._found = reference, python, probes, found
+        self._causes = Causes(python, probes) if isinstance(python, UserPython) else None
 
     def judgement(self) -> Judgement:
+        start = self._unusable_start()
+        if start:
+            self._found = self._found.plus(start)
+        shared = self._causes.shared(self._differing()) if self._causes else []
         functions: dict[str, str] = {}
         reasons, at_outputs, divergences = {}, [], []
         for function in FUNCTIONS:
-            reason = self._why_not_checked(function, functions)
+            reason = self._why_not_checked(function, functions, shared)
             if reason:
                 functions[function], reasons[function] = NOT_CHECKED, reason
             elif function in self._found.first:
                 functions[function] = DIFFERS
                 found = self._with_likely_cause(self._facing_the_user(self._found.first[function]))
-                explained = without_advice_on_tolerance(self._explained(found))
                 at_outputs.append(found)
-                divergences.append(replace(explained, hint=found.hint or explained.hint))
+                divergences.append(start if start and function == start.function else self._reported(found, shared))
             else:
                 functions[function] = AGREES
         matching = self._matching_flags() if functions["backward_prop"] == DIFFERS else None
-        first = at_outputs[0] if at_outputs else None
-        errors = {name: error for name, error in self._found.largest_errors.items() if functions[name] == AGREES}
-        with_several = self._causes_with_several(functions)
-        return Judgement(functions, reasons, first, tuple(divergences), matching, with_several, errors)
+        return Judgement(
+            functions=functions,
+            reasons=reasons,
+            first_divergence=at_outputs[0] if at_outputs else None,
+            divergences=tuple(self._with_hint_on_corrections(each, matching) for each in divergences),
+            matching=matching,
+            closest=matching or (self._closest_gradients() if functions["backward_prop"] == DIFFERS else None),
+            only_with_several_outputs=self._causes_with_several(functions),
+            largest_errors={name: gap for name, gap in self._found.largest_errors.items() if functions[name] == AGREES},
+        )
 
-    def _why_not_checked(self, function: str, earlier: dict[str, str]) -> str | None:
-        for language, defined in (("R", self._reference.defined), ("Python", self._python.defined)):
-            if function not in defined:
-                return f"it is not written in {language}"
+    def _differing(self) -> list[str]:
+        written = self._python.defined.keys() - self._python.stubs
+        return [name for name in FUNCTIONS if name in self._found.first and name in written]
+
+    def _unusable_start(self) -> Divergence | None:
+        if self._causes is None or "train_nn" not in self._differing() or "random_params" in self._found.first:
+            return None
+        return self._causes.unusable_start(self._found.first["train_nn"])
+
+    def _reported(self, found: Divergence, shared: list[SharedCause]) -> Divergence:
+        """A function's divergence, traced to its line, and with its cause where that is known."""
+        explained = without_advice_on_tolerance(self._explained(found))
+        explained = replace(explained, hint=found.hint or explained.hint)
+        for cause in shared:
+            if cause.function == found.function:
+                return replace(explained, reason=cause.reason, call=None, **cause.changes)
+        if self._causes is None or explained.reason in NAMED_CAUSES:
+            return explained
+        return self._causes.named(explained, found)
+
+    def _with_hint_on_corrections(self, divergence: Divergence, matching: Settings | None) -> Divergence:
+        asked = self._reference.settings
+        if matching is None or asked.flags or divergence.function != "backward_prop" or divergence.reason == CORRECTED:
+            return divergence
+        habits = "; and ".join(_IN_THE_COURSE[name] for name, on in matching.corrections.items() if on)
+        hint = f"Yours has the {matching.gradients}, as calculus gives it. The course differs: {habits}."
+        return replace(divergence, hint=hint, reason=CORRECTED)
+
+    def _why_not_checked(self, function: str, earlier: dict[str, str], shared: list[SharedCause]) -> str | None:
+        if function not in self._reference.defined:
+            return "it is not written in R"
+        if isinstance(self._python, UserPython) and function not in self._python.defined:
+            return self._python.why_absent(function)
+        for cause in shared:
+            if function in cause.followers:
+                return f"it follows the convention of your {cause.function}; correct that first"
         if function == SIGMOID and not any(probe.call.function == SIGMOID for probe in self._probes):
             return "the recording has no calls of it"
         if function in self._python.stubs:
@@ -106,7 +154,7 @@ class Judge:
             return "it is nnport's own function, not a translation"
         broken = [name for name in CALLEES.get(function, ()) if self._is_broken(name, earlier[name])]
         if function in self._found.first and broken and not self._shows_fault_in_isolation(function):
-            return f"it relies on {' and '.join(broken)}; no fault of its own was found"
+            return f"it relies on {', '.join(broken)}; no fault of its own was found"
         return None
 
     def _is_broken(self, function: str, verdict: str) -> bool:
@@ -174,12 +222,28 @@ class Judge:
 
     def _matching_flags(self) -> Settings | None:
         """Other corrections, with which backward_prop does agree on the small inputs."""
-        settings = self._reference.settings
-        for derivative, bias in product((False, True), repeat=2):
-            other = replace(settings, corrected_derivative=derivative, corrected_bias=bias)
-            if other != settings and self._probes and self._gradients_agree(other):
-                return other
-        return None
+        others = (other for other in self._reference.settings.variants if other != self._reference.settings)
+        return next((other for other in others if self._probes and self._gradients_agree(other)), None)
+
+    def _closest_gradients(self) -> Settings:
+        """The corrections with which the most gradients agree, for a backward_prop that has some other fault too."""
+        answers = []
+        for probe in self._probes:
+            answer = self._python.answer(probe.call) if isinstance(self._python, UserPython) else probe.answer
+            if probe.call.function == "backward_prop" and not isinstance(answer, Failure):
+                answers.append((probe.call, answer))
+
+        def agreeing(settings: Settings) -> int:
+            count = 0
+            for call, answer in answers:
+                right = Port(settings).answer(call)
+                if not isinstance(right, Failure):
+                    count += sum(
+                        not call_divergence(call, right, right | {key: answer[key]}, exact=False) for key in GRADS
+                    )
+            return count
+
+        return max(self._reference.settings.variants, key=agreeing)
 
     def _gradients_agree(self, settings: Settings) -> bool:
         """The port stands for a side that takes the corrections as arguments."""

@@ -2,14 +2,16 @@
 
 import ast
 import contextlib
+import difflib
 import functools
 import inspect
 import operator
 import sys
 import traceback
+import types
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
-from types import FrameType
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,15 +23,10 @@ from port.parity.comparing.closeness import Standard
 from port.parity.comparing.divergence import Divergence
 from port.parity.comparing.tracing import Assignment, Change, PythonTracer, Trace, trace_python
 from port.parity.course.calls import CourseCall, Failure, Implementation, Outcome, Settings, answer_of
-from port.parity.course.signatures import ARGUMENTS, CALLEES, FUNCTIONS, PARAMS, SIGMOID, Matrices
-from port.parity.running.python_loader import (
-    UserCodeError,
-    is_empty,
-    load_definitions,
-    load_module,
-    needed_statements,
-    running,
-)
+from port.parity.course.loading import load
+from port.parity.course.signatures import ARGUMENTS, CALLEES, EIGHT, FUNCTIONS, PARAMS, SIGMOID, Matrices
+from port.parity.running.python_loader import UserCodeError, is_empty, running
+from port.parity.running.serving import send_progress
 from port.parity.running.sources import Line, Source
 from port.r.arithmetic import RArray
 
@@ -64,26 +61,51 @@ class Port(Implementation):
         return self._bound(call.function, _copied(arguments, True) if self.settings.exact else arguments, offered)
 
 
+@dataclass(frozen=True)
+class Stops:
+    """How a file ended its earlier workers, as by a prompt or an endless loop. That code is not run again."""
+
+    script: str | None = None  # outside the functions
+    functions: dict[str, str] = field(default_factory=dict)
+
+
 class UserPython(Implementation):
     """A user's file, which lives in a worker. Its train_nn is started from R's weights."""
 
     language = "Python"
 
-    def __init__(self, source: Source, settings: Settings) -> None:
+    def __init__(self, source: Source, settings: Settings, stops: Stops) -> None:
         super().__init__(settings)
-        self.source = source
+        self._whole_source, self._stops = source, stops
         self.restart()
-        self.defined = _parameters(self._module)
-        self._require_functions(source.name, self.defined)
+        self.unavailable = self._loaded.blocked | stops.functions  # why some functions cannot be called
+        self.defined = {
+            name: names for name, names in _parameters(self._module).items() if name not in self.unavailable
+        }
+        self._refuse_methods()
+        self._require_functions(source.name, [*self.defined, *stops.functions])
         self.skips_random_params = False
         self.borrowed: set[str] = set()  # the functions that are nnport's own, or that hand their work to it
-        self.other_kinds: dict[str, str] = {}  # the type of each starting parameter that is not a plain array
+        self.other_kinds: dict[str, str] = {}  # what each starting parameter is, unless it is a plain array of floats
+        self._starts_plain = False
+        self._delegates: dict[str, set[types.CodeType]] = {}  # the namesakes whose result each function hands on
         self._have_run: set[str] = set()
         self._returned: dict[str, tuple[Any, Any]] = {}  # each function's last result, and a copy of it
 
     def restart(self) -> None:
         """Run the file anew, so that what follows inherits no state."""
-        self._module, self.script_error = load_definitions(self.source, FUNCTIONS)
+        self._loaded = load(self._whole_source, self._stops.script)
+        self.source, self.script_error = self._loaded.source, self._loaded.script_error
+        self._helpers = _modules_in(self.source.folder, self._loaded.module)
+        self._use(self._loaded.module)
+
+    def _use(self, module: types.ModuleType) -> None:
+        """A function that the main file lacks may be in a module of the student's that it imports."""
+        self._main, self._module = module, types.SimpleNamespace()
+        for name in FUNCTIONS:
+            homes = [module] if hasattr(module, name) else [each for each in self._helpers if hasattr(each, name)]
+            if len({id(getattr(home, name)) for home in homes}) == 1:
+                setattr(self._module, name, getattr(homes[0], name))
 
     def draws_other_numbers(self, call: CourseCall) -> bool:
         return call.function == "random_params"
@@ -91,18 +113,102 @@ class UserPython(Implementation):
     @contextlib.contextmanager
     def edited(self, edit: Callable[[list[ast.stmt]], list[ast.stmt]]) -> Iterator[None]:
         """For a while, the functions are those that `edit` makes of the file's statements."""
-        module = self._module
-        self._module = load_module(self.source, lambda statements: needed_statements(edit(statements), FUNCTIONS))
+        module = self._main
+        self._use(self._loaded.reloaded(edit))
         try:
             yield
         finally:
-            self._module = module
+            self._use(module)
+
+    @contextlib.contextmanager
+    def starting_from_plain_arrays(self) -> Iterator[None]:
+        self._starts_plain = True
+        try:
+            yield
+        finally:
+            self._starts_plain = False
+
+    @contextlib.contextmanager
+    def with_corrections_off(self, names: list[str]) -> Iterator[None]:
+        """For a while, these arguments of backward_prop are False by default."""
+        function = inspect.unwrap(_plain_function(self._module.backward_prop))
+        before = function.__defaults__, function.__kwdefaults__
+        positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+        defaults = zip(positional[len(positional) - len(before[0] or ()) :], before[0] or (), strict=True)
+        function.__defaults__ = tuple(False if name in names else value for name, value in defaults)
+        function.__kwdefaults__ = {name: False if name in names else value for name, value in (before[1] or {}).items()}
+        try:
+            yield
+        finally:
+            function.__defaults__, function.__kwdefaults__ = before
+
+    def corrections_on_by_default(self) -> list[str]:
+        if self.definition("backward_prop") is None:
+            return []
+        parameters = inspect.signature(self._module.backward_prop).parameters
+        return [name for name in self.settings.corrections if name in parameters and parameters[name].default is True]
+
+    def takes_the_courses_arguments(self, function: str) -> bool:
+        call = CourseCall(function, dict.fromkeys(ARGUMENTS[function]), "")
+        positional, named = self._prepared(call, call.arguments)
+        try:
+            inspect.signature(getattr(self._module, function)).bind(*positional, **named)
+        except TypeError:
+            return False
+        except ValueError:  # a ufunc, which has no signature
+            pass
+        return True
+
+    def source_of(self, function: str) -> Source | None:
+        """The main file, or the helper that defines the function."""
+        return PythonTracer(self.source, getattr(self._module, function)).source if function in self.defined else None
+
+    def definition(self, function: str) -> ast.FunctionDef | None:
+        source, code = self.source_of(function), _code_of(getattr(self._module, function, None))
+        if source is None or code is None:
+            return None
+        nodes = (node for node in ast.walk(ast.parse(source.code)) if isinstance(node, ast.FunctionDef))
+        namesakes = [node for node in nodes if node.name == code.co_name and node.lineno >= code.co_firstlineno]
+        return min(namesakes, key=lambda node: node.lineno, default=None)
+
+    def definition_line(self, function: str) -> Line | None:
+        source, definition = self.source_of(function), self.definition(function)
+        return source.line(definition.lineno) if source and definition else None
+
+    def why_absent(self, function: str) -> str:
+        """Why the file does not offer a function, with the remedy where one shows."""
+        if function in self.unavailable:
+            return self.unavailable[function]
+        if owner := self._class_with(function):
+            return f"it is a method of {owner}. Write it outside the class, without self"
+        others = [name for name, value in vars(self._main).items() if inspect.isfunction(value)]
+        alike = difflib.get_close_matches(function, set(others) - set(FUNCTIONS), 1, cutoff=0.7)
+        return "it is not written in Python" + (f". If {alike[0]} is meant for it, rename that" if alike else "")
+
+    def _class_with(self, function: str) -> str | None:
+        nodes = ast.walk(ast.parse(self.source.code))
+        classes = (node for node in nodes if isinstance(node, ast.ClassDef))
+        return next((node.name for node in classes if function in (getattr(n, "name", "") for n in node.body)), None)
+
+    def _refuse_methods(self) -> None:
+        owner = next(filter(None, map(self._class_with, EIGHT)), None)
+        if owner and self.defined.keys().isdisjoint(EIGHT):
+            raise ValueError(
+                f"{self.source.name} has the course's functions as methods of the class {owner}. Write them as plain "
+                f"functions, without self; or below the class, name each one: `net = {owner}()`, then "
+                "`train_nn = net.train_nn`, and so on."
+            )
 
     def _run(self, call: CourseCall, arguments: dict[str, Any], isolated: bool) -> Any:
         given = _copied(arguments, self.settings.exact)
         positional, named = self._prepared(call, given)
         try:
-            with self._callees_replaced(call, isolated), running(self.source), self._noting_borrowed(call.function):
+            with (
+                self._callees_replaced(call, isolated),
+                self._announced(call.function),
+                running(self.source),
+                self._watching(call.function),
+            ):
                 result = getattr(self._module, call.function)(*positional, **named)
         except UserCodeError as error:
             if call.function not in self._have_run and _is_stub(call.function, error.__cause__):
@@ -150,6 +256,23 @@ class UserPython(Implementation):
             PythonTracer(self.source, keep_result).trace(*self._prepared(call, self._given(call)), change)
         return answer_of(call.function, results[-1])
 
+    def answer_with_lines(self, call: CourseCall) -> tuple[Outcome, set[int]]:
+        """The answer, and the numbers of the function's own lines that ran."""
+        code, numbers = _code_of(getattr(self._module, call.function)), set()
+
+        def note(frame: types.FrameType, *_: Any) -> Any:
+            if frame.f_code is not code:
+                return None
+            numbers.add(frame.f_lineno)
+            return note
+
+        debugger = sys.gettrace()
+        sys.settrace(note)
+        try:
+            return self.answer(call), numbers
+        finally:
+            sys.settrace(debugger)
+
     def line_that_changes_arguments(self, call: CourseCall) -> Line | None:
         arguments, given, lines = self._given(call), self._given(call), []
 
@@ -170,43 +293,79 @@ class UserPython(Implementation):
             return PythonTracer(self.source, function).trace(*arguments, change)
 
     def _prepared(self, call: CourseCall, arguments: dict[str, Any]) -> tuple[list[Any], Any]:
-        return self._bound(call.function, arguments, {"seed": self.settings.seed, **self.settings.corrections})
+        """A correction that train_nn cannot hand on is left at its default, which is what training will use."""
+        corrections = self.settings.corrections
+        if "train_nn" in self.defined:
+            corrections = self._options("train_nn", corrections)
+        return self._bound(call.function, arguments, {"seed": self.settings.seed, **corrections})
 
     @contextlib.contextmanager
-    def _noting_borrowed(self, function: str) -> Iterator[None]:
-        """See whether a function's first call reaches the port's function of that name, by whatever route."""
+    def _announced(self, function: str) -> Iterator[None]:
+        """Tell the caller of a first call or a training, so that it knows what to leave out if that ends the worker."""
+        if function in self._have_run and function != "train_nn":
+            yield
+            return
+        send_progress(function)
+        try:
+            yield
+        finally:
+            send_progress(None)
 
-        def note(frame: FrameType, *_: Any) -> None:
+    @contextlib.contextmanager
+    def _watching(self, function: str) -> Iterator[None]:
+        """Follow a function's first call into other functions of its name: the port's, or a method that it wraps."""
+        if function in self._delegates:
+            yield
+            return
+        results: dict[types.CodeType, Any] = {}
+
+        def note(frame: types.FrameType, event: str, result: Any) -> None:
             if frame.f_globals is vars(course) and frame.f_code.co_name == function:
                 self.borrowed.add(function)
+            if event == "return" and frame.f_code.co_name in (function, "<lambda>"):
+                results[frame.f_code] = _copied(result, False)
 
         profiler = sys.getprofile()
-        sys.setprofile(profiler if function in self._have_run else note)
+        sys.setprofile(note)
         try:
             yield
         finally:
             sys.setprofile(profiler)
+            own = results.get(_code_of(getattr(self._module, function)))
+            handed_on = {code for code, result in results.items() if _equal(own, result)}
+            self._delegates[function] = set() if own is None else handed_on
 
     @contextlib.contextmanager
     def _callees_replaced(self, call: CourseCall, isolated: bool) -> Iterator[None]:
-        """Put other functions under the names that the called function looks up."""
-        replacements = {}
-        if isolated:
-            replacements = {name: self._right_function(name) for name in CALLEES.get(call.function, ())}
-        elif call.start is not None and "random_params" in self.defined:
-            replacements = {"random_params": self._drawing(call.start)}
-        if not replacements:
+        """Put other functions wherever the called function may look them up: in a module, or in a class."""
+        with contextlib.ExitStack() as stack:
+            if isolated:
+                for name in CALLEES.get(call.function, ()):
+                    for home in self._homes(name, call.function):
+                        right = self._right_function(name)
+                        stack.enter_context(_set(home, name, staticmethod(right) if isinstance(home, type) else right))
+            elif call.start is not None and "random_params" in self.defined:
+                self.skips_random_params = True
+                for home in self._homes("random_params", call.function):
+                    own = vars(home)["random_params"]
+                    is_marked = isinstance(own, staticmethod | classmethod)
+                    drawing = self._drawing(own.__func__ if is_marked else own, call.start)
+                    stack.enter_context(_set(home, "random_params", type(own)(drawing) if is_marked else drawing))
             yield
-            return
-        names = getattr(inspect.unwrap(getattr(self._module, call.function)), "__globals__", vars(self._module))
-        before = {name: names[name] for name in replacements if name in names}
-        names.update(replacements)
-        try:
-            yield
-        finally:
-            for name in replacements:
-                del names[name]
-            names.update(before)
+
+    def _homes(self, name: str, caller: str) -> list[Any]:
+        """The modules and classes that hold the file's function of this name, or else the caller's module."""
+        modules = [self._main, *self._helpers]
+        if name not in self.defined:
+            names = getattr(inspect.unwrap(getattr(self._module, caller)), "__globals__", None)
+            return [module for module in modules if vars(module) is names]
+        function = _plain_function(getattr(self._module, name))
+        module_names = {module.__name__ for module in modules}
+        values = [value for module in modules for value in vars(module).values()]
+        classes = {value for value in values if isinstance(value, type) and value.__module__ in module_names}
+        held = {home: vars(home)[name] for home in (*modules, *classes) if name in vars(home)}
+        delegates = self._delegates.get(name, ())
+        return [home for home, own in held.items() if _plain_function(own) is function or _code_of(own) in delegates]
 
     def _right_function(self, name: str) -> Callable[..., Any]:
         """The port's function without its corrections, which takes what the file's function of that name takes."""
@@ -220,10 +379,8 @@ class UserPython(Implementation):
 
         return call_right
 
-    def _drawing(self, start: Matrices) -> Callable[..., Any]:
+    def _drawing(self, random_params: Callable[..., Any], start: Matrices) -> Callable[..., Any]:
         """The file's random_params, with R's numbers in the place of its own, in values of the same kind."""
-        random_params = self._module.random_params
-        self.skips_random_params = True
 
         def draw_as_r(*args: Any, **kwargs: Any) -> Any:
             self.skips_random_params = False
@@ -232,13 +389,56 @@ class UserPython(Implementation):
                 return drawn
             for key in PARAMS:
                 own: Any = drawn.get(key)
+                if kind := _other_kind(own):
+                    self.other_kinds[key] = kind
                 if np.shape(own) in (start[key].shape, (start[key].size,)):
+                    own = np.array(own, np.float64) if self._starts_plain else own
                     drawn = drawn | {key: _refilled(own, start[key].reshape(np.shape(own)), self.settings.exact)}
-                if type(own) not in (np.ndarray, RArray):
-                    self.other_kinds[key] = type(own).__name__
             return drawn
 
         return draw_as_r
+
+
+@contextlib.contextmanager
+def _set(home: Any, name: str, value: Any) -> Iterator[None]:
+    """For a while, a module or a class has this attribute."""
+    before = {key: own for key, own in vars(home).items() if key == name}
+    setattr(home, name, value)
+    try:
+        yield
+    finally:
+        delattr(home, name)
+        for key, own in before.items():
+            setattr(home, key, own)
+
+
+def _modules_in(folder: Path, main: types.ModuleType) -> list[types.ModuleType]:
+    """The modules that were imported from beside the main file, or from a package there."""
+    modules = []
+    for name, module in list(sys.modules.items()):
+        file = vars(module).get("__file__") if type(module) is types.ModuleType else None
+        top = name.partition(".")[0]
+        if file and module is not main and top != "port" and file.startswith(str(folder / top)):
+            modules.append(module)
+    return modules
+
+
+def _plain_function(function: Any) -> Any:
+    """The function in a method."""
+    return getattr(function, "__func__", function)
+
+
+def _code_of(function: Any) -> Any:
+    return getattr(inspect.unwrap(_plain_function(function)), "__code__", None)
+
+
+def _other_kind(value: Any) -> str | None:
+    """What a starting parameter is, unless it is a plain array of floats."""
+    if type(value) not in (np.ndarray, RArray):
+        return f"a {type(value).__name__}"
+    if value.dtype != np.float64:
+        return "whole numbers" if value.dtype.kind in "biu" else f"{value.dtype} numbers"
+    return None if value.flags.writeable else "a read-only array"
 
 
 def _in_the_port(line: Line | None) -> Line | None:

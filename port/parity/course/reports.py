@@ -1,14 +1,17 @@
 """What `check` returns: the report on one file or on several, with its sentences and tables."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from port._base.errors import counted
 from port._base.text import printable, table_lines
+from port.parity.comparing.divergence import RESULT, Divergence
+from port.parity.course.calls import Settings
+from port.parity.course.causes import NAMED_CAUSES
 from port.parity.course.results import Result, worst
-from port.parity.course.signatures import FUNCTIONS
+from port.parity.course.signatures import EIGHT, FUNCTIONS, SIGMOID
 from port.parity.verdicts import AGREES, DIFFERS, FAILED, INCOMPLETE, NOT_CHECKED, PASSED, Verdict
 
 ERROR_HEADINGS = ("quantity", "largest error", "tolerance", "verdict")
@@ -75,11 +78,13 @@ class Report(Verdict):
 
 @dataclass(frozen=True)
 class CheckedFile(Verdict):
-    """One of several files: its report, or the error that stopped its check. It is true if it passed."""
+    """One student's work, or one of several files: its report, or the error that stopped it. True if it passed."""
 
     file: str
     report: Report | None = None
     error: str | None = None
+    student: str = ""
+    remarks: tuple[str, ...] = ()  # on what was handed in
 
     @property
     def verdict(self) -> str:
@@ -104,15 +109,38 @@ class CheckedFile(Verdict):
         }
 
     @property
+    def score(self) -> int:
+        """How many of the eight functions agree."""
+        return sum(self.functions[function] == AGREES for function in EIGHT)
+
+    @property
+    def gradients(self) -> str | None:
+        return None if self.report is None else self.report.leading_run.gradients
+
+    @property
+    def notices(self) -> list[str]:
+        return [*dict.fromkeys(notice for run in self.runs for notice in run.notices), *self.remarks]
+
+    @property
     def message(self) -> str:
-        """The error, or why the file failed, or else any notice."""
+        """The error, or why the file did not pass, and any notices."""
+        causes = [self.error or ""] if self.report is None else _causes(self.report.leading_run)
+        return " ".join([*causes, *self.notices])
+
+    @property
+    def faults(self) -> list[str]:
+        """A few words for each cause, which are the same for all who have that fault."""
         if self.report is None:
-            return self.error or ""
-        return " ".join(_causes(self.report.leading_run) or self.runs[0].notices)
+            return ["There is no code that could be checked"]
+        run = self.report.leading_run
+        if run.verdict == INCOMPLETE:
+            return ["Some functions are missing, borrowed or could not be run"]
+        return [fault_title(divergence) for divergence in run.divergences]
 
     def to_dict(self) -> dict[str, Any]:
         outcome = {"error": self.error} if self.report is None else self.report.to_dict()
-        return {"file": self.file, "passed": self.passed, "verdict": self.verdict, **outcome}
+        marks = {"student": self.student, "score": self.score, "gradients": self.gradients, "notices": self.notices}
+        return {"file": self.file, "passed": self.passed, "verdict": self.verdict, **marks, **outcome}
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,7 +152,8 @@ class FilesReport(Verdict):
     verdict : str
         The worst of the files' verdicts: "failed", "incomplete" or "passed".
     files : tuple of CheckedFile
-        Each has `file`, `verdict`, `passed`, `functions`, `runs`, and either a `report` or an `error`.
+        One for each student or file. Each has `student`, `file`, `verdict`, `passed`, `score`, `gradients`,
+        `functions`, `runs`, and either a `report` or an `error`.
 
     Examples
     --------
@@ -137,6 +166,10 @@ class FilesReport(Verdict):
     """
 
     files: tuple[CheckedFile, ...]
+    settings: tuple[Settings, ...] = ()
+    data: str = ""
+    accepts_corrected: bool = False
+    left_out: tuple[str, ...] = ()  # the entries of an export that got no row
     used_files: tuple[str, ...] = field(default=(), compare=False)
 
     @property
@@ -149,6 +182,25 @@ class FilesReport(Verdict):
         rest = "".join(f" {name.capitalize()}: {counts[name]:,}." for name in (FAILED, INCOMPLETE) if counts[name])
         return f"{self.verdict.upper()}: {counts[PASSED]:,} of {counted(len(self.files), 'file')} passed.{rest}"
 
+    @property
+    def commonest_faults(self) -> list[tuple[str, list[CheckedFile]]]:
+        """Each fault with those who have it, the commonest first."""
+        owners = defaultdict(list)
+        for checked in self.files:
+            for fault in checked.faults:
+                owners[fault].append(checked)
+        return sorted(owners.items(), key=lambda pair: -len(pair[1]))
+
+    @property
+    def advice(self) -> list[str]:
+        """What the instructor could do about gradients that are right in another way than was asked."""
+        count = sum(any(run.judgement.matching for run in checked.runs) for checked in self.files)
+        if not count:
+            return []
+        return [
+            f"The gradients of {counted(count, 'file')} are right in another form. --accept-corrected accepts them."
+        ]
+
     def to_dict(self) -> dict[str, Any]:
         """What `nnport parity --json` prints."""
         return {"passed": self.passed, "verdict": self.verdict, "files": [checked.to_dict() for checked in self.files]}
@@ -156,16 +208,34 @@ class FilesReport(Verdict):
     def __repr__(self) -> str:
         lines = []
         for checked in self.files:
-            lines.append(f"{checked.file}: {checked.label}")
-            if checked.report is not None and not checked.passed:
+            gradients = f", with the {checked.gradients}" if checked.gradients not in (None, "course") else ""
+            lines.append(f"{checked.file}: {checked.label}, {checked.score} of {len(EIGHT)}{gradients}")
+            if checked.report is None:
+                lines.append(f"  {checked.error}")
+            else:
                 run = checked.report.leading_run
-                lines += _indented(_shortfall(run))
-                if run.judgement.reasons:
-                    lines.append(f"  Not checked: {', '.join(run.judgement.reasons)}.")
-            elif checked.message:
-                lines.append(f"  {checked.message}")
+                lines += _indented([*_divergence_lines(run), *unchecked_sentences(run)])
+            lines += _indented(checked.notices)
         lines += dict.fromkeys(run.limits for checked in self.files for run in checked.runs if run.limits)
-        return "\n".join(map(printable, [*lines, "", self.summary]))
+        return "\n".join(map(printable, [*lines, "", *self.advice, self.summary]))
+
+
+def fault_title(divergence: Divergence) -> str:
+    if divergence.reason in NAMED_CAUSES:
+        return f"{divergence.function} {divergence.reason}"
+    if divergence.reason == "error":
+        return f"{divergence.function} stops with an error, or gives no usable result"
+    wrong = "its result" if divergence.variable == RESULT else divergence.variable
+    return f"{divergence.function} gets {wrong} wrong"
+
+
+def unchecked_sentences(run: Result) -> list[str]:
+    """A sentence for each reason why functions were not checked."""
+    functions = defaultdict(list)
+    for function, reason in run.judgement.reasons.items():
+        if function != SIGMOID:
+            functions[reason].append(function)
+    return [f"{', '.join(names)}: not checked, since {reason}." for reason, names in functions.items()]
 
 
 def _run_lines(run: Result) -> list[str]:
@@ -178,7 +248,11 @@ def _run_lines(run: Result) -> list[str]:
 
 def _shortfall(run: Result) -> list[str]:
     """Why a run did not pass."""
-    return [line for divergence in run.divergences for line in str(divergence).split("\n")] + advice(run)
+    return _divergence_lines(run) + advice(run)
+
+
+def _divergence_lines(run: Result) -> list[str]:
+    return [line for divergence in run.divergences for line in str(divergence).split("\n")]
 
 
 def _indented(lines: list[str]) -> list[str]:

@@ -10,7 +10,7 @@ from port.parity.course.agreement import Drift, Errors, Row
 from port.parity.course.calls import Run, Settings
 from port.parity.course.reference import Provenance
 from port.parity.course.signatures import SIGMOID
-from port.parity.verdicts import DIFFERS, FAILED, INCOMPLETE, NOT_CHECKED, PASSED, Verdict
+from port.parity.verdicts import AGREES, DIFFERS, FAILED, INCOMPLETE, NOT_CHECKED, PASSED, Verdict
 
 _FIRST_DIVERGENCE_KEYS = ("function", "quantity", "iteration", "cell", "r_value", "python_value", "call")
 
@@ -29,6 +29,7 @@ class Judgement:
     first_divergence: Divergence | None  # of the innermost function that differs, at the output where it showed
     divergences: tuple[Divergence, ...]  # one for each function that differs, innermost first
     matching: Settings | None  # other corrections, with which backward_prop does agree
+    closest: Settings | None  # the corrections that explain the most of its gradients, if it gives any
     only_with_several_outputs: tuple[str, ...]  # functions that differ only then, where the asked run has one
     largest_errors: dict[str, float]  # of the functions that agree, on single calls
 
@@ -66,6 +67,12 @@ class Result(Verdict):
     def unchecked(self) -> list[str]:
         """Those of the eight functions that were not checked."""
         return [name for name, verdict in self.functions.items() if verdict == NOT_CHECKED and name != SIGMOID]
+
+    @property
+    def gradients(self) -> str | None:
+        """Which gradients backward_prop has, unless it has none of the known ones."""
+        settings = self.settings if self.functions["backward_prop"] == AGREES else self.judgement.matching
+        return settings.gradients if settings else None
 
     @property
     def rows(self) -> tuple[Row, ...]:
@@ -113,6 +120,7 @@ class Result(Verdict):
             "source": self.source,
             "sensitive": self.sensitive,
             "functions": self.functions,
+            "gradients": self.gradients,
             "largest_errors": self.judgement.largest_errors,
             "not_checked": self.judgement.reasons,
             "divergences": [divergence.to_dict() for divergence in self.divergences],

@@ -13,13 +13,14 @@ from port.parity.course import recording
 from port.parity.course.calls import Outcome, Settings
 from port.parity.course.inputs import Inputs
 from port.parity.course.live import LiveRun
+from port.parity.course.python_code import Stops
 from port.parity.course.recording import Recorded
 from port.parity.course.reference import RRun, require_same_arithmetic
 from port.parity.course.results import Result
+from port.parity.course.signatures import callers_of
 from port.parity.course.stages import Examination, examine
-from port.parity.course.submissions import require_code
 from port.parity.running.python_files import opened_files, stay_on_scratch_files
-from port.parity.running.sources import read_python
+from port.parity.running.sources import Source, read_python
 from port.parity.running.worker import Worker, WorkerStopped
 
 
@@ -39,6 +40,8 @@ class Sessions:
     read_files: set[str] = field(default_factory=set)  # by any of the code that has been checked
     _workers: list[Worker] = field(default_factory=list)
     _unused: list[Worker] = field(default_factory=list)
+    # What each worker said: a function's name before a call that it announces, and None after it.
+    _announced: dict[Worker, list[str | None]] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _port_runs: dict[Settings, tuple[Outcome, Outcome]] = field(default_factory=dict)
     _is_closed: bool = False
@@ -51,9 +54,8 @@ class Sessions:
     @contextlib.contextmanager
     def r_run(self, path: StrPath | None, settings: Settings) -> Iterator[RRun]:
         """Live R if there is one, and otherwise a bundled recording."""
-        require_code(path)
         with contextlib.ExitStack() as stack:
-            r = self._live_or_bundled(stack, path, settings) if self.against is None else self.against[settings]
+            r = self._live_or_bundled(stack, path, settings) if self.against is None else self._recorded(settings)
             if settings.exact:
                 self._require_exactness(r)
             yield r
@@ -61,19 +63,43 @@ class Sessions:
 
     def examine(self, path: StrPath | None, r: RRun) -> Result:
         """Check one Python file, or the port, against one run of R."""
-        require_code(path)
-        arguments = self.inputs.x, self.inputs.y, r.reference
-        with contextlib.ExitStack() as stack:
-            examination: Any
-            if path is None:
-                examination = Examination(None, *arguments, self._port_runs)
-            else:
-                source = read_python(path)
-                worker = stack.enter_context(self._python_worker(str(path)))
+        if path is None:
+            examination = Examination(None, self.inputs.x, self.inputs.y, r.reference, self._port_runs)
+            return examine(examination, r, measure_sensitivity=self.measure_sensitivity)
+        return self._examine_file(read_python(path), r, Stops())
+
+    def _examine_file(self, source: Source, r: RRun, stops: Stops) -> Result:
+        """If the code ends its worker, as a prompt or an endless loop does, the rest of it is checked in another."""
+        examination: Any = None
+        worker = self._python_worker(source.name)
+        try:
+            with worker, contextlib.ExitStack() as stack:
                 worker.call(stay_on_scratch_files)
                 stack.callback(self._note_opened_files, worker)
-                examination = worker.create(Examination, source, *arguments, {})
-            return examine(examination, r, measure_sensitivity=self.measure_sensitivity)
+                examination = worker.create(Examination, source, self.inputs.x, self.inputs.y, r.reference, {}, stops)
+                return examine(examination, r, measure_sensitivity=self.measure_sensitivity)
+        except WorkerStopped as stopped:
+            problem = str(stopped).removeprefix(source.name).strip(" .")
+            function = self._announced[worker][-1]
+            if examination is None and stops.script is None:
+                stops = replace(stops, script=problem)
+            elif function and self.several_python_files:  # one student's score must not be 0 for one function
+                callers = dict.fromkeys(callers_of(function), f"it relies on {function}")
+                stops = replace(stops, functions=callers | stops.functions | {function: f"it {problem}"})
+            else:
+                raise
+            if self._is_closed:
+                raise
+            try:
+                return self._examine_file(source, r, stops)
+            except ValueError:
+                raise stopped from None
+
+    def _recorded(self, settings: Settings) -> Recorded:
+        assert self.against is not None
+        if settings not in self.against:
+            raise MissingPrerequisite(f"The recording has no run for {settings}. Record it with --accept-corrected.")
+        return self.against[settings]
 
     def _note_opened_files(self, worker: Worker) -> None:
         with contextlib.suppress(WorkerStopped):  # which the examination has reported
@@ -96,7 +122,10 @@ class Sessions:
         wanted = 2 if self.several_python_files else 1
         with self._lock:
             while len(self._unused) < wanted:
-                self._unused.append(self._started("", self.python_timeout, preload=[examine.__module__]))
+                heard: list[str | None] = [None]
+                started = self._started("", self.python_timeout, preload=[examine.__module__], on_progress=heard.append)
+                self._unused.append(started)
+                self._announced[started] = heard
             worker = self._unused.pop(0)
         worker.label = label
         return worker

@@ -23,6 +23,7 @@ ARGUMENTS = {
 }
 FUNCTIONS = tuple(ARGUMENTS)
 SIGMOID = "sigmoid_activation"  # not one of the eight: a file may write it inline, or under another name
+EIGHT = tuple(name for name in FUNCTIONS if name != SIGMOID)
 CALLEES = {
     "forward_prop": (SIGMOID,),
     "train_nn": ("get_layer_size", "random_params", "forward_prop", "get_cost", "backward_prop", "update_params"),
@@ -52,6 +53,12 @@ _KEYS = {
 }
 _SINGLE_OUTPUT = {SIGMOID: "a1", "get_cost": "cost", "predict_nn": "pred"}
 _UNREAD_KEYS = ("z1", "z2")  # no function reads these, so a rewrite may leave them out
+
+
+def callers_of(function: str) -> list[str]:
+    """The functions that call this one, directly or through another."""
+    direct = [name for name, callees in CALLEES.items() if function in callees]
+    return [*direct, *(caller for name in direct for caller in callers_of(name))]
 
 
 class MalformedResult(ValueError):

@@ -23,7 +23,7 @@ from port.parity.course.agreement import (
 )
 from port.parity.course.calls import ASKED_RUN, CourseCall, Failure, Outcome, Run, Settings, fits, training_values
 from port.parity.course.judge import Findings, Judge, compare_answers
-from port.parity.course.python_code import Port, UserPython
+from port.parity.course.python_code import Port, Stops, UserPython
 from port.parity.course.reference import Reference, RRun
 from port.parity.course.results import Judgement, Result
 from port.parity.course.signatures import PARAMS, Matrices
@@ -99,7 +99,7 @@ def examine(examination: "Examination", r: RRun, *, measure_sensitivity: bool) -
     if not is_chaos:
         found = examination.locate_drift(found, runs, was_weighed=sensitivity is not None)
 
-    result = Result(
+    return Result(
         settings=settings,
         source=r.source,
         provenance=reference.provenance,
@@ -114,9 +114,6 @@ def examine(examination: "Examination", r: RRun, *, measure_sensitivity: bool) -
         sensitivity=sensitivity,
         script_error=examination.script_error(),
     )
-    if result.passed:
-        examination.refuse_a_faulty_script()
-    return result
 
 
 def _weigh_drift(drift: Drift, r: RRun, found: Findings, coverage: Coverage) -> tuple[bool, Drift]:
@@ -143,11 +140,12 @@ class Examination:
         y: np.ndarray,
         reference: Reference,
         port_runs: dict[Settings, tuple[Outcome, Outcome]],
+        stops: Stops | None = None,
     ) -> None:
         settings = self._settings = reference.settings
         self._reference, self._values, self._port_runs = reference, training_values(x, y, settings), port_runs
         self._port = Port(settings)
-        self._translation = None if source is None else UserPython(source, settings)
+        self._translation = None if source is None else UserPython(source, settings, stops or Stops())
         self._python = self._translation or self._port
         if settings.flags and not (reference.takes_corrections or self._python.takes_corrections):
             raise ValueError(f"Neither the R code nor the Python takes {settings.flags} as arguments. Drop the flags.")
@@ -271,14 +269,7 @@ class Examination:
 
     def script_error(self) -> str | None:
         """What stopped a user's file outside its functions."""
-        error = self._translation.script_error if self._translation else None
-        return None if error is None else Failure.of_error(error.cause.rstrip("."), error.line).problem
-
-    def refuse_a_faulty_script(self) -> None:
-        """Right functions do not make a file pass that stops through a fault of its own."""
-        error = self._translation.script_error if self._translation else None
-        if error and not error.needs_its_authors_machine:
-            raise ValueError(f"{str(error).rstrip('.')}. Its functions agree with R, so correct or remove that line.")
+        return self._translation.script_error if self._translation else None
 
     def _counts(self, probe: Probe) -> bool:
         """What differs only with several outputs is a mere notice, unless the asked run has several."""
