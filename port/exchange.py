@@ -29,9 +29,13 @@ def load(
     path: StrPath,
     name: str | None = None,
     *,
+    levels: Mapping[str, list[str]] | None = None,
     encoding: str | None = None,
     pre_process: StrPath | None = None,
     prepared: bool = False,
+    s: float | str | None = None,
+    n_trees: int | None = None,
+    formula: str | None = None,
 ) -> Any:
     """Open a model that nnport or R saved. It needs no extra and no R, and it runs no code from the file.
 
@@ -41,7 +45,7 @@ def load(
         A file from a model's `save` method, or from R's `saveRDS` or `save`.
     name : str, default None
         Which model to open, if R's file holds several.
-    encoding, pre_process, prepared : optional
+    levels, encoding, pre_process, prepared, s, n_trees, formula : optional
         For a file from R, as in `read_rds`.
 
     Returns
@@ -55,18 +59,18 @@ def load(
     >>> port.load("credit.nnport").kind
     'linear'
     """
+    file = _FileFromR(path, encoding, levels, pre_process, prepared, s, n_trees, formula)
     if not rds.is_r_file(path):
-        if name is not None or pre_process is not None:
-            raise ValueError(f"A name and pre_process are for a file from R, and {path} is not one. Leave it out.")
+        if option := "A name" if name is not None else file.option_for_a_fit:
+            raise ValueError(f"{option} is for a file from R, and {path} is not one. Leave it out.")
         model: Any = storage.read(path, {"network": _network, "table model": _table_model})
         if prepared and hasattr(getattr(model, "encoder", None), "reach"):
             return replace(model, encoder=replace(model.encoder, reach=None))
         return model
-    file = _FileFromR(path, encoding, pre_process, prepared)
     value = file.chosen(name, opens_list=True)
     if not _is_model(value):
         raise _unsupported(path, value)
-    return file.converted(value)
+    return file.read(value)
 
 
 @explaining_memory
@@ -78,6 +82,9 @@ def read_rds(
     encoding: str | None = None,
     pre_process: StrPath | None = None,
     prepared: bool = False,
+    s: float | str | None = None,
+    n_trees: int | None = None,
+    formula: str | None = None,
 ) -> Any:
     """Read a model or data from R's `saveRDS` or `save`. It needs no R, and it runs no code from the file.
 
@@ -96,10 +103,16 @@ def read_rds(
         caret's `preProcess` object that prepared the fit's rows: its name in the same file, or a file of its own.
     prepared : bool, default False
         Whether the new rows are already as a bare fit expects them, scaled or put through a recipe.
+    s : float, "lambda.min" or "lambda.1se", default None
+        For glmnet, the penalty. By default it is a cv.glmnet's "lambda.1se", as in R, or a glmnet's only one.
+    n_trees : int, default None
+        For gbm and xgboost, how many rounds of boosting predict. By default it is as many as in R's `predict`.
+    formula : str, default None
+        For glmnet and xgboost, the formula from which `model.matrix` made the inputs. Name its factors in `levels`.
 
     Returns
     -------
-    A table model for a fit from nnet, multinom, neuralnet, lm, glm, rpart, randomForest, ranger or caret's train.
+    A table model for a fit, such as one from glm, glmnet, ranger, xgboost, nnet, caret or tidymodels.
     A dictionary for a course model. Otherwise the data: a DataFrame, Categorical, Series, array, dict, list or scalar.
 
     Examples
@@ -109,15 +122,11 @@ def read_rds(
     >>> port.read_rds("settings.rds")
     {'rate': 0.9, 'label': 'first run'}
     """
-    file = _FileFromR(path, encoding, pre_process, prepared)
+    file = _FileFromR(path, encoding, levels, pre_process, prepared, s, n_trees, formula)
     value = file.chosen(name, opens_list=name is not None or pre_process is not None)
     if not (_is_model(value) or _is_data(value)):
         raise _unsupported(path, value)
-    if not saved_fits.is_fit(value) and (levels is not None or pre_process is not None):
-        option = "pre_process" if levels is None else "levels"
-        raise ValueError(f"{option} is for a fitted model, and {path} holds {value.description}. Leave it out.")
-    result = file.converted(value)
-    return result if levels is None else result.with_options({"levels": levels})
+    return file.read(value)
 
 
 def write_rds(model: Any, path: StrPath) -> None:
@@ -198,9 +207,19 @@ class _FileFromR:
     """A file from R, with the options of `read_rds`."""
 
     path: StrPath
-    encoding: str | None = None
-    pre_process: StrPath | None = None
-    prepared: bool = False
+    encoding: str | None
+    levels: Mapping[str, list[str]] | None
+    pre_process: StrPath | None
+    prepared: bool
+    s: float | str | None
+    n_trees: int | None
+    formula: str | None
+
+    @property
+    def option_for_a_fit(self) -> str | None:
+        """The name of an option that was given, and that only a fit can use."""
+        names = ("levels", "pre_process", "s", "n_trees", "formula")
+        return next((name for name in names if getattr(self, name) is not None), None)
 
     @cached_property
     def variables(self) -> dict[str, RObject]:
@@ -235,6 +254,14 @@ class _FileFromR:
         held = f"the models {listing(models)}" if models else rds.describe({key: objects[key] for key in candidates})
         raise ValueError(f"{self.path} holds {held}. Choose one with name=, or --name.")
 
+    def read(self, value: RObject) -> Any:
+        if not saved_fits.is_fit(value) and (option := self.option_for_a_fit):
+            raise ValueError(
+                f"{option} is for a fitted model, and {self.path} holds {value.description}. Leave it out."
+            )
+        result = self.converted(value)
+        return result if self.levels is None or self.formula else result.with_options({"levels": self.levels})
+
     def converted(self, value: RObject) -> Any:
         if _is_list_with_models(value):
             elements = list(map(self.converted, value))
@@ -242,7 +269,7 @@ class _FileFromR:
         step = self._pre_process()
         try:
             if saved_fits.is_fit(value):
-                return saved_fits.read_fit(value, self.objects, step, self.prepared)
+                return saved_fits.read_fit(value, self.objects, step, self.prepared, self._choices())
             if not _is_model(value):
                 return rds.to_python(value)
             return _course_model(
@@ -259,6 +286,13 @@ class _FileFromR:
                 f"What {self.path} holds is incomplete or has been changed ({error}). "
                 "Save it again in R, as it was made."
             ) from error
+
+    def _choices(self) -> dict[str, Any]:
+        from port.rmodels.shared.matrix_inputs import MatrixFormula
+
+        formula = None if self.formula is None else MatrixFormula(self.formula, self.levels or {})
+        choices = {"s": self.s, "n_trees": self.n_trees, "formula": formula}
+        return {name: choice for name, choice in choices.items() if choice is not None}
 
     def _pre_process(self) -> RObject | None:
         if self.pre_process is None:

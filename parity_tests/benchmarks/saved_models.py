@@ -14,6 +14,8 @@ from parity_tests.benchmarks.harness import Case, in_r, nnport, process
 FOLDER = Path(tempfile.gettempdir(), "nnport-benchmark-saved-models")
 TRAINING_ROWS = 2_000
 BY_TYPE = 'predict(fit, rows, type = "prob")'
+MATRIX = "model.matrix(y ~ ., rows)[, -1]"
+MATRIX_FLAGS = ("--formula", "y ~ .", "--levels", "region=east,north,south,west", "--levels", "plan=basic,plus")
 # For each model: its package, the call that fits it, and R's probability of the second class or of both.
 MODELS = {
     "nnet": ("nnet", "nnet(y ~ ., rows, size = 10, decay = 0.1, trace = FALSE)", "predict(fit, rows)"),
@@ -32,6 +34,31 @@ MODELS = {
     "rpart": ("rpart", "rpart(y ~ ., rows, cp = 0.001)", BY_TYPE),
     "randomForest": ("randomForest", "randomForest(y ~ ., rows)", BY_TYPE),
     "ranger": ("ranger", "ranger(y ~ ., rows, probability = TRUE)", "predict(fit, rows)$predictions"),
+    "glmnet": (
+        "glmnet",
+        f'cv.glmnet({MATRIX}, rows$y, family = "binomial")',
+        f'predict(fit, {MATRIX}, type = "response")',
+    ),
+    "gbm": (
+        "gbm",
+        'gbm(as.numeric(y == "yes") ~ ., "bernoulli", rows, n.trees = 500, interaction.depth = 3)',
+        'predict(fit, rows, 500, type = "response")',
+    ),
+    "xgboost": ("xgboost", f"xgboost({MATRIX}, rows$y, nrounds = 100)", f"predict(fit, {MATRIX})"),
+    "lda": ("MASS", "lda(y ~ ., rows)", "predict(fit, rows)$posterior"),
+    "qda": ("MASS", "qda(y ~ ., rows)", "predict(fit, rows)$posterior"),
+    "svm": (
+        "e1071",
+        "svm(y ~ ., rows, probability = TRUE)",
+        'attr(predict(fit, rows, probability = TRUE), "probabilities")',
+    ),
+    "naiveBayes": ("e1071", "naiveBayes(y ~ ., rows)", 'predict(fit, rows, type = "raw")'),
+    "workflow": (
+        "workflows",
+        "parsnip::fit(workflow(recipes::recipe(y ~ ., rows) |> recipes::step_dummy(region, plan) |> "
+        "recipes::step_normalize(recipes::all_predictors()), parsnip::logistic_reg()), rows)",
+        BY_TYPE,
+    ),
 }
 
 
@@ -62,7 +89,8 @@ def fit_file(model):
 
 
 def our_command(model, rows):
-    return nnport("predict", fit_file(model), rows_file(rows), "--out", FOLDER / "ours.csv")
+    flags = MATRIX_FLAGS if MATRIX in MODELS[model][1] else ()
+    return nnport("predict", fit_file(model), rows_file(rows), "--out", FOLDER / "ours.csv", *flags)
 
 
 def r_command(model, rows):

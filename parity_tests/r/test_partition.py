@@ -59,3 +59,16 @@ def test_return_train_gives_the_rows_outside_each_fold():
     y = ["a", "b", "b"] * 7
     held_out, training = (r.create_folds(y, 4, return_train=choice, seed=1) for choice in (False, True))
     assert [rows.tolist() for rows in training] == [sorted(set(range(21)) - set(fold)) for fold in held_out]
+
+
+@pytest.mark.parametrize("ratio", [0.7, 0.5, 0.05, 1, 2])
+@pytest.mark.parametrize("name", [*OUTCOMES, "one value", "too few at first"])
+def test_sample_split_marks_the_rows_that_catools_does(any_r, name, ratio):
+    if name == "too few at first":
+        y, ratio = [1, 2, 3] * 20, 4 + 3 * int(ratio)
+    else:
+        y = OUTCOMES.get(name, [[7] * 9])[0]
+    code = "function(y, ratio) { set.seed(42); list(marks = caTools::sample.split(y, ratio), following = runif(1)) }"
+    expected, rng = any_r(code, np.array(y), ratio), r.Random(42)
+    assert r.sample_split(y, ratio, seed=rng).tolist() == expected["marks"].tolist()
+    assert rng.runif(1) == expected["following"]

@@ -25,10 +25,12 @@ local({
   # A stored fit holds no package's code: each function is emptied, and keeps only its plain attributes.
   without_code <- function(x) {
     if (is.environment(x)) return(emptyenv())
-    if (is.null(x) || is.symbol(x)) return(x)
+    if (is.null(x) || is.symbol(x) || isS4(x) || inherits(x, "xgb.Booster")) return(x)
     kept <- attributes(x)
     kept[c("srcref", "srcfile", "wholeSrcref")] <- NULL
-    if (is.function(x)) {
+    if (is.function(x) && identical(environment(x), globalenv())) {
+      x <- removeSource(x)  # the case's own
+    } else if (is.function(x)) {
       x <- as.function(list(NULL), baseenv())
     } else if (is.call(x)) {
       x <- as.call(lapply(as.list(unclass(x)), without_code))

@@ -27,6 +27,7 @@ from port.r import rds
 
 HERE = Path(__file__).parent
 TOLERANCE = 1e-9
+SINGLE_PRECISION = 1e-6  # xgboost adds its trees in float32
 
 
 def rscript(*arguments):
@@ -77,7 +78,7 @@ class Saved:
         return rds.to_python(self.made["extra"])
 
 
-def assert_predicts_as_r(saved, ties=None, **options):
+def assert_predicts_as_r(saved, ties=None, tolerance=None, **options):
     """The fit gives R's answers from a file and from a DataFrame, and again after `save` and `load`. Returns it.
 
     Where R breaks ties at random, `ties` is how far apart two probabilities may be and still count as one.
@@ -88,18 +89,18 @@ def assert_predicts_as_r(saved, ties=None, **options):
     assert str(reloaded) == str(model)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The fit has no names for its inputs", port.Notice)
-        assert_answers(model, saved.csv, saved.made, ties)
-        assert_answers(reloaded, saved.new, saved.made, ties)
+        assert_answers(model, saved.csv, saved.made, ties, tolerance or TOLERANCE)
+        assert_answers(reloaded, saved.new, saved.made, ties, tolerance or TOLERANCE)
     return model
 
 
-def assert_answers(model, table, made, ties=None):
+def assert_answers(model, table, made, ties=None, tolerance=TOLERANCE):
     assert any(answer in made for answer in ("numbers", "classes", "probabilities")), "the case defines no answer"
     predicted = model.predict(table)
     if "numbers" in made:
-        assert_allclose(predicted, np.squeeze(made["numbers"].numbers()), rtol=TOLERANCE, atol=TOLERANCE)
+        assert_allclose(predicted, np.squeeze(made["numbers"].numbers()), rtol=tolerance, atol=tolerance)
     if "probabilities" in made:
-        _assert_probabilities(model.predict_proba(table), made["probabilities"])
+        _assert_probabilities(model.predict_proba(table), made["probabilities"], tolerance)
     if "classes" in made:
         expected = made["classes"].strings()
         labels = [None if pd.isna(label) else str(label) for label in predicted]
@@ -110,7 +111,7 @@ def assert_answers(model, table, made, ties=None):
         assert differing == []
 
 
-def _assert_probabilities(frame, answer):
+def _assert_probabilities(frame, answer, tolerance):
     """R gives a data frame, a matrix, or for two classes the probability of the second alone."""
     if answer.kind == "list":
         names, expected = answer.names, np.column_stack([column.numbers() for column in answer])
@@ -121,4 +122,4 @@ def _assert_probabilities(frame, answer):
         frame = frame.iloc[:, 1:]
     elif names:
         assert [str(label) for label in frame.columns] == names
-    assert_allclose(frame.to_numpy(), expected, rtol=0, atol=TOLERANCE)
+    assert_allclose(frame.to_numpy(), expected, rtol=0, atol=tolerance)

@@ -27,7 +27,7 @@ FITS = Fits(
             name: f"fit <- lm({response} ~ wt, d); extra <- sqrt(mean(resid(fit)^2))"
             for name, response in LOG_RESPONSES.items()
         },
-        "ifelse": "fit <- lm(ifelse(am == 1, 5, 0) ~ wt, d); extra <- sqrt(mean(resid(fit)^2))",
+        "sign": "fit <- lm(5 * sign(am) ~ wt, d); extra <- sqrt(mean(resid(fit)^2))",
         "dollar_input": "fit <- lm(d$mpg ~ d$wt)",
         "two_conditions": "fit <- neuralnet::neuralnet((cyl == 4) + (am == 1) ~ wt, d);"
         "extra <- unname(sqrt(colMeans((predict(fit, d) - cbind(d$cyl == 4, d$am == 1))^2)))",
@@ -64,7 +64,7 @@ def test_a_response_that_names_its_table_is_evaluated(saved_by_r, name):
 
 
 def test_a_response_that_cannot_be_computed_is_evaluated_from_a_column(saved_by_r):
-    saved = saved_by_r(FITS, "ifelse")
+    saved = saved_by_r(FITS, "sign")
     model, table = port.read_rds(saved.path), saved.new
     with pytest.raises(ValueError, match="add it as a new column, and name that column as the target"):
         port.evaluate(model, table)

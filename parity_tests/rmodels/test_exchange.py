@@ -20,7 +20,7 @@ tree <- rpart::rpart(Species ~ ., iris); line <- lm(dist ~ speed, cars)
 CARET = """fit <- caret::train(Species ~ ., iris, method = "nnet", preProcess = c("center", "scale"), trace = FALSE,
   trControl = caret::trainControl("none"), tuneGrid = data.frame(size = 3, decay = 0.1))"""
 REFUSED = {
-    "fit <- MASS::lda(Species ~ ., iris)": "class lda, which is not a model that nnport reads",
+    "fit <- prcomp(cars)": "class prcomp, which is not a model that nnport reads",
     "fit <- MASS::rlm(dist ~ speed, cars)": "class rlm",
     "fit <- kmeans(cars, 2)": "class kmeans",
     "fit <- function() stop('run')": "class function",

@@ -53,6 +53,15 @@ WRITTEN_OUT = [
     "~ factor(k, levels = c(10, 2)) + factor(k, labels = c('S', 'M', 'M')) + factor(rank)",
     "~ as.numeric(factor(k)) + as.numeric(rank) + as.numeric(flag) + as.numeric(x) + as.numeric(factor(text))",
     "~ cbind(x, twice = 2 * k)",
+    "~ splines::ns(x) + splines::ns(x, 4) + splines::ns(y, df = 3, intercept = TRUE) + splines::ns(k, knots = 5)",
+    "~ splines::ns(x, knots = c(3, 2.5), Boundary.knots = c(2, 4)) + splines::ns(x, 2, Boundary.knots = c(2, 5)):flag",
+    "~ splines::bs(x) + splines::bs(y, 6) + splines::bs(x, df = 4, degree = 1, intercept = TRUE)",
+    "~ splines::bs(x, knots = c(3, 3), degree = 2, Boundary.knots = c(2, 4))",
+    "~ cut(x, c(0, 2, 3.14159, Inf)) + cut(k, c(-Inf, 2, 10, Inf)) + cut(x, seq(0, 6, by = 1.5), dig.lab = 1)",
+    "~ cut(k, c(2, 10, 1e5), include.lowest = TRUE) + cut(k, c(2, 10, 1e5), right = FALSE, include.lowest = TRUE)",
+    "~ cut(k, c(2, 10, 1e6), c('S', 'L')) + cut(x, 0:5, labels = FALSE) + cut(x, c(5, 3, 0), ordered_result = TRUE)",
+    "~ ifelse(flag, x, -y) + ifelse(x > 3, 'high', ifelse(k > 2, 'b', 'a')) + ifelse(no = flag, yes = TRUE, y > 0)",
+    "~ pmin(x, 3) + pmax(x, y, 2) + relevel(f, 'p') + relevel(factor(k), ref = '10') + relevel(factor(k), 3)",
 ]
 
 
@@ -139,7 +148,11 @@ def test_a_pasted_formula_may_have_thousands_of_terms():
         ("~ I(x * T)", "no column 'T'"),
         ("~ I(x * log(pi))", "no column 'pi'"),
         ("~ I(2)", "uses no column"),
-        ("~ splines::bs(x)", r"splines::bs\(\)"),
+        ("~ mgcv::s(x)", r"mgcv::s\(\)"),
+        ("~ cut(x, 3)", "whose breaks R takes from the rows"),
+        ("~ pmin(x, 2, na.rm = TRUE)", "with those arguments"),
+        ("~ as.numeric(relevel(pet, 'dog'))", "inside another call"),
+        ("~ ns(x, knots = 9)", "not inside its boundary"),
         ("~ I(x > median(x))", r"median\(\)"),
         ("~ x | pet", "'pet' is used as a number, but it holds 'cat' on row a"),
         ("~ factor(pet, exclude = NULL)", "'exclude' of factor"),

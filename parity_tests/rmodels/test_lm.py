@@ -37,6 +37,23 @@ FITS = Fits(
     "lm",
     {
         "dot": numbers("lm(Sepal.Length ~ ., iris)", "iris, c('Species', 'Petal.Width')"),
+        "splines": "library(splines);"
+        + numbers("lm(bwt ~ ns(age, 3) * smoke + bs(lwt, df = 5), births, lwt < 140 & age > 19)", "births, 'age'"),
+        "splines_by_package": chances("glm(low ~ splines::ns(lwt, knots = 120), binomial, births)", "births"),
+        "cut_and_choices": numbers(
+            "glm(bwt ~ cut(age, c(0, 20, 25, Inf)) + ifelse(ptl > 0, 'yes', 'no') + pmin(lwt, 150) + pmax(ftv, 1)"
+            " + relevel(race, 'other') + relevel(factor(ui), '1') + ifelse(smoke, age, 0), data = births)",
+            "births, c('age', 'ptl', 'race', 'smoke', 'ftv')",
+        ),
+        **{
+            name: f"births$day <- as.Date('2019-12-25') + births$lwt; fit <- {call}; new <- some(births, 'day');"
+            "new$day <- as.Date(new$day); numbers <- predict(fit, new)"
+            for name, call in {
+                "date": "lm(bwt ~ day * smoke, births)",
+                "date_inside_calls": "glm(bwt ~ I(as.numeric(day)^2) + splines::ns(day, 2), data = births)",
+                "date_in_a_tree": "rpart::rpart(bwt ~ day + age, births)",
+            }.items()
+        },
         "interactions": numbers("lm(bwt ~ race * smoke + lwt:visits + age / race, births)", "births, 'smoke'"),
         "no_intercept": numbers("lm(breaks ~ 0 + wool:tension, warpbreaks)", "warpbreaks"),
         "mean_alone": numbers("lm(dist ~ 1, cars)", "cars"),
@@ -94,7 +111,7 @@ FITS = Fits(
 OTHERS = Fits(
     "lm_others",
     {
-        "spline": "fit <- lm(mpg ~ splines::ns(wt, 2), mtcars)",
+        "cut_in_three": "fit <- lm(mpg ~ cut(wt, 3), mtcars)",
         "own_function": "half <- function(x) x / 2; fit <- lm(mpg ~ I(1 + half(wt)), mtcars)",
         "dollar": "fit <- lm(cars$dist ~ cars$speed)",
         "mean": "fit <- lm(mpg ~ I(wt - mean(wt)), mtcars)",
@@ -102,7 +119,8 @@ OTHERS = Fits(
         "inner_factor": "fit <- lm(mpg ~ as.numeric(factor(cyl)), mtcars)",
         "labels_alone": "fit <- lm(mpg ~ factor(am, labels = c('automatic', 'manual')), mtcars)",
         "poly_of_two": "fit <- lm(mpg ~ poly(wt, hp, degree = 2), mtcars)",
-        "date": "fit <- lm(y ~ day, data.frame(y = rnorm(5), day = as.Date('2020-01-01') + 1:5))",
+        "time": "fit <- lm(y ~ day, data.frame(y = rnorm(5), day = as.POSIXct('2020-01-01', 'UTC') + 9^(1:5)))",
+        "date_without_rows": "fit <- lm(y ~ day, data.frame(y = 1:5, day = .Date(5:1)), model = FALSE)",
         "matrix": "x <- as.matrix(mtcars[5:6]); fit <- lm(mtcars$mpg ~ x)",
         "power_link": "fit <- glm(Volume ~ Girth, quasi(power(1 / 3)), trees)",
         "robust": "fit <- MASS::rlm(mpg ~ wt, mtcars)",
@@ -154,7 +172,7 @@ def test_all_levels_but_the_first_count_as_success(saved_by_r):
 @pytest.mark.parametrize(
     ("name", "named"),
     [
-        ("spline", r"splines::ns\(\)"),
+        ("cut_in_three", r"cut\(wt, 3\), whose breaks"),
         ("own_function", r"half\(\)"),
         ("dollar", r"cars\$speed"),
         ("mean", r"mean\(\)"),
@@ -162,8 +180,9 @@ def test_all_levels_but_the_first_count_as_success(saved_by_r):
         ("inner_factor", r"factor\(cyl\).*depends on the training rows"),
         ("labels_alone", r"factor\(am, labels.*depends on the training rows"),
         ("poly_of_two", "poly"),
-        ("date", "'day' was a date"),
-        ("matrix", "'x' was a date, a matrix"),
+        ("time", "'day' was a time"),
+        ("date_without_rows", "a Date in a fit that does not show it"),
+        ("matrix", "'x' was a matrix"),
         ("power_link", r"link 'mu\^0.333'"),
         ("robust", "rlm"),
     ],
@@ -244,3 +263,9 @@ def test_levels_can_number_a_column_and_must_be_of_use(saved_by_r):
 def test_a_glm_that_has_lost_its_labels_says_so(saved_by_r):
     with pytest.warns(Notice, match="called 0 and 1"):
         assert port.read_rds(saved_by_r(OTHERS, "stripped").path).classes == [0, 1]
+
+
+def test_a_date_that_is_written_in_another_way_is_named(saved_by_r):
+    saved = saved_by_r(FITS, "date")
+    with pytest.raises(ValueError, match="'day' was a Date in R, but it holds '01/02/2020' on row 0"):
+        port.read_rds(saved.path).predict(saved.new.assign(day="01/02/2020"))

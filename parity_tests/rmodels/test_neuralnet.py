@@ -44,6 +44,16 @@ SAVED = Fits(
     {
         "deep": numbers("neuralnet(medv ~ ., tables$boston, c(3, 2), threshold = 0.2)", "tables$boston"),
         "tanh": numbers("neuralnet(mpg ~ cyl + wt, tables$mtcars, 2, 0.1, act.fct = 'tanh')", "tables$mtcars"),
+        **{
+            name: f"f <- {function};"
+            + numbers("neuralnet(mpg ~ cyl + wt, tables$mtcars, 3, 0.5, act.fct = f)", "tables$mtcars")
+            for name, function in {
+                "softplus": "function(x) log(1 + exp(x))",
+                "softplus_compiled": "compiler::cmpfun(function(z) { log1p(exp(z)) })",
+                "relu_by_ifelse": "function(x) ifelse(x >= 0, x, 0)",
+                "relu_by_abs": "function(x) (x + abs(x)) / 2",
+            }.items()
+        },
         "two_responses": numbers("neuralnet(mpg + hp ~ cyl + wt, tables$mtcars, 2, 0.1)", "tables$mtcars"),
         "zero_and_one": numbers(
             "neuralnet(case ~ ., tables$infert, 2, 0.3, err.fct = 'ce', linear.output = FALSE)", "tables$infert"
@@ -72,8 +82,8 @@ OTHERS = Fits(
     "neuralnet_others",
     {
         "unconverged": "fit <- suppressWarnings(neuralnet(mpg ~ wt, mtcars, stepmax = 2))",
-        "softplus": "softplus <- function(x) log(1 + exp(x));"
-        "fit <- neuralnet(mpg ~ wt, tables$mtcars, threshold = 1, act.fct = softplus)",
+        "capped": "capped <- function(x) ifelse(x > 20, 20, log(1 + exp(x)));"
+        "fit <- neuralnet(mpg ~ wt, tables$mtcars, threshold = 1, act.fct = capped)",
         "excluded": "fit <- neuralnet(mpg ~ wt, tables$mtcars, threshold = 1, exclude = 1);"
         " extra <- fit$net.result[[1]]",
         "tables": "fit <- NULL; extra <- tables",
@@ -90,6 +100,9 @@ RECIPES = {
     "two_responses": ("mtcars", "mpg + hp ~ wt + cyl", {"hidden": 2, "threshold": 0.05}),
     "tanh": ("boston", "medv ~ .", {"hidden": 2, "act_fct": "tanh", "threshold": 0.2}),
     "tanh_output": ("iris", "long ~ Sepal.Length", {"hidden": 2, "act_fct": "tanh", "threshold": 0.6} | CLASSIFY),
+    "softplus": ("mtcars", "mpg ~ wt + hp", {"hidden": [3, 2], "act_fct": "softplus", "threshold": 0.1}),
+    "softplus_output": ("iris", "long ~ Sepal.Length", {"act_fct": "softplus", "threshold": 0.3} | CLASSIFY),
+    "relu": ("mtcars", "mpg ~ wt + hp", {"hidden": 3, "act_fct": "relu", "threshold": 0.5}),
     "factor": ("iris", "Species ~ Petal.Length + Petal.Width", {"hidden": 3, "threshold": 0.05} | CLASSIFY),
     "text": ("pima", "type ~ .", {"hidden": 2, "threshold": 0.5} | ENTROPY),
     "comparison": ("iris", "Species == 'versicolor' ~ Petal.Width + long", {"hidden": 2, "threshold": 0.1} | CLASSIFY),
@@ -118,12 +131,15 @@ RECIPES = {
 SEEDS = (1, 2)
 
 
+OWN_FUNCTIONS = {"softplus": "function(x) log(1 + exp(x))", "relu": "function(x) ifelse(x > 0, x, 0)"}
+
+
 def in_r(value):
     if isinstance(value, dict):
         return f"list({', '.join(f'{key} = {in_r(item)}' for key, item in value.items())})"
     if isinstance(value, list):
         return f"c({', '.join(map(in_r, value))})"
-    return str(value).upper() if isinstance(value, bool) else repr(value)
+    return str(value).upper() if isinstance(value, bool) else OWN_FUNCTIONS.get(value, repr(value))
 
 
 def training_case(table, formula, options, seed):
@@ -179,7 +195,7 @@ def test_the_network_inside_is_a_copy_that_predicts_alike(saved_by_r):
     assert_array_equal(model.predict(rows), expected)
 
 
-@pytest.mark.parametrize(("name", "message"), [("unconverged", "did not converge"), ("softplus", "softplus")])
+@pytest.mark.parametrize(("name", "message"), [("unconverged", "did not converge"), ("capped", "capped")])
 def test_a_fit_that_cannot_predict_is_refused(saved_by_r, name, message):
     with pytest.raises(ValueError, match=message):
         port.read_rds(saved_by_r(OTHERS, name).path)

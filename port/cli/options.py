@@ -115,6 +115,9 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         help="a factor's levels in R's order, if the fit lacks them; none if it was numbers; may be repeated",
     )
     group.add_argument("--rep", metavar="N", help="for neuralnet, the repetition that predicts, or best (default 1)")
+    group.add_argument("--s", metavar="LAMBDA", help="for glmnet, the penalty: a number, lambda.min or lambda.1se")
+    group.add_argument("--n-trees", type=int, metavar="N", help="for gbm and xgboost, the rounds that predict")
+    group.add_argument("--formula", metavar="TEXT", help="for glmnet and xgboost, the formula of their model.matrix")
 
 
 def _column_and_levels(text: str) -> tuple[str, list[str]]:
@@ -158,7 +161,9 @@ def load_table_model(arguments: argparse.Namespace) -> "TableModel":
     from port.r.rds import UndecodableText
     from port.tabular.model import TableModel
 
-    options = given(arguments, "name", "pre_process", "prepared")
+    options = given(arguments, "name", "pre_process", "prepared", "s", "n_trees", "formula")
+    if arguments.formula is not None:  # its matrix cannot be built without them
+        options["levels"] = model_options(arguments)["levels"]
     try:
         model = load(arguments.model, **options)
     except UndecodableText:  # --encoding is first of all the table's, and the model's text may well be in another

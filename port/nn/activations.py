@@ -60,6 +60,19 @@ class _Relu(Function):
         return gradient
 
 
+class _Softplus(Function):
+    """A smooth ReLU, log(1 + exp(x)), which users of R's neuralnet write as their `act.fct`."""
+
+    name = "softplus"
+
+    def forward(self, x: Array, rng: Rng) -> tuple[Array, Array]:
+        return np.logaddexp(x, 0, out=x), x
+
+    def backward(self, kept: Array, gradient: Array, onward: bool) -> Array:
+        gradient *= -np.expm1(-kept)  # the logistic function of x
+        return gradient
+
+
 class _Sigmoid(Function):
     """The logistic function, 1 / (1 + exp(-x)).
 
@@ -137,20 +150,21 @@ class _Softmax(Function):
         return gradient
 
 
-linear, relu, sigmoid, tanh, softmax, nnet_sigmoid = (
+linear, relu, sigmoid, tanh, softmax, nnet_sigmoid, softplus = (
     Function(),
     _Relu(),
     _Sigmoid(),
     _Tanh(),
     _Softmax(),
     _NnetSigmoid(),
+    _Softplus(),
 )
 
 
 def activation_of(choice: Function | str | None) -> Function:
     if isinstance(choice, Function):
         return choice
-    known = (linear, relu, sigmoid, tanh, softmax, nnet_sigmoid)
+    known = (linear, relu, sigmoid, tanh, softmax, nnet_sigmoid, softplus)
     return one_of("activation", choice or "linear", {function.name: function for function in known})
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from port.r.read import read_csv as read_csv
     from port.r.splits import create_data_partition as create_data_partition
     from port.r.splits import create_folds as create_folds
+    from port.r.splits import sample_split as sample_split
     from port.r.standardize import scale as scale
     from port.r.standardize import scaling as scaling
 
@@ -27,5 +28,5 @@ __all__, __getattr__, __dir__ = lazy_names(
     formula=["model_matrix"],
     standardize=["scale", "scaling"],
     confusion=["confusion_matrix", "ConfusionMatrix"],
-    splits=["create_data_partition", "create_folds"],
+    splits=["create_data_partition", "create_folds", "sample_split"],
 )

@@ -1,5 +1,7 @@
 """R's factors: values as codes into ordered levels."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,3 +92,21 @@ def to_factor(x: Any) -> pd.Categorical:
     """
     codes, levels = as_factor(as_vector("x", x))
     return pd.Categorical.from_codes(codes, levels).remove_unused_categories()
+
+
+def interval_labels(breaks: Sequence[float], right: bool, closed: bool, digits: int = 3) -> list[str]:
+    """The levels of R's `cut`, with enough digits to tell the breaks apart. `closed` is its `include.lowest`."""
+    for enough in range(digits, max(digits, 12) + 1):
+        texts = [f"{edge + 0.0:.{enough}g}".replace("inf", "Inf") for edge in breaks]
+        if len(set(texts)) == len(texts):
+            break
+    else:
+        return [f"Range_{number + 1}" for number in range(len(breaks) - 1)]
+    if texts[0] == "-Inf":  # R gives the two infinities one width
+        texts[-1] = texts[-1].replace("Inf", " Inf")
+    labels = [f"({low},{high}]" if right else f"[{low},{high})" for low, high in pairwise(texts)]
+    if closed and right:
+        labels[0] = "[" + labels[0][1:]
+    elif closed:
+        labels[-1] = labels[-1][:-1] + "]"
+    return labels

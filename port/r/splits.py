@@ -6,14 +6,13 @@ Rows are drawn within each class of a factor, or within each quantile group of n
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from port._base.errors import whole_number
-from port.r.factor import Factor, as_factor, as_vector, in_order, label, reordered
+from port.r.factor import Factor, as_factor, as_vector, in_order, interval_labels, label, reordered
 from port.r.random import Random, Seed, as_random
 
 
@@ -83,6 +82,48 @@ def create_folds(y: Any, k: int = 10, *, return_train: bool = False, seed: Seed)
     return [np.delete(np.arange(len(vector)), rows) for rows in folds] if return_train else folds
 
 
+def sample_split(y: Any, split_ratio: float = 2 / 3, *, seed: Seed) -> np.ndarray:
+    """Mark the training rows that caTools' `sample.split(y, SplitRatio)` marks.
+
+    Parameters
+    ----------
+    y : sequence
+        The response. Rows are drawn within each of its values, unless it has more than half as many values as rows.
+    split_ratio : float, default 2/3
+        The share of the rows to train on or, from 1 up, their number.
+    seed : int or Random
+        The number given to `set.seed`, or a stream to carry on with.
+
+    Returns
+    -------
+    ndarray
+        True for each training row.
+
+    Examples
+    --------
+    >>> from port import r
+    >>> r.sample_split(["a", "b"] * 3, 0.7, seed=1).tolist()
+    [True, False, True, True, False, True]
+    """
+    vector, random = _outcomes(y), as_random(seed)
+    is_count = split_ratio >= 1
+    if not 0 < split_ratio < len(vector) or (is_count and split_ratio % 1):
+        raise ValueError(
+            f"split_ratio is {split_ratio!r}. Pass a share of the rows, or a number below {len(vector):,}."
+        )
+    share = split_ratio / len(vector) if is_count else split_ratio
+    strata = rows_by_code(pd.factorize(vector)[0])
+    counts = [round(len(rows) * share) for rows in strata]
+    if len(strata) == 1 or 2 * len(strata) > len(vector):
+        strata, counts = [np.arange(len(vector))], [int(split_ratio if is_count else share * len(vector))]
+    marks = np.zeros(len(vector), bool)
+    for rows, count in zip(strata, counts, strict=True):
+        marks[rows[np.argsort(random.runif(len(rows)), kind="stable")[: max(count, 1)]]] = True
+    if is_count and (excess := int(marks.sum() - split_ratio)):
+        marks[random.sample(np.flatnonzero(marks == (excess > 0)), abs(excess))] = excess < 0
+    return marks
+
+
 def _held_out(vector: Any, k: int, random: Random) -> list[np.ndarray]:
     if k >= len(vector):
         return rows_by_code(np.arange(len(vector)))
@@ -105,13 +146,7 @@ def strata_of(vector: Any, breaks: int) -> Factor:
     below, above, share = ordered[np.floor(place).astype(int) - 1], ordered[np.ceil(place).astype(int) - 1], place % 1
     edges = np.unique(np.where(below == above, below, (1 - share) * below + share * above)) + 0.0
     codes = sum((values > edge for edge in edges[1:-1]), np.zeros(len(values), np.int8))
-    for digits in range(3, 13):
-        texts = [f"{edge:.{digits}g}" for edge in edges]
-        if len(set(texts)) == len(texts) > 1:
-            intervals = [f"({low},{high}]" for low, high in pairwise(texts)]
-            intervals[0] = "[" + intervals[0][1:]  # the first includes its lower end
-            return Factor(codes, intervals)
-    return Factor(codes, list(range(max(len(edges) - 1, 1))))
+    return Factor(codes, interval_labels(edges.tolist(), right=True, closed=True) if len(edges) > 1 else [0])
 
 
 def _by_name(factor: Factor) -> Factor:

@@ -1,16 +1,13 @@
 """Fits of `lm` and `glm`."""
 
 import math
-import sys
-from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from port._base.errors import listing, notify
+from port._base.errors import notify
 from port._base.text import table_lines
 from port.r.formatting import format_numbers
 from port.r.formula.design import OFFSET
@@ -20,38 +17,9 @@ from port.r.formula.vectors import vector_of
 from port.r.rds import NULL, RObject, to_python
 from port.rmodels.shared.fit import Response, RFit
 from port.rmodels.shared.inputs import RInputs, expression_of, positions_of, response_expression
+from port.rmodels.shared.links import BINOMIAL_FAMILIES, INVERSE_LINKS, checked_link
 from port.rmodels.shared.stored import Stored
 from port.tabular.model import Predictor, TableModel
-
-EPSILON = sys.float_info.epsilon  # R keeps a fitted probability or rate at least this far from its bounds
-
-
-def _logistic(eta: np.ndarray) -> np.ndarray:
-    odds = np.select([eta < -30, eta > 30], [EPSILON, 1 / EPSILON], np.exp(eta))
-    return odds / (1 + odds)
-
-
-def _normal(eta: np.ndarray) -> np.ndarray:
-    bound = -NormalDist().inv_cdf(EPSILON)
-    return np.vectorize(math.erfc, otypes=[np.float64])(np.clip(eta, -bound, bound) / -math.sqrt(2)) / 2
-
-
-def _probability(values: np.ndarray) -> np.ndarray:
-    return np.clip(values, EPSILON, 1 - EPSILON)
-
-
-INVERSE_LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "identity": lambda eta: eta,
-    "logit": _logistic,
-    "probit": _normal,
-    "cauchit": lambda eta: _probability(np.arctan2(1, -eta) / np.pi),
-    "cloglog": lambda eta: _probability(-np.expm1(-np.exp(eta))),
-    "log": lambda eta: np.maximum(np.exp(eta), EPSILON),
-    "sqrt": np.square,
-    "inverse": lambda eta: 1 / eta,
-    "1/mu^2": lambda eta: 1 / np.sqrt(eta),
-}
-_BINOMIAL = ("binomial", "quasibinomial")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +46,7 @@ class LinearPredictor(Predictor):
             weights = np.concatenate([weights, np.ones((1, *weights.shape[1:]))])
         with np.errstate(all="ignore"):
             mean = INVERSE_LINKS[self.link](x @ weights)
-        return np.column_stack([1 - mean, mean]) if self.family in _BINOMIAL else mean
+        return np.column_stack([1 - mean, mean]) if self.family in BINOMIAL_FAMILIES else mean
 
     def describe(self, model: TableModel) -> str:
         what = f"A glm from R ({self.family} family, {self.link} link)" if self.family else "An lm from R"
@@ -96,9 +64,7 @@ def _estimated(estimates: np.ndarray) -> np.ndarray:
 
 
 def parts(fit: RObject) -> RFit:
-    family, link = fit["family"]["family"].item() or "", fit["family"]["link"].item() or "identity"
-    if link not in INVERSE_LINKS:
-        raise ValueError(f"The link {link!r} is not supported. Those that are: {listing(INVERSE_LINKS)}.")
+    family, link = fit["family"]["family"].item() or "", checked_link(fit["family"]["link"].item() or "identity")
     if fit.inherits("glm") and not family:
         raise ValueError("The glm has lost its $family. Save the fit with it.")
     design = RInputs.from_fit(fit["terms"], fit["xlevels"], fit["contrasts"], form="design with intercept").design
@@ -116,7 +82,7 @@ def parts(fit: RObject) -> RFit:
     if has_offset:
         used.append(len(design.headings) - 1)
 
-    if family in _BINOMIAL:
+    if family in BINOMIAL_FAMILIES:
         response = _binomial_response(fit)
     elif estimates.ndim == 2:
         outputs = outputs or [""] * estimates.shape[1]

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING
+from inspect import signature
+from typing import TYPE_CHECKING, Any
 
 from port.r.rds import RObject
 
@@ -13,43 +14,62 @@ if TYPE_CHECKING:
 # A fit's first class, and the module of port.rmodels whose `parts(fit)` reads it. Inherited classes do not count:
 # a gam from mgcv is also a glm, but it predicts in another way.
 MODULES = {
-    "nnet": "nnet_package.model",
-    "nnet.formula": "nnet_package.model",
-    "multinom": "nnet_package.model",
+    **dict.fromkeys(("nnet", "nnet.formula", "multinom"), "nnet_package.model"),
     "nn": "neuralnet_package.model",
-    "lm": "lm",
-    "mlm": "lm",
-    "aov": "lm",
-    "glm": "lm",
-    "negbin": "lm",
+    **dict.fromkeys(("lm", "mlm", "aov", "glm", "negbin"), "lm"),
+    **dict.fromkeys(("cv.glmnet", "elnet", "lognet", "multnet", "fishnet", "glmnetfit"), "glmnet"),
+    **dict.fromkeys(("lda", "qda"), "discriminant"),
+    **dict.fromkeys(("svm", "svm.formula"), "svm"),
+    "naiveBayes": "naive_bayes",
     "rpart": "rpart",
-    "randomForest": "random_forest",
-    "randomForest.formula": "random_forest",
+    **dict.fromkeys(("randomForest", "randomForest.formula"), "random_forest"),
     "ranger": "ranger",
+    "gbm": "gbm",
+    **dict.fromkeys(("xgboost", "xgb.Booster"), "xgboost.model"),
+    **dict.fromkeys(("avNNet", "avNNet.formula", "classbagg", "regbagg"), "caret.committees"),
     "train": "caret.model",
+    "workflow": "tidymodels.workflow",
+    "model_fit": "tidymodels.parsnip",
 }
-SUPPORTED = "nnet, multinom, neuralnet, lm, glm, rpart, randomForest and ranger, and caret's train around them"
+SUPPORTED = (
+    "nnet, multinom, neuralnet, lm, glm, glmnet, lda, qda, svm, naiveBayes, rpart, randomForest, ranger, gbm and "
+    "xgboost, and caret's train and tidymodels' fits around them"
+)
+
+
+def _module_of(value: RObject) -> str | None:
+    """parsnip's first class is that of its engine, after an underscore."""
+    return (
+        MODULES.get("model_fit" if value.inherits("model_fit") else value.classes[0]) if value.kind == "list" else None
+    )
 
 
 def is_fit(value: RObject) -> bool:
     """Whether `value` is of a class that is read here."""
-    return value.kind == "list" and value.classes[0] in MODULES
+    return _module_of(value) is not None
 
 
-def parts(fit: RObject) -> "RFit":
-    """A fit's inputs, predictor and response."""
+def parts(fit: RObject, **choices: Any) -> "RFit":
+    """A fit's inputs, predictor and response. `choices` are keywords of its module's `parts`, such as glmnet's `s`."""
     if not is_fit(fit):
         raise ValueError(f"A fit of class {fit.classes[0]} is not supported. These are: {SUPPORTED}.")
-    return import_module(f"port.rmodels.{MODULES[fit.classes[0]]}").parts(fit)
+    read = import_module(f"port.rmodels.{_module_of(fit)}").parts
+    if unused := [name for name in choices if name not in signature(read).parameters]:
+        raise ValueError(f"A fit of class {fit.classes[0]} has no use for {', '.join(unused)}. Leave it out.")
+    return read(fit, **choices)
 
 
 def read_fit(
-    saved: RObject, neighbours: Mapping[str, RObject], pre_process: RObject | None = None, prepared: bool = False
+    saved: RObject,
+    neighbours: Mapping[str, RObject],
+    pre_process: RObject | None,
+    prepared: bool,
+    choices: Mapping[str, Any],
 ) -> "TableModel":
     """A fit as a model that predicts from raw rows. `neighbours` are the other objects in its file, by name."""
     from port.rmodels.shared.guards import guarded
 
-    fit = parts(saved)
+    fit = parts(saved, **choices)
     try:
         fit.predictor.check(len(fit.inputs.headings))
     except ValueError as error:

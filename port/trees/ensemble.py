@@ -115,6 +115,10 @@ class Ensemble:
         blocks = map(Block.of, np.array_split(x, len(x) // _ROWS_AT_ONCE + 1))
         return np.hstack([np.vstack(list(self._nodes.leaves(block, self.roots))) for block in blocks])
 
+    def first(self, trees: int) -> "Ensemble":
+        """The sum of the first trees alone. The others' nodes stay, and are never reached."""
+        return replace(self, roots=self.roots[:trees])
+
     def rescaled(self, factor: float, shift: float = 0.0) -> "Ensemble":
         """The trees whose sums are `factor` times these, plus `shift`."""
         start = self.start * factor + shift

@@ -2,11 +2,14 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from port.r.factor import label
+from port.r.factor import interval_labels, label
+from port.r.formula.splines import b_splines, natural_splines
 from port.r.formula.syntax import Expression, FormulaCall, Name, deparse
 from port.r.formula.vectors import Vector, level_numbers, levels_needed, recoded, vector_of
 
@@ -15,6 +18,7 @@ Columns: TypeAlias = Callable[[str, bool], Vector | None]
 
 CONSTANTS: dict[str, float | bool] = {"pi": math.pi, "T": True, "F": False}
 LEVEL_CODE = ".level_code"  # as.numeric of a factor whose levels are known, which are its second argument
+DAYS = ".days"  # the number that R holds for a Date
 
 _FUNCTIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "log1p": np.log1p,
@@ -41,13 +45,22 @@ _COMPARISONS: dict[str, Callable[..., np.ndarray]] = {
     "<=": np.less_equal,
     ">=": np.greater_equal,
 }
+_SEQ = ("from", "to", "by")
 ORDERINGS = ("<", ">", "<=", ">=")
-OPERATORS = (*_ARITHMETIC, *_COMPARISONS, "&", "|", "!", "(", "cbind")  # their arguments are taken as they come
-PARAMETERS = dict.fromkeys((*_FUNCTIONS, "I", "offset", "as.numeric", "as.factor"), ("x",)) | {
+_EXTREMES = {"pmin": np.minimum, "pmax": np.maximum}
+# Their arguments are taken as they come.
+OPERATORS = (*_ARITHMETIC, *_COMPARISONS, *_EXTREMES, "&", "|", "!", "(", "cbind", "ifelse")
+BASES = ("poly", "ns", "bs")  # they give several columns, which are numbered
+PARAMETERS = dict.fromkeys((*_FUNCTIONS, "I", "offset", "as.numeric", "as.factor", DAYS), ("x",)) | {
     "log": ("x", "base"),
     "factor": ("x", "levels", "labels", "ordered"),
     "scale": ("x", "center", "scale"),
     "poly": ("x", "degree", "coefs", "raw"),
+    "ns": ("x", "df", "knots", "intercept", "Boundary.knots"),
+    "bs": ("x", "df", "knots", "degree", "intercept", "Boundary.knots", "warn.outside"),
+    "cut": ("x", "breaks", "labels", "include.lowest", "right", "dig.lab", "ordered_result"),
+    "relevel": ("x", "ref"),
+    "ifelse": ("test", "yes", "no"),
     "%in%": ("x", "table"),
     LEVEL_CODE: ("x", "levels"),
 }
@@ -57,7 +70,7 @@ def unsupported(what: str) -> ValueError:
     return ValueError(
         f"The formula uses {what}, which is not supported. Compute it as a column of the table, and fit the model on "
         "that column. A formula may call I, log, log1p, log2, log10, sqrt, exp, abs, factor, as.factor, as.numeric, "
-        "scale, poly and offset."
+        "scale, poly, ns, bs, cut, relevel, ifelse, pmin, pmax and offset."
     )
 
 
@@ -73,7 +86,7 @@ def arguments_of(call: FormulaCall) -> dict[str, Expression]:
     unnamed = [argument for name, argument in zip(call.names, call.arguments, strict=True) if not name]
     free = [parameter for parameter in parameters if parameter not in matched]
     matched |= dict(zip(free, unnamed, strict=False))
-    if len(unnamed) > len(free) or "x" not in matched:
+    if len(unnamed) > len(free) or parameters[0] not in matched:
         raise unsupported(f"{deparse(call)}, with those arguments")
     return matched
 
@@ -94,7 +107,19 @@ def constants(expression: Expression) -> list[Any]:
         if expression.function == ":" and len(values) == 2 and are_numbers and abs(values[1] - values[0]) < 1e5:
             step = math.copysign(1, values[1] - values[0])
             return [values[0] + step * count for count in range(int(abs(values[1] - values[0])) + 1)]
+    if isinstance(expression, FormulaCall) and expression.function == "seq" and (values := _sequence(expression)):
+        return values
     raise unsupported(f"{deparse(expression)} as a setting, in place of its value")
+
+
+def _sequence(call: FormulaCall) -> list[float]:
+    """R's `seq(from, to, by)`, if it rises. Any other form of it gives nothing."""
+    if len(call.names) != 3 or any(name not in ("", own) for name, own in zip(call.names, _SEQ, strict=True)):
+        return []
+    first, last, step = (constants(argument)[0] for argument in call.arguments)
+    if not (step > 0 and (last - first) / step < 1e5):
+        return []
+    return [min(first + step * count, last) for count in range(int((last - first) / step + 1e-10) + 1)]
 
 
 def evaluate(expression: Expression, columns: Columns, may_be_constant: Collection[str] = ()) -> Vector:
@@ -120,6 +145,8 @@ def _operate(call: FormulaCall, operands: list[Vector]) -> Vector:
     operator, name = call.function, deparse(call)
     if operator == "(":
         return operands[0]
+    if operator == "ifelse":
+        return _ifelse(call, *operands)
     if operator in ("==", "!=") and (equal := _equal_as_text(call, *operands)) is not None:
         missing = operands[0].missing() | operands[1].missing()
         return Vector(name, "logical", np.where(missing, np.nan, equal if operator == "==" else ~equal))
@@ -128,6 +155,8 @@ def _operate(call: FormulaCall, operands: list[Vector]) -> Vector:
         plain_names = [part.text if isinstance(part, Name) else "" for part in call.arguments]
         labels = [given or plain for given, plain in zip(call.names, plain_names, strict=True)]
         return Vector(name, "double", np.column_stack(np.broadcast_arrays(*values)), labels)
+    if operator in _EXTREMES:
+        return Vector(name, "double", reduce(_EXTREMES[operator], values))
     if operator in _ARITHMETIC:
         left, right = values if len(values) == 2 else (0.0, values[0])
         return Vector(name, "double", _ARITHMETIC[operator](left, right))
@@ -143,6 +172,23 @@ def _operate(call: FormulaCall, operands: list[Vector]) -> Vector:
         truth = (np.abs(values[0]) > 0) | (np.abs(values[1]) > 0)
         missing &= ~truth  # TRUE | NA is TRUE
     return Vector(name, "logical", np.where(missing, np.nan, truth))
+
+
+def _ifelse(call: FormulaCall, test: Vector, yes: Vector, no: Vector) -> Vector:
+    name, truth = deparse(call), test.numbers()
+    if _gives_text(call):
+        yes, no = yes.spelled(), no.spelled()
+        labels = list(dict.fromkeys([*yes.labels, *no.labels]))
+        codes = np.where(truth != 0, *(_codes_among(labels, side.labels, side.values) for side in (yes, no)))
+        return Vector(name, "character", np.where(np.isnan(truth), -1, codes), labels)
+    values = np.where(np.isnan(truth), np.nan, np.where(truth != 0, yes.numbers(), no.numbers()))
+    return Vector(name, "logical" if yes.kind == no.kind == "logical" else "double", values)
+
+
+def _gives_text(expression: Expression) -> bool:
+    if isinstance(expression, FormulaCall) and expression.function == "ifelse":
+        return any(map(_gives_text, expression.arguments[1:]))
+    return isinstance(expression, str)
 
 
 def _equal_as_text(call: FormulaCall, left: Vector, right: Vector) -> np.ndarray | None:
@@ -165,6 +211,14 @@ def _apply(call: FormulaCall, x: Vector, settings: dict[str, Expression]) -> Vec
     given = {parameter: constants(value) for parameter, value in settings.items()}
     if function == "factor":
         return _factor(name, x, given)
+    if function in ("ns", "bs"):
+        return _spline(name, x.numbers(), given)
+    if function == "cut":
+        return _cut(name, x.numbers(), given)
+    if function == "relevel":
+        return _relevel(x, given["ref"][0])
+    if function == DAYS:
+        return Vector(x.name, "double", x.days())
     if function == "%in%":
         is_listed = x.match([None if value is None else label(value) for value in given["table"]])[0] >= 0
         return Vector(name, "logical", is_listed.astype(np.float64))
@@ -200,9 +254,44 @@ def _poly(name: str, x: np.ndarray, settings: dict[str, Expression]) -> Vector:
         values = orthogonal_polynomials(x, *map(constants, coefs.arguments))
     else:
         values = np.column_stack([x**power for power in range(1, int(constants(settings["degree"])[0]) + 1)])
-    if values.shape[1] == 1:
-        return Vector(name, "double", values[:, 0])
-    return Vector(name, "double", values, [str(power + 1) for power in range(values.shape[1])])
+    return _numbered(name, values)
+
+
+def _spline(name: str, x: np.ndarray, given: dict[str, list[Any]]) -> Vector:
+    knots, ends, intercept = given["knots"], sorted(given["Boundary.knots"]), given["intercept"][0]
+    if "degree" in given:
+        return _numbered(name, b_splines(x, knots, ends, int(given["degree"][0]), intercept))
+    return _numbered(name, natural_splines(x, knots, ends, intercept))
+
+
+def _numbered(name: str, basis: np.ndarray) -> Vector:
+    if basis.shape[1] == 1:
+        return Vector(name, "double", basis[:, 0])
+    return Vector(name, "double", basis, [str(column + 1) for column in range(basis.shape[1])])
+
+
+def _cut(name: str, x: np.ndarray, given: dict[str, list[Any]]) -> Vector:
+    breaks = sorted(given["breaks"])
+    right, closed = given.get("right", [True])[0], given.get("include.lowest", [False])[0]
+    codes = np.searchsorted(breaks, x, "left" if right else "right") - 1
+    codes[codes == len(breaks) - 1] = -1  # where NaN is sorted too
+    if closed:
+        codes[x == breaks[0 if right else -1]] = 0 if right else len(breaks) - 2
+    if given.get("labels") == [False]:
+        return Vector(name, "integer", level_numbers(codes))
+    intervals = interval_labels(breaks, right, closed, int(given.get("dig.lab", [3])[0]))
+    settings = {"levels": intervals, "labels": given.get("labels", intervals)}
+    return _factor(
+        name, Vector(name, "factor", codes, intervals), settings | {"ordered": given.get("ordered_result", [False])}
+    )
+
+
+def _relevel(x: Vector, ref: Any) -> Vector:
+    """New rows need not hold the level `ref`, since they are matched to the fit's levels by name."""
+    x = x if x.kind == "factor" else x.factor()
+    first = [text for position, text in enumerate(x.labels, start=1) if ref in (text, position)]
+    labels = list(dict.fromkeys([*first, *x.labels]))
+    return replace(x, values=_codes_among(labels, x.labels, x.values), labels=labels)
 
 
 def _factor(name: str, x: Vector, given: dict[str, list[Any]]) -> Vector:

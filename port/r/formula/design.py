@@ -1,6 +1,6 @@
 """A design: all that it takes to turn new rows into the columns that a model was fitted on, contrasts included."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
@@ -62,6 +62,7 @@ def _polynomial(levels: Levels) -> Contrast:
 _BY_NAME: dict[str, Callable[[Levels], Contrast]] = {
     "contr.treatment": lambda levels: dummies_for(levels, range(1, len(levels))),
     "contr.SAS": lambda levels: dummies_for(levels, range(len(levels) - 1)),
+    "contr_one_hot": lambda levels: dummies_for(levels, range(len(levels))),  # hardhat's
     "contr.sum": _sum,
     "contr.helmert": _helmert,
     "contr.poly": _polynomial,
@@ -223,6 +224,17 @@ class Design:
                     "Leave it out of levels."
                 )
             variables.append(replace(variable, expression=freezer.freeze(variable.expression)))
+        return replace(self, variables=variables)
+
+    def with_dates(self, columns: Collection[str]) -> "Design":
+        """The design for a table in which these columns were Dates, which R takes as the days since 1970."""
+        freeze = Freezer(dates=columns).freeze
+        variables = [
+            replace(part, expression=freeze(part.expression))
+            if part.kind == "number" or isinstance(part.expression, FormulaCall)
+            else part
+            for part in self.variables
+        ]
         return replace(self, variables=variables)
 
     def check_stored(self) -> None:

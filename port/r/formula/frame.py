@@ -138,7 +138,8 @@ def model_matrix(formula: str, table: pd.DataFrame, *, contrasts: Mapping[str, A
     ----------
     formula : str
         An R formula, with or without a response. It may use `.`, `+`, `-`, `:`, `*`, `/`, `^`, `%in%`, backticks, and
-        the calls I, log, log1p, log2, log10, sqrt, exp, abs, factor, as.factor, as.numeric, scale, poly and offset.
+        the calls I, log, log1p, log2, log10, sqrt, exp, abs, factor, as.factor, as.numeric, scale, poly, ns, bs,
+        cut, relevel, ifelse, pmin, pmax and offset.
     table : pandas.DataFrame
         Text becomes a factor with its levels in R's order. A Categorical keeps its own levels, and an ordered one
         gets polynomial contrasts.

@@ -4,7 +4,7 @@
 depends on the rows beside it.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,16 +24,19 @@ class Freezer:
 
     training: Columns | None = None
     factor_levels: Mapping[str, Levels] = field(default_factory=dict)  # by the name of a column
+    dates: Collection[str] = ()  # the columns that were Dates
 
     def freeze(self, expression: Expression, depth: int = 0) -> Expression:
         """`depth` counts the calls around it, other than I() and brackets."""
-        if not isinstance(expression, FormulaCall):
+        if isinstance(expression, Name) and self._is_date(expression.text):
+            return FormulaCall.of(calls.DAYS, expression)
+        if not isinstance(expression, FormulaCall) or expression.function == calls.DAYS:
             return expression
-        function = expression.function.removeprefix("base::").removeprefix("stats::")
+        function = expression.function.removeprefix("base::").removeprefix("stats::").removeprefix("splines::")
         call = FormulaCall("factor" if function == "as.factor" else function, expression.arguments, expression.names)
         if function in ("I", "(") and len(call.arguments) == 1:
             return FormulaCall.of(function, self.freeze(call.arguments[0], depth))
-        if function in ("poly", "cbind") and depth:  # they give several columns
+        if function in (*calls.BASES, "cbind", "relevel") and depth:  # they give several columns, or reorder levels
             raise unsupported(f"{deparse(call)} inside another call")
         if function in calls.OPERATORS:
             return self._operator(call, depth)
@@ -48,7 +51,14 @@ class Freezer:
         given = settings.pop("x")
         if function == "as.numeric" and (levels := self._levels_of(given)) is not None:
             return FormulaCall.of(calls.LEVEL_CODE, self.freeze(without_factor(given), depth + 1), _vector(levels))
-        x = self.freeze(given, depth + 1)
+        if function == "factor" and isinstance(given, Name):  # its levels are its values as text, even for a Date
+            x: Expression = given
+        else:
+            x = self.freeze(given, depth if function == "relevel" else depth + 1)
+        if function in ("ns", "bs"):
+            return FormulaCall.of(function, x, **self._spline(call, x, settings))
+        if function == "cut" and len(constants(settings.get("breaks"))) < 2:
+            raise unsupported(f"{deparse(call)}, whose breaks R takes from the rows that it is given")
         if function == "scale":
             return FormulaCall.of("scale", x, **self._scale(call, x, settings))
         if function == "poly":
@@ -57,7 +67,18 @@ class Freezer:
             settings["levels"] = _vector(evaluate(x, self._training_for(call)).factor().labels)
         return FormulaCall.of(call.function, x, **{name: _vector(constants(value)) for name, value in settings.items()})
 
+    def _is_date(self, name: str) -> bool:
+        column = self.training(name, True) if self.training else None
+        return name in self.dates or (column is not None and column.is_date)
+
     def _operator(self, call: FormulaCall, depth: int) -> FormulaCall:
+        if call.function == "ifelse":
+            given = arguments_of(call)
+            if len(given) < 3:
+                raise unsupported(f"{deparse(call)}, with those arguments")
+            call = FormulaCall.of("ifelse", *(given[name] for name in calls.PARAMETERS["ifelse"]))
+        elif call.function in ("pmin", "pmax") and (any(call.names) or not call.arguments):
+            raise unsupported(f"{deparse(call)}, with those arguments")
         operands = call.arguments
         if call.function in calls.ORDERINGS:
             operands = self._by_level(call)
@@ -104,6 +125,30 @@ class Freezer:
             centre, learnt = centre_and_spread(evaluate(x, self._training_for(call)).numbers(), centre)
             spread = learnt if spread is True else spread
         return {"center": float(centre), "scale": 1.0 if spread is False else float(spread)}
+
+    def _spline(self, call: FormulaCall, x: Expression, settings: dict[str, Expression]) -> dict[str, Expression]:
+        """Knots that are not given are evenly spaced quantiles, as many as `df` leaves room for."""
+        intercept, is_natural = bool(_single(call, settings.get("intercept", False))), call.function == "ns"
+        degree = _single(call, settings.get("degree", 3.0))
+        knots, ends = (
+            constants(settings.get("knots", _vector([]))),
+            constants(settings.get("Boundary.knots", _vector([]))),
+        )
+        wanted = 0 if "knots" in settings else int(_single(call, settings.get("df", 0.0)))
+        count = wanted - intercept - (1 if is_natural else int(degree))
+        if not ends or count > 0:
+            values = evaluate(x, self._training_for(call)).numbers()
+            ends = ends or [float(np.nanmin(values)), float(np.nanmax(values))]
+            within = values[(min(ends) <= values) & (values <= max(ends))]
+            knots = knots or np.quantile(within, np.arange(1, count + 1) / (count + 1)).tolist()
+        if len(set(ends)) != 2 or not 1 <= degree <= 20 or not all(min(ends) < knot < max(ends) for knot in knots):
+            raise unsupported(f"{deparse(call)[:200]}, with that degree or with knots that are not inside its boundary")
+        frozen: dict[str, Expression] = {
+            "knots": _vector(knots),
+            "Boundary.knots": _vector(ends),
+            "intercept": intercept,
+        }
+        return frozen if is_natural else frozen | {"degree": float(degree)}
 
     def _poly(self, call: FormulaCall, x: Expression, settings: dict[str, Expression]) -> dict[str, Expression]:
         coefs = settings.get("coefs")

@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from port._base.codec import stored_as
@@ -186,3 +186,10 @@ def walk(expression: Expression) -> Iterator[Expression]:
 def names_in(expression: Expression) -> list[str]:
     """R's `all.vars`."""
     return list(dict.fromkeys(part.text for part in walk(expression) if isinstance(part, Name)))
+
+
+def substituted(expression: Expression, values: Mapping[str, Expression]) -> Expression:
+    """R's `substitute`: the expression with these values in place of their names."""
+    if isinstance(expression, FormulaCall):
+        return replace(expression, arguments=tuple(substituted(part, values) for part in expression.arguments))
+    return values.get(expression.text, expression) if isinstance(expression, Name) else expression

@@ -30,6 +30,7 @@ class Vector:
     labels: Sequence[str] = ()  # the levels, or a matrix's column names
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     dec: str | None = None  # for a file's cells, which `read.csv` has yet to convert, the decimal mark
+    is_date: bool = False  # the table had dates, which are spelled here as R writes them
 
     @property
     def is_coded(self) -> bool:
@@ -82,6 +83,20 @@ class Vector:
             f"{self.name!r} is used as a number, but it holds {self.labels[self.values[row]]!r} on {self.place(row)}. "
             "Correct the cell, or make it NA."
         )
+
+    def days(self) -> np.ndarray:
+        """Dates, written as `as.Date` reads them by default, as the days since 1970."""
+        texts = self.spelled().with_missing([""])
+        written = pd.Series(texts.labels, dtype=str).str.replace("/", "-")
+        dates = pd.to_datetime(written, format="%Y-%m-%d", errors="coerce").to_numpy("datetime64[D]")
+        days = np.append(np.where(np.isnat(dates), np.nan, dates.astype(np.int64)), np.nan)[texts.values]
+        if (wrong := np.isnan(days) & ~texts.missing()).any():
+            row = int(wrong.argmax())
+            raise ValueError(
+                f"{self.name!r} was a Date in R, but it holds {texts.labels[texts.values[row]]!r} on "
+                f"{self.place(row)}. Write its dates as 2024-12-31."
+            )
+        return days
 
     def _first_text(self) -> int:
         """The first row that is not a number, by bisection."""
@@ -191,6 +206,8 @@ def vector_of(name: str, column: Any) -> Vector:
         values = as_vector(name, pd.to_numeric(values))
     if values.dtype.kind in "biuf":
         return Vector(name, _KINDS[values.dtype.kind], _floats(values))
+    if values.dtype.kind == "M" and (dates := _dates(name, pd.DatetimeIndex(values))):
+        return dates
     if values.dtype.kind in "mMc":
         raise ValueError(f"Column {name!r} holds {values.dtype}, which formulas do not take. Convert it to numbers.")
     factor = distinct(values)
@@ -199,6 +216,14 @@ def vector_of(name: str, column: Any) -> Vector:
     if factor.levels and all(isinstance(level, bool | np.bool_) for level in factor.levels):
         return Vector(name, "logical", np.array([*factor.levels, np.nan], np.float64)[factor.codes])
     return _coded(name, "character", factor)
+
+
+def _dates(name: str, times: pd.DatetimeIndex) -> Vector | None:
+    """Midnights without a zone are R's Dates. Other times give None."""
+    codes, days = pd.factorize(times)
+    if times.tz is not None or (days != days.normalize()).any():
+        return None
+    return Vector(name, "character", codes, days.strftime("%Y-%m-%d").tolist(), is_date=True)
 
 
 def _floats(values: Any) -> np.ndarray:

@@ -37,7 +37,9 @@ class RObject:
     - symbol: its name
     - environment: its parent, its pairlist and its hash table, or None if it is one that R does not save
     - promise: its value, which is an empty symbol if R had not yet needed it
-    - anything else, such as a function: None
+    - closure: its parameters and its body
+    - bytecode: the expression that was compiled
+    - anything else: None
     """
 
     def __init__(self, kind: str, value: Any = None, attributes: dict[str, "RObject"] | None = None) -> None:

@@ -389,9 +389,8 @@ class _Reader:
         function = yield from self.with_attributes(RObject(codes.KINDS[flags & 0xFF]), flags)
         if flags & codes.HAS_TAG:
             yield
-        head, _code = (yield), (yield)
-        if function.kind == "promise":
-            function.value = head
+        head, code = (yield), (yield)
+        function.value = head if function.kind == "promise" else [head, code.value if code.kind == "bytecode" else code]
         return function
 
     def primitive(self, flags: int) -> Reading:
@@ -425,29 +424,44 @@ class _Reader:
 
     def byte_code(self, flags: int) -> Reading:
         _shared_cells = self.integer()
-        yield self.byte_code_body()
-        return (yield from self.with_attributes(RObject("bytecode"), flags))
+        source = yield self.byte_code_body({})
+        return (yield from self.with_attributes(RObject("bytecode", source), flags))
 
-    def byte_code_body(self) -> Reading:
-        """The instructions, and then the constants. Calls among those are written cell by cell in a short form."""
+    def byte_code_body(self, shared: dict[int, RObject]) -> Reading:
+        """The instructions, and then the constants, of which the first is the expression that was compiled."""
         yield
-        unread = self.length()
-        while unread:
-            unread -= 1
-            code = self.integer()
-            if code == codes.BYTE_CODE:
-                yield self.byte_code_body()
-            elif code not in _BYTE_CODE_CELLS:
+        constants = []
+        for _ in range(self.length()):
+            constants.append((yield from self.byte_code_constant(self.integer(), shared)))
+        return constants[0] if constants else NULL
+
+    def byte_code_constant(self, code: int, shared: dict[int, RObject]) -> Reading:
+        """A call is written cell by cell in a short form. A cell's value and its tail each start with a type again."""
+        if code == codes.BYTE_CODE:
+            return (yield self.byte_code_body(shared))
+        if code == codes.SHARED_CELL_USE:
+            return shared.get(self.integer(), NULL)
+        if code not in _BYTE_CODE_CELLS:
+            return (yield)
+        call, names = RObject("language", []), []
+        if code == codes.SHARED_CELL_DEFINITION:
+            index, code = self.integer(), self.integer()
+            shared[index] = call
+        while True:
+            if code in (codes.PAIRLIST_WITH_ATTRIBUTES, codes.LANGUAGE_WITH_ATTRIBUTES):
                 yield
-            elif code == codes.SHARED_CELL_USE:
-                _index = self.integer()
-            else:
-                if code == codes.SHARED_CELL_DEFINITION:
-                    _index, code = self.integer(), self.integer()
-                if code in (codes.PAIRLIST_WITH_ATTRIBUTES, codes.LANGUAGE_WITH_ATTRIBUTES):
-                    yield
-                yield  # the tag
-                unread += 2  # the cell's value and its tail, which start with a type as a constant does
+            tag = yield
+            names.append(tag.value if tag.kind == "symbol" else "")
+            call.value.append((yield self.byte_code_constant(self.integer(), shared)))
+            if (code := self.integer()) not in _CALL_CELLS:
+                break
+        tail = yield self.byte_code_constant(code, shared)
+        if not tail.is_null:  # it is shared with another call, and is kept whole so that this one is not misread
+            call.value.append(RObject("pairlist", [tail]))
+            names.append("")
+        if any(names):
+            call.attributes["names"] = character(names)
+        return call
 
     def altrep(self, flags: int) -> Reading:
         """A vector in one of R's compact forms: the name of the form, its state, and the attributes."""
@@ -462,6 +476,8 @@ class _Reader:
             wrapped = copy.copy(state[0])
             wrapped.attributes = attributes
             return wrapped
+        if form == "XGBAltrepPointerClass" and state.kind == "raw":  # a list of one pointer, to these bytes
+            return RObject("list", [state], attributes)
         return RObject(f"ALTREP {form}", None, attributes)  # a package's own form, which only that package can expand
 
     def sequence(self, code: int, state: RObject, attributes: dict[str, RObject]) -> RObject:

@@ -18,6 +18,7 @@ from port.r.formula.vectors import Levels
 from port.r.rds import NULL, RObject
 from port.rmodels import saved_fits
 from port.rmodels.caret.control import TrainControl
+from port.rmodels.shared.boosted import RBoosted
 from port.rmodels.shared.fit import Response, RFit, Wrapper
 from port.rmodels.shared.inputs import RInputs, positions_of
 from port.rmodels.shared.preprocess import PreProcess, check_methods, processed_columns
@@ -95,7 +96,8 @@ def caret_fit(inputs: RInputs, step: PreProcess | None, final: RFit, response: R
     `na.action = na.pass`. That is assumed for a fit that imputes.
     """
     assert isinstance(final.inputs, RInputs)
-    design = None if final.inputs.positional else final.inputs.design
+    is_named = not final.inputs.positional or set(final.inputs.headings) <= set((step or inputs).headings)
+    design = final.inputs.design if is_named else None
     omits_incomplete = omits and not (step and "medianImpute" in step.methods)
     encoder = CaretInputs(inputs, step, design, omits_incomplete)
     return RFit(
@@ -132,7 +134,8 @@ class Tuned(Wrapper):
 # Those whose predictions are their final model's own. Another may change them in ways that the fit does not show.
 METHODS = (
     *("nnet", "multinom", "neuralnet", "lm", "lmStepAIC", "glm", "glmStepAIC"),
-    *("rpart", "rpart1SE", "rpart2", "rf", "ranger"),
+    *("rpart", "rpart1SE", "rpart2", "rf", "ranger", "treebag", "avNNet"),
+    *("glmnet", "gbm", "xgbTree", "xgbDART", "xgbLinear", "lda", "qda", "svmLinear2", "svmLinearWeights"),
 )
 
 
@@ -157,7 +160,7 @@ class CaretPredictor(Wrapper):
         return np.clip(outputs[:, -1] if outputs.ndim == 2 else outputs, lowest, highest)
 
     def choose(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        if self.method.startswith("glm"):
+        if self.method in ("glm", "glmStepAIC"):
             return (probabilities[:, 1] >= 0.5).astype(np.intp)
         return self.inner.choose(x, probabilities)
 
@@ -174,21 +177,21 @@ class CaretPredictor(Wrapper):
 def parts(fit: RObject) -> RFit:
     method = fit["method"].item()
     if method not in METHODS:
-        raise ValueError(f"caret's method {method!r} is not supported. Those that are: {listing(METHODS)}.")
+        raise ValueError(f"caret's method {method!r} is not supported. Those that are: {listing(METHODS, 30)}.")
     if fit.inherits("train.recipe"):
         raise ValueError("caret's train with a recipe is not supported. Use a formula, or x and y, with preProcess.")
     saved_step = fit["preProcess"]
     check_methods([name for name in saved_step["method"].names if name not in ("ignore", "remove")])
-    final = saved_fits.parts(fit["finalModel"])
     has_formula = not fit["terms"].is_null
     levels = fit["levels"].strings() if fit["modelType"].item() == "Classification" else []
+    final = _final_model(fit["finalModel"], levels)
     if has_formula:
         inputs = RInputs.from_fit(fit["terms"], fit["xlevels"], fit["contrasts"], form="design")
         inputs = inputs.select(fit["coefnames"].strings())
         response = Response.from_terms(fit["terms"], levels)
     else:
         inputs, response = _xy_inputs(fit, final), Response("", levels)
-    if levels and list(final.response.levels) != levels:
+    if levels and [*map(label, final.response.levels)] != levels:
         raise ValueError(f"The fit has the classes {listing(levels)}, but its $finalModel has others. Fit it again.")
 
     step = None if saved_step.is_null else PreProcess.from_saved(saved_step, inputs.headings)
@@ -206,6 +209,17 @@ def parts(fit: RObject) -> RFit:
     fitted = final.stored.fitted if is_plain else NULL
     stored = Stored(fit["trainingData"], fitted=fitted, is_network=final.stored.is_network and step is None)
     return replace(caret_fit(inputs, step, replace(final, predictor=predictor), response, omits=omits), stored=stored)
+
+
+def _final_model(saved: RObject, levels: list[str]) -> RFit:
+    """As caret predicts with it: at the tuned penalty or number of trees, and with the classes' own names."""
+    if saved.inherits("glmnet"):
+        final = saved_fits.parts(saved, s=saved["lambdaOpt"].item())
+    elif saved.inherits("gbm"):
+        final = saved_fits.parts(saved, n_trees=int(saved["tuneValue"]["n.trees"].item()))
+    else:
+        final = saved_fits.parts(saved)
+    return final.with_classes(levels, scores_first=isinstance(final.predictor, RBoosted))
 
 
 def _passes_missing(fit: RObject) -> bool:

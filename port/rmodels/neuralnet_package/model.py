@@ -1,6 +1,7 @@
 """A fit of `neuralnet` as the predictor of a table model, whether R saved it or nnport trained it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -10,10 +11,14 @@ import pandas as pd
 
 from port._base.errors import counted, listing, whole_number
 from port._base.text import table_lines
+from port.nn.activations import activation_of
 from port.nn.layers import Dense, operations_of
 from port.nn.model import Sequential
 from port.nn.operation import Operation, run_forward
 from port.r.formatting import format_numbers
+from port.r.formula.calls import evaluate
+from port.r.formula.frame import columns_of
+from port.r.formula.freezing import Freezer
 from port.r.formula.syntax import Expression, FormulaCall, Name, names_in, parse
 from port.r.rds import NULL, RObject
 from port.rmodels.shared.fit import Response, RFit
@@ -21,7 +26,8 @@ from port.rmodels.shared.inputs import RInputs, expression_of
 from port.rmodels.shared.stored import Stored
 from port.tabular.model import Predictor, TableModel
 
-ACTIVATIONS = {"logistic": "sigmoid", "tanh": "tanh"}  # neuralnet's names, and those of port.nn
+# The names for act_fct, and those of port.nn.
+ACTIVATIONS = {"logistic": "sigmoid", "tanh": "tanh", "softplus": "softplus", "relu": "relu"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,10 +196,27 @@ def _activation(fit: RObject) -> str:
     given = written.item() if written.kind == "symbol" else None
     if given == "tanh" and fit["act.fct"].kind == "builtin":  # R's own function, passed without quotes
         return "tanh"
+    with suppress(ValueError, LookupError):  # its body is more than a formula may hold
+        sums = np.sinh(np.linspace(-7, 7, 281))  # many near 0, and some as far out as exp can go
+        values = _values_of(fit["act.fct"], sums)
+        for name, own_name in ACTIVATIONS.items():
+            if np.allclose(values, activation_of(own_name)(sums), rtol=1e-13, atol=1e-13):
+                return name
     raise ValueError(
         f"This neuralnet has a function of its own{f', {given},' if given else ''} as act.fct, which is not "
         f"supported, since no R code is run. The activations that are: {listing(ACTIVATIONS)}."
     )
+
+
+def _values_of(function: RObject, x: np.ndarray) -> np.ndarray:
+    """What a function of one argument gives, if its body is a single expression that a formula could hold."""
+    if function.kind != "closure":
+        raise ValueError("it has no body")
+    parameters, code = function.value
+    body = expression_of(code)
+    while isinstance(body, FormulaCall) and body.function in ("{", "return"):
+        (body,) = body.arguments
+    return evaluate(Freezer().freeze(body), columns_of(pd.DataFrame({parameters.names[0]: x}))).numbers()
 
 
 def _expression(label: str) -> Expression:

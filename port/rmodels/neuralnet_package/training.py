@@ -78,7 +78,7 @@ def neuralnet(
         Resilient backpropagation with or without weight backtracking, or plain gradient descent.
     err_fct : {"sse", "ce"}, default "sse"
         Half the sum of squared errors, or the cross-entropy of responses that are 0 or 1.
-    act_fct : {"logistic", "tanh"}, default "logistic"
+    act_fct : {"logistic", "tanh", "softplus", "relu"}, default "logistic"
         The activation function.
     linear_output : bool, default True
         Whether the outputs go without the activation function. For classes, pass False.

@@ -20,7 +20,18 @@ _MOST_LEVELS = 1000
 _FEW_LEVELS = 9  # up to here, digits sort as text in the same order as they do as numbers
 _LOW_LEVEL = 2  # level numbers start from 1, though the training rows or the splits may miss the first
 _MANY_SPLITS = 10
-_TAKE_FACTORS = ("as.numeric", "factor", "I", "(", "==", "!=", "%in%", "cbind", *ORDERINGS)  # others need numbers
+_TAKE_FACTORS = (
+    "as.numeric",
+    "factor",
+    "I",
+    "(",
+    "==",
+    "!=",
+    "%in%",
+    "cbind",
+    "relevel",
+    *ORDERINGS,
+)  # others need numbers
 
 
 @dataclass(frozen=True)

@@ -188,6 +188,16 @@ class CompleteRows(Wrapper):
         return self.inner.choose(_filled(x)[0], probabilities)
 
 
+class ReversedClasses(Wrapper):
+    """Of two classes, the inner predictor has them the other way round, as it was taught to score the first."""
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.inner.predict(x)[:, ::-1]
+
+    def choose(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities.argmax(axis=1)
+
+
 def _filled(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """`x` with 1, which is a valid level number too, for each missing value; and for each row whether it had one."""
     missing = np.isnan(x)
@@ -215,6 +225,16 @@ class RFit:
     @property
     def is_positional(self) -> bool:
         return isinstance(self.inputs, RInputs) and self.inputs.positional
+
+    def with_classes(self, levels: Sequence[str], *, scores_first: bool) -> "RFit":
+        """With `levels` for the classes, if the package around it had numbered them from 0.
+
+        `scores_first` says that of two classes, that package made the first a 1.
+        """
+        if not levels or list(self.response.levels) != list(range(len(levels))):
+            return self
+        predictor = ReversedClasses(self.predictor) if scores_first and len(levels) == 2 else self.predictor
+        return replace(self, predictor=predictor, response=replace(self.response, levels=levels))
 
     def model(self) -> TableModel:
         predictor = self.predictor if self.takes_missing else CompleteRows(self.predictor)

@@ -5,6 +5,8 @@ It all works from the `Stored` of the fit's class. A fit to rows that R had prep
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import getitem
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,25 +15,36 @@ from port._base.errors import counted, listing, notify
 from port.columns.table import Table, TableLike
 from port.r.formula.design import Variable
 from port.r.formula.freezing import Freezer
-from port.r.formula.syntax import Expression, FormulaCall, Name, names_in
+from port.r.formula.syntax import Name, substituted
 from port.r.rds import NULL, RObject
 from port.rmodels.shared.digits import Doubt, doubts_about, levels_in, stored_levels
 from port.rmodels.shared.fit import Response, RFit
-from port.rmodels.shared.inputs import RInputs, columns_in, vector_in
+from port.rmodels.shared.inputs import RInputs, columns_in, dates_in, vector_in
 from port.rmodels.shared.preprocess import PreProcess, processed_columns
 from port.rmodels.shared.self_check import check_definitions, check_stored_values
 from port.rmodels.shared.stored import MOST_ROWS, Ranges, Reach, some_numbers
 from port.tabular.model import Encoder, Values
+
+_PLACES_OF_TERMS = (
+    ["terms"],
+    ["Terms"],
+    ["fit", "terms"],
+    ["preproc", "terms"],
+    ["pre", "mold", "blueprint", "terms", "predictors"],
+)
+_MOST_DAYS = 100_000  # from 1970 to any Date. A time is in seconds, and has far more.
 
 
 def guarded(
     saved: RObject, fit: RFit, neighbours: Mapping[str, RObject], pre_process: RObject | None, prepared: bool
 ) -> RFit:
     """`fit` has the parts of `saved`, and `neighbours` are the other objects in its file."""
-    check_definitions(saved["terms"], neighbours)
+    for path in _PLACES_OF_TERMS:
+        check_definitions(reduce(getitem, path, saved), neighbours)
     if is_final_model(saved) and not fit.stored.data_columns:  # the formula was made beside caret's x
         rows = saved["terms"].attr(".Environment").variables().get("x", NULL)
         fit = replace(fit, stored=replace(fit.stored, data=rows))
+    fit = _with_dates(fit)
     if levels := stored_levels([variable.expression for variable in fit.design.variables], fit.stored):
         fit = replace(fit, inputs=fit.inputs.with_options({"levels": levels}))
     fit = replace(fit, response=_with_levels_or_doubt(fit))
@@ -46,6 +59,21 @@ def guarded(
         check_takes_raw_rows(saved, fit, neighbours)
         reach = reach_of(saved, fit)
     return replace(fit, inputs=GuardedInputs(fit.inputs, doubts, reach, step)) if doubts or reach or step else fit
+
+
+def _with_dates(fit: RFit) -> RFit:
+    """A fit's terms do not tell a Date from a time or a duration. Its stored rows do, and so may its splits."""
+    if fit.stored.holds_types:
+        return fit
+    dates = [name for name in fit.design.columns if fit.stored.column(name).inherits("Date")]
+    for name in set(dates_in(fit.design)).difference(dates):
+        cuts = fit.stored.cuts(fit.design.headings.index(name)) if name in fit.design.headings else np.empty(0)
+        if not fit.stored.column(name).is_null or not fit.stored.splits or (np.abs(cuts) > _MOST_DAYS).any():
+            raise ValueError(
+                f"The variable {name!r} was a time or another special type in R, or a Date in a fit that does not show "
+                "it. That is not supported. Convert it to plain numbers or a factor, and fit the model again."
+            )
+    return replace(fit, inputs=fit.inputs.with_dates(dates)) if dates and isinstance(fit.inputs, RInputs) else fit
 
 
 def _with_levels_or_doubt(fit: RFit) -> Response:
@@ -80,20 +108,10 @@ def _behind(saved: RObject, fit: RFit) -> tuple[RFit, PreProcess]:
         )
     response = fit.response
     if response.name in whole.headings and not response.levels:
-        at = whole.names.index(response.name)
-        scaled: Expression = Name(response.name)
-        for operator, numbers in zip("-/*+", (whole.subtract, whole.divide, whole.stretch, whole.shift), strict=True):
-            if numbers[at] != (operator in "/*"):
-                scaled = FormulaCall.of("(", FormulaCall.of(operator, scaled, float(numbers[at])))
-        expression = _substituted(response.expression or Name(response.name), response.name, scaled)
+        scaled = whole.applied_to(response.name, Name(response.name))
+        expression = substituted(response.expression or Name(response.name), {response.name: scaled})
         fit = replace(fit, response=replace(response, expression=expression, training_moments=None))
     return fit, whole.only(fit.inputs.columns)
-
-
-def _substituted(expression: Expression, name: str, value: Expression) -> Expression:
-    if not isinstance(expression, FormulaCall):
-        return value if names_in(expression) == [name] else expression
-    return replace(expression, arguments=tuple(_substituted(part, name, value) for part in expression.arguments))
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,6 +197,10 @@ def check_takes_raw_rows(saved: RObject, fit: RFit, neighbours: Mapping[str, ROb
     functions = [part[0].value for part in arguments if part.kind == "language"]
     if fit.response.name == "..y" or "maybe_data_frame" in functions:  # as parsnip calls an engine
         raise needs_prepared_rows("it is the bare engine of a tidymodels fit, without the recipe or formula before it")
+    if len(saved["preproc"]["x_var"]) and len(saved["preproc"]["y_var"]):
+        raise needs_prepared_rows(
+            "it is the parsnip fit from inside a workflow, without the recipe or formula before it"
+        )
     if is_final_model(saved):
         what, remedy = "the bare $finalModel of a caret fit", "For raw rows, save the whole object that train returned"
         if not _looks_raw(_training_values(fit)):

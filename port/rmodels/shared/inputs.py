@@ -12,7 +12,7 @@ import pandas as pd
 from port._base.errors import counted, listing, notify
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
 from port.r.factor import label
-from port.r.formula.calls import CONSTANTS, Columns, unsupported
+from port.r.formula.calls import BASES, CONSTANTS, DAYS, Columns, unsupported
 from port.r.formula.design import Contrast, Design, Form, Variable, design_of, from_matrix, of_variables
 from port.r.formula.freezing import Freezer, without_factor
 from port.r.formula.syntax import Expression, FormulaCall, Name, check_nesting, deparse, frame_name, names_in, walk
@@ -90,15 +90,15 @@ class RInputs(Encoder):
         """Some of the matrix's columns, by position. Columns of the table that they do not need are not read."""
         return RInputs(self.design.take(positions))
 
+    def with_dates(self, columns: Collection[str]) -> "RInputs":
+        return replace(self, design=self.design.with_dates(columns))
+
     def select(self, headings: Sequence[str]) -> "RInputs":
         """Some of the matrix's columns, by name."""
         return self.take(positions_of(headings, self.headings))
 
     def with_options(self, given: Mapping[str, Any]) -> Self:
-        levels = given["levels"]
-        if not isinstance(levels, Mapping) or any(isinstance(texts, str) for texts in levels.values()):
-            raise ValueError(f"levels is {levels!r}. Pass a list for each column, as in {{'size': ['S', 'M', 'L']}}.")
-        return replace(self, design=self.design.with_levels({name: [*map(label, levels[name])] for name in levels}))
+        return replace(self, design=self.design.with_levels(levels_given(given["levels"])))
 
     def open(self, table: TableLike, target: str, as_text: Collection[str], reading: Mapping[str, Any]) -> Table:
         source = None
@@ -181,7 +181,10 @@ class RInputs(Encoder):
 
     def read(self, table: Table) -> Values:
         rows = np.empty((len(table), 0))  # which tells `matrix` their number, even for y ~ 1
-        return [rows, *self.design.read(columns_in(table, self.columns, self._texts), len(table))]
+        return [rows, *self.design.read(self.columns_in(table), len(table))]
+
+    def columns_in(self, table: Table) -> Columns:
+        return columns_in(table, self.columns, self._texts)
 
     def matrix(self, values: Values) -> np.ndarray:
         return self.design.matrix(values[1:], len(values[0]))
@@ -191,7 +194,20 @@ class RInputs(Encoder):
         for part in self.design.variables:
             what = "a number" if part.kind == "number" else f"a factor with the levels {listing(part.levels or [], 6)}"
             words |= dict.fromkeys(names_in(part.expression), what)
-        return words
+        return words | dict.fromkeys(dates_in(self.design), "a date")
+
+
+def dates_in(design: Design) -> list[str]:
+    """The columns that it reads as Dates."""
+    parts = (part for variable in design.variables for part in walk(variable.expression))
+    return [names_in(part)[0] for part in parts if isinstance(part, FormulaCall) and part.function == DAYS]
+
+
+def levels_given(levels: Any) -> dict[str, Levels]:
+    """The user's `levels=`, spelled as R spells them."""
+    if not isinstance(levels, Mapping) or any(isinstance(texts, str) for texts in levels.values()):
+        raise ValueError(f"levels is {levels!r}. Pass a list for each column, as in {{'size': ['S', 'M', 'L']}}.")
+    return {name: [*map(label, levels[name])] for name in levels}
 
 
 def positions_of(wanted: Sequence[str], headings: Sequence[str]) -> list[int]:
@@ -311,9 +327,11 @@ def _typed(variable: Variable, data_class: str | None, xlevels: Mapping[str, Lev
     """The variable with the type that it had in the training table."""
     data_class = data_class or ("factor" if variable.name in xlevels else "numeric")
     kind, _, width = data_class.partition(".")
+    if kind == "other" and isinstance(variable.expression, Name):  # `check_dates` refuses it unless it was a Date
+        return replace(variable, expression=FormulaCall.of(DAYS, variable.expression))
     if kind not in _KINDS or (int(width or 1) > 1 and not isinstance(variable.expression, FormulaCall)):
         raise ValueError(
-            f"The variable {variable.name!r} was a date, a matrix or another special type in R, which is not "
+            f"The variable {variable.name!r} was a matrix or another special type in R, which is not "
             "supported. Convert it to plain numbers or a factor, and fit the model again."
         )
     if kind == "logical":
@@ -325,7 +343,7 @@ def _typed(variable: Variable, data_class: str | None, xlevels: Mapping[str, Lev
 
 
 def _suffixes(variable: Variable, width: int) -> list[str]:
-    if not isinstance(variable.expression, FormulaCall) or variable.expression.function != "poly":
+    if not isinstance(variable.expression, FormulaCall) or variable.expression.function not in BASES:
         raise unsupported(f"{variable.label}, a variable of {width} columns")
     return [str(column + 1) for column in range(width)]
 

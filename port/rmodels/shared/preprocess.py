@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from port._base.errors import listing
+from port.r.formula.syntax import Expression, FormulaCall
 from port.r.rds import RObject
 from port.r.standardize import centre_and_spread
 from port.rmodels.shared.inputs import positions_of
@@ -64,6 +65,14 @@ class PreProcess:
             if not self.rotated:
                 return result
             return np.hstack([np.delete(result, self.rotated, axis=1), result[:, self.rotated] @ self.rotation])
+
+    def applied_to(self, name: str, value: Expression) -> Expression:
+        """How it rescales the column `name`, as an expression of `value`."""
+        at = self.names.index(name)
+        for operator, numbers in zip("-/*+", (self.subtract, self.divide, self.stretch, self.shift), strict=True):
+            if numbers[at] != (operator in "/*"):
+                value = FormulaCall.of("(", FormulaCall.of(operator, value, float(numbers[at])))
+        return value
 
     def only(self, headings: Collection[str]) -> "PreProcess":
         """The step for a matrix of just those of its kept columns that some of its headings need."""

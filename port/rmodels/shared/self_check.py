@@ -58,7 +58,11 @@ def check_stored_values(fit: RFit) -> None:
         return
     expected = np.reshape(taken(stored.fitted, rows), (len(rows), -1))
     # Of two classes, R keeps the probability of the second alone.
-    if difference := _difference(outputs.reshape(len(rows), -1)[:, -expected.shape[1] :], expected):
+    check_fitted_values(outputs.reshape(len(rows), -1)[:, -expected.shape[1] :], expected)
+
+
+def check_fitted_values(ours: np.ndarray, expected: np.ndarray) -> None:
+    if difference := difference_in(ours, expected):
         raise ValueError(
             f"nnport does not reproduce the fit's own fitted values: {difference}. It may use a function, a link or "
             "contrasts that the script defined, or have been changed since it was fitted. Fit it again with R's own, "
@@ -81,7 +85,7 @@ def _stored_values(fit: RFit, variable: Variable, rows: np.ndarray) -> np.ndarra
         return None
     if variable.kind == "number":
         is_number = is_numeric(column) or column.kind == "logical"
-        return np.reshape(taken(column, rows), (len(rows), -1)) if is_number else None
+        return np.reshape(column.numbers()[rows], (len(rows), -1)) if is_number else None
     if variable.kind == "logical":
         return np.nan_to_num(taken(column, rows), nan=-1).astype(np.intp)
     position_of = {level: position for position, level in enumerate(variable.levels or ())}
@@ -95,7 +99,7 @@ def _check_variable(variable: Variable, expected: np.ndarray | None, table: pd.D
     if isinstance(variable.expression, FormulaCall) and variable.expression.function in _NEVER_NEGATIVE:
         difference = "the file has negative ones" if (expected < 0).any() else ""
     with suppress(ValueError):  # the file lacks a raw column, or its levels
-        difference = _difference(variable.read(columns_of(table), len(table)), expected)
+        difference = difference_in(variable.read(columns_of(table), len(table)), expected)
     if difference:
         raise ValueError(
             f"nnport does not reproduce the fit's own values of {variable.name}: {difference}. The script may have "
@@ -115,7 +119,7 @@ def _outputs(fit: RFit, rows: np.ndarray, table: pd.DataFrame) -> np.ndarray | N
     return None
 
 
-def _difference(ours: np.ndarray, expected: np.ndarray) -> str:
+def difference_in(ours: np.ndarray, expected: np.ndarray) -> str:
     """Words for the first number that differs, or none. What nnport leaves missing is no wrong number."""
     if ours.shape != expected.shape:
         return ""

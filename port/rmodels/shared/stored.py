@@ -60,6 +60,7 @@ class Stored:
     splits: tuple[np.ndarray, np.ndarray] | None = None  # of trees: the position of each one's heading, and its cut
     forgets_types: bool = False  # an input that it has as numbers may have been the level numbers of a factor
     factors_were_text: bool = False  # and then they were numbered in sorted order
+    holds_types: bool = False  # it knows which of its columns were Dates
     is_network: bool = False
     reach: Reach | None = None  # for a network that keeps no rows
 
@@ -114,7 +115,7 @@ def is_numeric(column: RObject) -> bool:
 
 def some_numbers(column: RObject) -> np.ndarray:
     """A column's finite values, or an even sample of them. There are none unless it is numeric."""
-    if not is_numeric(column):
+    if not is_numeric(column) or column.inherits("Date"):
         return np.empty(0)
     numbers = RObject(column.kind, column.value[:: -(-len(column) // MOST_NUMBERS)]).numbers()
     return numbers[np.isfinite(numbers)]
@@ -124,6 +125,8 @@ def taken(column: RObject, rows: np.ndarray) -> np.ndarray | pd.Categorical:
     """Some rows of a column: a Categorical, text, or numbers (rows,) or (rows, columns)."""
     if column.kind == "character":
         return np.array([column.value[row] for row in rows], object)
+    if column.inherits("Date"):
+        return pd.to_datetime(column.numbers()[rows], unit="D").to_numpy()
     if column.inherits("factor"):
         return to_python(RObject(column.kind, column.value[rows], column.attributes))
     cells = column.shaped(column.value)[rows]

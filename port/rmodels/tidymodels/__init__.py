@@ -1,0 +1,1 @@
+"""Fits of tidymodels: parsnip's models, and workflows with their formulas and recipes."""

@@ -1,0 +1,1 @@
+"""Fits of R's xgboost package, read without xgboost."""
