@@ -80,5 +80,6 @@ def _check_outputs(arguments: argparse.Namespace, *inputs: str) -> None:
     if is_among_submissions(arguments.feedback, arguments.r_file, arguments.py_file):
         raise ValueError(f"--feedback {arguments.feedback} lies among the submissions. Choose a folder outside them.")
     check_feedback_folder(arguments.feedback)
-    if arguments.html and expanded(arguments.html).resolve().parent == expanded(arguments.feedback).resolve():
-        raise ValueError("--html shows the whole class, so it must not lie among the students' pages. Move one.")
+    for output in filter(None, (arguments.out, arguments.html)):
+        if output != "-" and expanded(output).resolve().parent == expanded(arguments.feedback).resolve():
+            raise ValueError(f"{output} shows the whole class, so it must not lie among the students' pages. Move it.")

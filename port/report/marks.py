@@ -19,7 +19,7 @@ from port.parity.course.reports import (
     unchecked_sentences,
 )
 from port.parity.course.signatures import EIGHT, FUNCTIONS, SIGMOID
-from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED
+from port.parity.verdicts import AGREES, DIFFERS, INCOMPLETE, NOT_CHECKED
 from port.report.document import Block, Board, Cell, Document, Grid, Quote, Section, write_page
 from port.tabular.output_table import write_csv
 
@@ -149,6 +149,8 @@ def _remark(checked: CheckedFile) -> Cell:
         return Cell("not run")
     if checked.functions[SIGMOID] == DIFFERS:
         return Cell("wrong sigmoid")
+    if checked.verdict == INCOMPLETE:
+        return Cell(INCOMPLETE)
     return Cell("notice" if checked.notices else "")
 
 

@@ -82,7 +82,10 @@ def test_a_zip_gives_each_student_a_row_a_score_and_a_page_of_their_own(no_r, nn
     [
         (["{0}_{1}_assignsubmission_file_{2}"], ["ana_1001", "bo_1002"]),
         (["{0}_{1}_77123_{2}"], ["ana_1001", "bo_1002"]),
-        (["Task 4_{0}_attempt_2027-01-04-10-00-00_{2}", "Task 4_{0}_attempt_2027-01-04-10-00-00.txt"], ["ana", "bo"]),
+        (
+            ["Task 4_{0}_attempt_2027-01-04-10-00-00_{2}", "Task 4_{0}_attempt_2027-01-04-10-00-00.txt"],
+            ["Task 4_ana", "Task 4_bo"],
+        ),
         (["{1}-55 - {0} - Jan 4, 2027 1040 AM - {2}"], ["1001-55 - ana", "1002-55 - bo"]),
         (["export/task 4/{0}/src/{2}", "export/grades.csv", "export/task 4/{0}/venv/lib/net.py"], ["ana", "bo"]),
     ],
@@ -104,6 +107,7 @@ def test_the_main_file_is_the_one_with_the_functions(tmp_path):
         "a/net.py": PLAIN,
         "a/README.txt": PLAIN,
         "a/.ipynb_checkpoints/net.py": WRONG,
+        "a/template.py": re.sub(r"(?m)^    return .*", "    raise NotImplementedError", PLAIN),
         "b/net.ipynb": notebook([PLAIN]),
         "b/plots.py": "import matplotlib",
         "c.py": NEEDS_UTILS,
@@ -117,6 +121,19 @@ def test_the_main_file_is_the_one_with_the_functions(tmp_path):
     rows = listed(tmp_path, export)
     assert "no Python code" in rows.pop("d")
     assert rows == {"a": ["net.py"], "b": ["net.ipynb"], "c": ["c.py"], "e": ["net.py"]}
+
+
+def test_names_that_only_look_like_a_platforms_keep_their_rows(tmp_path):
+    files = dict.fromkeys(["task_2027_31415_ana.py", "task_2027_27182_bo.py"], PLAIN)
+    assert len(listed(tmp_path, folder_of(tmp_path / "class", files))) == 2
+
+
+def test_a_helpers_guard_is_named_though_its_own_demo_fails(no_r, tmp_path):
+    utils = UTILS.replace("exp(-x)", "exp(-np.clip(x, -500, 500))") + "print(sigmoid(0))\n"
+    [row] = check(py_file=folder_of(tmp_path, {"a/net.py": NEEDS_UTILS, "a/utils.py": utils}), **BUNDLED).files
+    [divergence] = row.runs[0].divergences
+    assert (divergence.yours.line.file, divergence.py_line) == (str(tmp_path / "a" / "utils.py"), 3)
+    assert "clips" in divergence.hint and "line 4 of utils.py: NameError" in row.notices[0]
 
 
 def test_one_students_file_cannot_stand_in_for_anothers(no_r, tmp_path):

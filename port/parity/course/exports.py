@@ -20,7 +20,7 @@ _PLATFORM_NAMES = [
     re.compile(pattern)
     for pattern in (
         r"(?P<student>.+_\d+)_assignsubmission_[a-z]+_?",  # Moodle
-        r".+?_(?P<student>[^_]+)_attempt_\d{4}(-\d\d){5}_?",  # Blackboard
+        r"(?P<student>.+?_.+?)_attempt_\d{4}(-\d\d){5}_?",  # Blackboard
         r"(?P<student>\d+-\d+ - .+?) - [^-]*\d{4}[^-]*(- |$)",  # Brightspace
         r"(?P<student>[^\W\d_][^_]*(_LATE)?_\d{3,})_(\d{3,}_|(?=text\.html|link\.html))",  # Canvas
     )
@@ -50,6 +50,8 @@ def students_in(folder: Path, language: Language, taken: set[Path]) -> tuple[lis
             named.setdefault(match["student"], Student(match["student"], [])).entries.append(entry)
         else:
             plain.append(entry)
+    if len(named) == 1 and _may_be_a_class(next(iter(named.values())), language):  # as in task_2027_31415_ana.py
+        named, plain = {}, entries
 
     helpers = {entry: _helpers_of(entry, plain, language) for entry in plain}
     shared = {helper for used in helpers.values() for helper in used}
@@ -114,6 +116,11 @@ def files_in(entry: Path) -> Iterator[Path]:
     for path in inside:
         if not path.is_symlink() and (path.name == "__init__.py" or not _is_litter(path)):
             yield from files_in(path)
+
+
+def _may_be_a_class(student: Student, language: Language) -> bool:
+    """Several entries with the functions may be a whole class, whose names only look like a platform's."""
+    return sum(has_functions(Student("", [entry]), language) for entry in student.entries) > 1
 
 
 def _platform_name(entry: Path) -> re.Match[str] | None:

@@ -12,7 +12,7 @@ from port.parity.comparing.divergence import Divergence
 from port.parity.course.causes import GUARD
 from port.parity.course.python_code import UserPython
 from port.parity.running.python_loader import UserCodeError
-from port.parity.running.sources import Line
+from port.parity.running.sources import Line, Source
 
 _LARGEST_EPSILON = 1e-3
 _MACHINE_EPSILONS = {"eps", "epsneg", "epsilon", "tiny", "smallest_normal", "spacing", "nextafter"}
@@ -34,23 +34,24 @@ class Guard(NamedTuple):
 def find_guard(python: UserPython, differs: Callable[[], bool]) -> Guard | None:
     """The first guard that makes a function differ, provided that it agrees once the file's guards are taken out."""
 
-    def differs_with_only(kept: int | None) -> bool:
+    def differs_with_only(kept: tuple[str, int] | None) -> bool:
         try:
             with python.edited(partial(_without_guards, kept=kept)):
                 return differs()
         except UserCodeError:
             return True
 
-    tree = ast.parse(python.source.code)
-    remover = _GuardRemover(tree, kept=None)
-    remover.visit(tree)
-    if not remover.found or differs_with_only(None):
+    guards = {}
+    for source in python.sources:
+        tree = ast.parse(source.code)
+        remover = _GuardRemover(tree, kept=None)
+        remover.visit(tree)
+        for number, (kind, node) in enumerate(remover.found):
+            code = " ".join((ast.get_source_segment(source.code, node) or "").split())
+            guards[source.name, number] = Guard(kind, code, source.line(node.lineno))
+    if not guards or differs_with_only(None):
         return None
-    for number, (kind, node) in enumerate(remover.found):
-        if differs_with_only(number):
-            code = " ".join((ast.get_source_segment(python.source.code, node) or "").split())
-            return Guard(kind, code, python.source.line(node.lineno))
-    return None
+    return next((guard for place, guard in guards.items() if differs_with_only(place)), None)
 
 
 def guard_in_r(divergence: Divergence) -> Guard | None:
@@ -81,9 +82,10 @@ def with_hint_on_log_of_zero(divergence: Divergence, at_output: Divergence) -> D
     return replace(divergence, hint=hint, reason=GUARD)
 
 
-def _without_guards(statements: list[ast.stmt], kept: int | None) -> list[ast.stmt]:
+def _without_guards(source: Source, statements: list[ast.stmt], kept: tuple[str, int] | None) -> list[ast.stmt]:
+    """`kept` is a file's name, and the number of the one guard that stays in it."""
     tree = ast.Module(statements, [])
-    _GuardRemover(tree, kept).visit(tree)
+    _GuardRemover(tree, kept[1] if kept and kept[0] == source.name else None).visit(tree)
     return ast.fix_missing_locations(tree).body
 
 

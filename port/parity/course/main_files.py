@@ -11,6 +11,7 @@ from port.parity.running.sources import notebook_language
 
 _NAMES = "|".join(EIGHT)
 _LINE_START = r'(?m)^[ \t"]*'  # in a notebook's file, each line of code starts with a quote
+_UNWRITTEN = re.compile(rf"{_LINE_START}(raise NotImplementedError|pass\b)")
 _MOST_BYTES = 10_000_000  # that are searched
 
 
@@ -65,11 +66,15 @@ def main_files(files: Collection[Path], language: Language) -> list[Path]:
     defined = {path: language.defined_in(path) for path in (*code, *texts)}
     imported = {path: language.imported_by(path) for path in defined}
 
-    def rank(path: Path) -> tuple[int, bool, int]:
+    def rank(path: Path) -> tuple[int, int, bool, int]:
         reached = [path]
         for file in reached:  # which grows
             reached += [other for other in code if other.stem in imported[file] and other not in reached]
-        return len(set().union(*(defined[file] for file in reached))), path in code, len(defined[path])
+        offered = set().union(*(defined[file] for file in reached))
+        unwritten = len(_UNWRITTEN.findall(searched_text(path)))
+        is_template = 2 * unwritten >= len(offered)  # a stray `pass` does not count against a file
+        written = max(len(offered) - unwritten, 0) if is_template else len(offered)
+        return written, len(offered), path in code, len(defined[path])
 
     ranks = {path: rank(path) for path in defined}
     best = max(ranks.values(), default=None)

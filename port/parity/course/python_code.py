@@ -23,7 +23,7 @@ from port.parity.comparing.closeness import Standard
 from port.parity.comparing.divergence import Divergence
 from port.parity.comparing.tracing import Assignment, Change, PythonTracer, Trace, trace_python
 from port.parity.course.calls import CourseCall, Failure, Implementation, Outcome, Settings, answer_of
-from port.parity.course.loading import load
+from port.parity.course.loading import Edit, load
 from port.parity.course.signatures import ARGUMENTS, CALLEES, EIGHT, FUNCTIONS, PARAMS, SIGMOID, Matrices
 from port.parity.running.python_loader import UserCodeError, is_empty, running
 from port.parity.running.serving import send_progress
@@ -96,12 +96,12 @@ class UserPython(Implementation):
         """Run the file anew, so that what follows inherits no state."""
         self._loaded = load(self._whole_source, self._stops.script)
         self.source, self.script_error = self._loaded.source, self._loaded.script_error
-        self._helpers = _modules_in(self.source.folder, self._loaded.module)
         self._use(self._loaded.module)
 
     def _use(self, module: types.ModuleType) -> None:
         """A function that the main file lacks may be in a module of the student's that it imports."""
         self._main, self._module = module, types.SimpleNamespace()
+        self._helpers = _modules_in(self.source.folder, module)
         for name in FUNCTIONS:
             homes = [module] if hasattr(module, name) else [each for each in self._helpers if hasattr(each, name)]
             if len({id(getattr(home, name)) for home in homes}) == 1:
@@ -111,14 +111,19 @@ class UserPython(Implementation):
         return call.function == "random_params"
 
     @contextlib.contextmanager
-    def edited(self, edit: Callable[[list[ast.stmt]], list[ast.stmt]]) -> Iterator[None]:
-        """For a while, the functions are those that `edit` makes of the file's statements."""
+    def edited(self, edit: Edit) -> Iterator[None]:
+        """For a while, the functions are those that `edit` makes of each file's statements."""
         module = self._main
-        self._use(self._loaded.reloaded(edit))
         try:
-            yield
+            with self._loaded.edited(edit) as edited:
+                self._use(edited)
+                yield
         finally:
             self._use(module)
+
+    @property
+    def sources(self) -> list[Source]:
+        return self._loaded.sources
 
     @contextlib.contextmanager
     def starting_from_plain_arrays(self) -> Iterator[None]:
