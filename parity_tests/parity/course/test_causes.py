@@ -58,6 +58,11 @@ def checked(tmp_path, text):
 # The file, the function to blame, a piece of the line to blame, and words of the explanation.
 CAUSES = {
     "a break in the loop": (edited(PLAIN, ("append(cost)", TWO_BREAKS)), "train_nn", "break  # done", "`break` cuts"),
+    "a loop that ends at a low cost": (
+        edited(PLAIN, ("for _ in range(iters)", "while len(cost_history) < iters and min([1, *cost_history]) > 1e-9")),
+        *("train_nn", "while len", "exactly `iters`"),
+    ),
+    "a caret between whole numbers": (edited(PLAIN, ("n_x) * 0.01", "n_x) * (10^-2)")), "random_params", "10^", "`**`"),
     "biases of whole numbers": (
         edited(PLAIN, ("np.zeros((n_h, 1))", "np.full((n_h, 1), 0)"), (IN_PLACE, UPDATE_IN_PLACE)),
         *("random_params", "b1 = np.full", "b1 as whole numbers"),
@@ -134,6 +139,11 @@ def test_a_method_gets_rs_weights_only_if_it_is_the_random_params_that_was_check
 def test_a_class_is_told_that_its_functions_are_methods(no_r, tmp_path):
     with pytest.raises(ValueError, match=r"methods of the class Net.*train_nn = net\.train_nn"):
         checked(tmp_path, as_a_class())
+
+
+def test_functions_under_the_main_guard_are_told_to_move(no_r, tmp_path):
+    with pytest.raises(ValueError, match="Move them to the top level"):
+        checked(tmp_path, "if __name__ == '__main__':\n" + textwrap.indent(PLAIN, "    "))
 
 
 def test_a_function_under_another_name_is_pointed_out(no_r, tmp_path):

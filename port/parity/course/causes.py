@@ -177,13 +177,13 @@ class Causes:
         return self._python.answer_adapted(probe.call, lambda given: {name: given[name] for name in order})
 
     def _early_stop(self, divergence: Divergence, at_output: Divergence) -> Divergence | None:
-        """The `break`, `continue` or `return` in train_nn's loop that ran when there were too few costs."""
+        """The `break`, `continue` or `return` in train_nn's loop that ran, or else the condition of a `while`."""
         definition, source = self._python.definition("train_nn"), self._python.source_of("train_nn")
         if divergence.function != "train_nn" or "turns" not in (divergence.reason, at_output.reason):
             return None
         if definition is None or source is None:
             return None
-        loops = (node for node in ast.walk(definition) if isinstance(node, ast.For | ast.While))
+        loops = [node for node in ast.walk(definition) if isinstance(node, ast.For | ast.While)]
         inside = (node for loop in loops for node in ast.walk(loop))
         exits = [node for node in inside if isinstance(node, ast.Break | ast.Continue | ast.Return)]
         for probe in self._probes_of("train_nn") if exits else ():
@@ -191,6 +191,9 @@ class Causes:
             if call_divergence(probe.call, probe.answer, answer, exact=False):
                 exits = [node for node in exits if node.lineno in lines_run]
                 break
+        if not exits and loops and isinstance(loops[0], ast.While):
+            hint = "This loop ends at another point than the course's, which runs exactly `iters` iterations."
+            return replace(_at(divergence, source.line(loops[0].lineno)), hint=hint, reason=EARLY_STOP)
         if not exits:
             return None
         word = type(exits[0]).__name__.lower()
@@ -214,7 +217,8 @@ class Causes:
     def _beside_the_same_step(self, divergence: Divergence) -> Divergence:
         """A line that stops with an error, beside R's line for the same variable in the place of R's result."""
         line, probe = divergence.yours.line, self._first_probe(divergence.function)
-        hint = hint_on_error(f"{divergence.yours.value} {divergence.problem}", line) or divergence.hint
+        hint = hint_on_error(f"{divergence.yours.value} {divergence.problem}", line)
+        hint = hint or hint_on_line(line) or divergence.hint
         target = re.match(r"(\w+)\s*=[^=]", line.text) if line else None
         r_line = _line_that_sets(target[1], probe.trace.assignments) if target and probe and probe.trace else None
         expected = Side("R", r_line, "no error") if r_line else divergence.expected

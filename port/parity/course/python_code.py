@@ -82,7 +82,7 @@ class UserPython(Implementation):
         self.defined = {
             name: names for name, names in _parameters(self._module).items() if name not in self.unavailable
         }
-        self._refuse_methods()
+        self._refuse_hidden_functions()
         self._require_functions(source.name, [*self.defined, *stops.functions])
         self.skips_random_params = False
         self.borrowed: set[str] = set()  # the functions that are nnport's own, or that hand their work to it
@@ -195,13 +195,20 @@ class UserPython(Implementation):
         classes = (node for node in nodes if isinstance(node, ast.ClassDef))
         return next((node.name for node in classes if function in (getattr(n, "name", "") for n in node.body)), None)
 
-    def _refuse_methods(self) -> None:
-        owner = next(filter(None, map(self._class_with, EIGHT)), None)
-        if owner and self.defined.keys().isdisjoint(EIGHT):
+    def _refuse_hidden_functions(self) -> None:
+        """For a file that has written the functions, but offers none of them."""
+        if not {*self.defined, *self.unavailable}.isdisjoint(EIGHT):
+            return
+        if owner := next(filter(None, map(self._class_with, EIGHT)), None):
             raise ValueError(
                 f"{self.source.name} has the course's functions as methods of the class {owner}. Write them as plain "
                 f"functions, without self; or below the class, name each one: `net = {owner}()`, then "
                 "`train_nn = net.train_nn`, and so on."
+            )
+        if any(getattr(node, "name", None) in EIGHT for node in ast.walk(ast.parse(self.source.code))):
+            raise ValueError(
+                f"{self.source.name} has the course's functions inside another function, or under `if __name__`. "
+                "Move them to the top level of the file."
             )
 
     def _run(self, call: CourseCall, arguments: dict[str, Any], isolated: bool) -> Any:
