@@ -39,6 +39,7 @@ FITS = Fits(
         "dot": numbers("lm(Sepal.Length ~ ., iris)", "iris, c('Species', 'Petal.Width')"),
         "splines": "library(splines);"
         + numbers("lm(bwt ~ ns(age, 3) * smoke + bs(lwt, df = 5), births, lwt < 140 & age > 19)", "births, 'age'"),
+        "bound_columns": numbers("lm(bwt ~ cbind(age, age^2, age^3) + cbind(lwt^2, log(lwt)), births)", "births"),
         "splines_by_package": chances("glm(low ~ splines::ns(lwt, knots = 120), binomial, births)", "births"),
         "cut_and_choices": numbers(
             "glm(bwt ~ cut(age, c(0, 20, 25, Inf)) + ifelse(ptl > 0, 'yes', 'no') + pmin(lwt, 150) + pmax(ftv, 1)"

@@ -1,5 +1,7 @@
 """Fits of glmnet, gbm, xgboost, MASS and e1071, bare and inside caret's train, predict as they do in R."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -69,6 +71,10 @@ CASES = {
     ),
     "glmnet_above_the_path": ("fit <- net(births$bwt); numbers <- predict(fit, new_x, s = 9)", {"s": 9}),
     "glmnet_below_the_path": ("fit <- net(births$bwt, alpha = 0); numbers <- predict(fit, new_x, s = 0)", {"s": 0}),
+    "glmnet_on_a_wide_grid": (
+        "fit <- glmnet(x, births$bwt * 999, alpha = 0, lambda = 10^(10:-2)); numbers <- predict(fit, new_x, s = 4)",
+        {"s": 4},
+    ),
     "glmnet_of_one_lambda": "fit <- net(births$bwt, lambda = 0.01, intercept = FALSE); numbers <- predict(fit, new_x)",
     "glmnet_binomial": ("fit <- net(births$low, family = 'binomial'); both(s = 0.004)", {"s": 0.004}),
     "glmnet_multinomial": ("fit <- net(births$race, family = 'multinomial'); both(s = 0.01)", {"s": 0.01}),
@@ -158,6 +164,10 @@ CASES = {
     "svm_probabilities_of_two": (
         "fit <- svm(low ~ bwt + age, births[95:1, ], probability = TRUE, kernel = 'linear', scale = FALSE); separate()"
     ),
+    "svm_whose_votes_are_not_its_likeliest": (
+        "fit <- svm(low ~ lwt + bwt, births, probability = TRUE, class.weights = c(low = 30), cost = 0.1); separate();"
+        "stopifnot(any(classes != colnames(probabilities)[max.col(probabilities)], na.rm = TRUE))"
+    ),
     "svm_with_tied_votes": (
         "fit <- svm(x, factor(births$age %% 5, 5:0), kernel = 'polynomial', coef0 = 1, cost = 9,"
         " class.weights = c(`1` = 2)); separate(new[colnames(x)])"
@@ -170,6 +180,18 @@ CASES = {
     "naive_bayes_with_zeros": (
         "fit <- naiveBayes(transform(births[-8], race = as.character(race), ftv = pmin(ftv, 1))[1:30, ],"
         " births$visits[1:30]); new$race <- as.character(new$race); bayes()"
+    ),
+    "naive_bayes_of_an_empty_class": (
+        "fit <- naiveBayes(x, factor(births$low, c('ok', 'none', 'low'))); classes <- predict(fit, new[-1, ]);"
+        "new <- new[-1, ]"
+    ),
+    "gbm_without_names": (
+        "fit <- gbm.fit(unname(x), births$bwt, distribution = 'laplace', n.trees = 5); new <- new[colnames(x)];"
+        "numbers <- predict(fit, new_x)"
+    ),
+    "bagging_of_classes": (
+        "fit <- ipred::bagging(race ~ age + lwt + visits, births, nbagg = 3);"
+        "probabilities <- predict(fit, new, type = 'prob')"
     ),
     "bagging": "fit <- ipred::bagging(bwt ~ age + lwt + race, births, nbagg = 3); numbers <- predict(fit, new)",
     "caret_glmnet": "tuned(births$low, 'glmnet', PENALTY, preProcess = 'pca', nlambda = 9)",
@@ -242,6 +264,12 @@ def test_many_rows_predict_as_a_few_do(saved_by_r, name):
     assert_allclose(answer(pd.concat([saved.new] * 200))[-25:], answer(saved.new), atol=1e-12)
 
 
+def test_a_fit_to_dummies_suggests_its_formula(saved_by_r):
+    saved = saved_by_r(FITS, "glmnet_of_a_formula")
+    with pytest.raises(ValueError, match="no column 'smokeTRUE'.*pass its formula with formula="):
+        port.read_rds(saved.path).predict(saved.csv)
+
+
 def test_xgboost_asks_for_the_levels_that_it_does_not_hold(saved_by_r):
     saved = saved_by_r(FITS, "xgboost_of_factors")
     with pytest.raises(ValueError, match="needs the levels of 'race', 'visits'"):
@@ -270,8 +298,10 @@ def test_the_commands_take_the_same_choices(saved_by_r, name, flags, tmp_path):
     assert_allclose(pd.read_csv(out, skip_blank_lines=False).iloc[:, -1], np.ravel(expected), rtol=SINGLE_PRECISION)
 
 
-@pytest.mark.parametrize("name", ["regression", "two_classes", "three_classes", "counts"])
-@pytest.mark.parametrize("version", ["0.82", "1.0", "1.5", "1.7"])
+OLD_FITS = product(["0.82", "1.0", "1.5", "1.7"], ["regression", "two_classes", "three_classes", "counts"])
+
+
+@pytest.mark.parametrize(("version", "name"), [*OLD_FITS, ("1.7", "caret")])  # caret 7.0 cannot train xgboost 3
 def test_a_file_from_an_old_xgboost_predicts_as_that_version_did(version, name):
     """`old_xgboost/make.R` made the files, each under its own version."""
     path = HERE / "old_xgboost" / f"xgboost_{version}.rds"

@@ -65,6 +65,11 @@ CASES = {
     "dates": "spoil(day = NA); flow(recipe(bwt ~ day, d) |> step_holiday(day) |> step_date(day, features = c('dow',"
     " 'month', 'year', 'doy', 'week', 'quarter', 'semester', 'mday')) |> step_dummy(day_dow, day_month)"
     " |> step_rm(day), linear_reg(penalty = 0.01, mixture = 0, engine = 'glmnet'))",
+    "computed_from_a_date": "flow(recipe(bwt ~ day + smoke, d) |> step_mutate(day = as.numeric(day) %% 9,"
+    " smoke = factor(smoke)) |> step_sqrt(day) |> step_dummy(smoke))",
+    "randomForest_of_text": "flow(bwt ~ race + age, forest('regression', 'randomForest'))",
+    "xgboost_of_a_sparse_matrix": "answers(fit(add_recipe(workflow(spec = trees('regression')),"
+    " dummied(bwt ~ age + race), blueprint = hardhat::default_recipe_blueprint(composition = 'dgCMatrix')), d))",
     "a_plain_date": "flow(recipe(bwt ~ day + age, d))",
     "skipped": "flow(plan |> step_naomit(all_predictors(), bwt) |> step_log(bwt, base = 10, skip = TRUE) |>"
     " step_center(bwt, skip = TRUE), rows = gappy); extra <- mean(log10(na.omit(gappy[c(2:4, 7, 9)])$bwt))",
@@ -113,8 +118,14 @@ REFUSED = {
     "names_of_its_own": ("flow(step_dummy(plan, race, naming = function(var, lvl, ...) lvl))", "needs 'black'"),
     "an_unknown_holiday": ("flow(step_holiday(recipe(bwt ~ day, d), day, holidays = 'Advent1st'))", "'Advent1st'"),
     "a_time": ("d$day <- as.POSIXct(d$day); fit <- fit(workflow(bwt ~ day, linear_reg()), d)", "POSIXct"),
+    "a_factor_in_the_formula": ("flow(bwt ~ factor(age > 20))", r"levels of factor\(age > 20\) in its formula"),
     "not_fitted": ("fit <- workflow(plan, linear_reg())", "has not been fitted"),
     "taken_out": ("flow(step_log(plan, age)); fit <- extract_fit_parsnip(fit)", "from inside a workflow"),
+    "the_engine_alone": (
+        "flow(dummied(bwt ~ age + race), set_engine(linear_reg(penalty = 1), 'glmnet', path_values = 1));"
+        " fit <- extract_fit_engine(fit)",
+        "bare engine",
+    ),
     "three_classes_in_a_glm": ("fit <- fit(logistic_reg(), visits ~ age, d)", "suits their number"),
 }
 FITS = Fits("tidymodels", CASES | {name: code for name, (code, _) in REFUSED.items()}, SETUP)

@@ -10,7 +10,7 @@ from port.r.rds import RObject
 from port.rmodels.shared.fit import Response, RFit
 from port.rmodels.shared.inputs import RInputs
 from port.rmodels.shared.links import softmax
-from port.rmodels.shared.matrix_inputs import matrix_inputs
+from port.rmodels.shared.matrix_inputs import plain_inputs
 from port.tabular.model import Predictor, TableModel
 
 
@@ -51,7 +51,7 @@ def parts(fit: RObject) -> RFit:
         inputs = RInputs.from_fit(fit["terms"], fit["xlevels"], fit["contrasts"], form="design").select(names)
         response = Response.from_terms(fit["terms"], classes)
     else:
-        inputs, response = matrix_inputs(names, means.shape[1], classes=classes)
+        inputs, response = plain_inputs(names, means.shape[1]), Response("", classes)
     if fit.inherits("qda"):
         predictor = Discriminant(fit["prior"].numbers(), means, np.moveaxis(scaling, 2, 0), fit["ldet"].numbers())
     else:

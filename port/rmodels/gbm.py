@@ -54,12 +54,13 @@ def _best_round(fit: RObject, grown: int) -> int:
 
 def _inputs(fit: RObject) -> RInputs:
     names = fit["var.names"].strings()
+    if not names:
+        return RInputs.by_position(len(fit["var.type"]))
     levels: dict[str, Levels | None] = {
         name: known.strings() for name, known in zip(names, fit["var.levels"], strict=True) if known.kind == "character"
     }
     if "Terms" not in fit:
-        is_unnamed = names == [f"X{number + 1}" for number in range(len(names))]
-        return replace(RInputs.from_columns(names, levels), positional=is_unnamed and not levels)
+        return RInputs.from_columns(names, levels)
     # R computes each term afresh from the new rows, so one that learns from its rows, as scale does, is refused.
     variables = [Variable(name, name, Freezer().freeze(parse(name))) for name in names]
     for position, variable in enumerate(variables):
@@ -118,7 +119,7 @@ def _ensemble(fit: RObject) -> Ensemble:
 
 def _check_training_rows(fit: RObject, trees: Ensemble) -> None:
     """With `keep.data`, the fit holds its inputs, and their scores from all its trees."""
-    trees.check(len(fit["var.names"]))
+    trees.check(len(fit["var.type"]))
     if len(fit["data"]["x"]) and len(fit["fit"]) and not len(fit["classes"]):  # which has the rows in two orders
-        x = fit["data"]["x"].numbers().reshape(-1, len(fit["var.names"]), order="F")
+        x = fit["data"]["x"].numbers().reshape(-1, len(fit["var.type"]), order="F")
         check_fitted_values(trees.sums(x[:MOST_ROWS] + _is_factor(fit))[:, 0], fit["fit"].numbers()[:MOST_ROWS])

@@ -110,9 +110,13 @@ def _penalty(fit: RObject, lambdas: np.ndarray, s: float | str | None) -> float:
 
 
 def _shares(lambdas: np.ndarray, s: float) -> np.ndarray:
-    """The weight of each fitted lambda. R interpolates between two of them, and stays at the last beyond the ends."""
-    order = np.argsort(lambdas)
-    return np.array([np.interp(s, lambdas[order], order == position) for position in range(len(lambdas))])
+    """The weight of each fitted lambda. R interpolates between two of them, and stays at the last beyond the ends.
+
+    It does so on a scale from 0 to 1, whose rounding shows in the predictions if the lambdas span many powers of ten.
+    """
+    span = lambdas[0] - lambdas[-1] or 1
+    places, place = (lambdas[0] - lambdas) / span, (lambdas[0] - s) / span
+    return np.array([np.interp(place, places, marks) for marks in np.eye(len(lambdas))])
 
 
 def _times(matrix: RObject, vector: np.ndarray) -> np.ndarray:

@@ -34,6 +34,7 @@ class NaiveBayes(Predictor):
                 likelihood[likelihood <= 0] = _THRESHOLD
                 likelihood[:, np.isnan(values)] = 1  # a missing value says nothing
                 scores += np.log(likelihood)
+            scores[self.counts == 0] = -np.inf  # a class with no rows has no means
             return softmax(scores.T)
 
     def describe(self, model: TableModel) -> str:

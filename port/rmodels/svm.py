@@ -8,9 +8,10 @@ import numpy as np
 from port._base.errors import counted, listing
 from port.r.formatting import make_names
 from port.r.rds import RObject
+from port.rmodels.shared.blas_threads import one_blas_thread
 from port.rmodels.shared.fit import Response, RFit
 from port.rmodels.shared.inputs import RInputs
-from port.rmodels.shared.matrix_inputs import matrix_inputs
+from port.rmodels.shared.matrix_inputs import plain_inputs
 from port.rmodels.shared.self_check import check_fitted_values
 from port.rmodels.shared.stored import MOST_ROWS
 from port.tabular.model import Predictor, TableModel
@@ -48,26 +49,34 @@ class SupportVectors(Predictor):
         if self.sigmoids is None:
             outputs = self._pairwise(decisions > 0).sum(axis=2) / len(self.rho)
         else:
-            with np.errstate(over="ignore"):
-                wins = 1 / (1 + np.exp(decisions * self.sigmoids[0] + self.sigmoids[1]))
-            outputs = _coupled(self._pairwise(wins.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)))
+            outputs = _coupled(self._pairwise(self._chances(decisions)))
         return outputs[:, np.argsort(self.classes)]
 
     def choose(self, x: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """By the votes, as R's `predict` does by default. A tie goes to the class that came first in training."""
         votes = probabilities[:, self.classes]
-        if self.sigmoids is not None:
+        if self.sigmoids is not None and len(self.classes) == 2 and self.sigmoids[0, 0] < 0:
+            # The probability rises with the decision value, so the kernel need not be computed again.
+            votes = self._pairwise(votes[:, :1] > self._chances(np.zeros(1))).sum(axis=2)
+        elif self.sigmoids is not None:
             votes = self._pairwise(self.decisions((x - self.centre) / self.spread) > 0).sum(axis=2)
         return np.array(self.classes)[votes.argmax(axis=1)]
 
     def decisions(self, scaled: np.ndarray) -> np.ndarray:
         """R's `decision.values`, as (rows, machines)."""
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), one_blas_thread():  # the blocks are too small to share
             if self.kernel == "linear":
                 return scaled @ (self.vectors.T @ self.weights) - self.rho
             rows, vectors = self._factors(scaled)
             blocks = np.array_split(rows, len(rows) * len(self.vectors) // _KERNEL_CELLS + 1)
             return np.vstack([self._kernel(block @ vectors) @ self.weights for block in blocks]) - self.rho
+
+    def _chances(self, decisions: np.ndarray) -> np.ndarray:
+        """Each machine's probability of its first class."""
+        assert self.sigmoids is not None
+        with np.errstate(over="ignore"):
+            chances = 1 / (1 + np.exp(decisions * self.sigmoids[0] + self.sigmoids[1]))
+        return chances.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
 
     def _factors(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Two matrices whose product is what `_kernel` takes: gamma u'v + coef0, or else -gamma |u - v|^2."""
@@ -161,8 +170,7 @@ def parts(fit: RObject) -> RFit:
 
     classes, names = [fit["levels"].strings()[code] for code in sorted(codes)], fit["SV"].dimnames[1]
     if "terms" not in fit:
-        inputs, response = matrix_inputs(names, vectors.shape[1], classes=classes)
-        return RFit("svm", inputs, predictor, response)
+        return RFit("svm", plain_inputs(names, vectors.shape[1]), predictor, Response("", classes))
     inputs = RInputs.from_fit(fit["terms"], fit["xlevels"], form="design")
     if names and names not in (inputs.headings, make_names(inputs.headings)):
         raise ValueError(

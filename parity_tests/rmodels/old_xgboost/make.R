@@ -22,6 +22,17 @@ made <- lapply(fits, function(fit) {
   fit$callbacks <- fit$call <- fit$evaluation_log <- NULL  # they hold the package's code
   list(fit = fit, answers = answers)
 })
+if (requireNamespace("caret")) {
+  grid <- data.frame(
+    nrounds = 3, max_depth = 2, eta = 0.3, gamma = 0, colsample_bytree = 1, min_child_weight = 1, subsample = 1
+  )
+  fit <- caret::train(x, factor(d$Temp > 80, labels = c("cool", "hot")), "xgbTree",
+    tuneGrid = grid, trControl = caret::trainControl("none"), nthread = 1
+  )
+  answers <- predict(fit, x[1:12, ], type = "prob")$hot
+  fit$modelInfo <- fit$control <- fit$call <- fit$finalModel$callbacks <- fit$finalModel$call <- NULL
+  made$caret <- list(fit = fit, answers = answers)
+}
 made$new <- d[1:12, c("Wind", "Ozone", "Solar.R")]
 version <- packageVersion("xgboost")
 saveRDS(made, sprintf("xgboost_%s.%s.rds", version$major, version$minor), compress = "xz")

@@ -152,9 +152,7 @@ def _operate(call: FormulaCall, operands: list[Vector]) -> Vector:
         return Vector(name, "logical", np.where(missing, np.nan, equal if operator == "==" else ~equal))
     values = [operand.numbers() for operand in operands]
     if operator == "cbind":
-        plain_names = [part.text if isinstance(part, Name) else "" for part in call.arguments]
-        labels = [given or plain for given, plain in zip(call.names, plain_names, strict=True)]
-        return Vector(name, "double", np.column_stack(np.broadcast_arrays(*values)), labels)
+        return Vector(name, "double", np.column_stack(np.broadcast_arrays(*values)), bound_names(call))
     if operator in _EXTREMES:
         return Vector(name, "double", reduce(_EXTREMES[operator], values))
     if operator in _ARITHMETIC:
@@ -172,6 +170,12 @@ def _operate(call: FormulaCall, operands: list[Vector]) -> Vector:
         truth = (np.abs(values[0]) > 0) | (np.abs(values[1]) > 0)
         missing &= ~truth  # TRUE | NA is TRUE
     return Vector(name, "logical", np.where(missing, np.nan, truth))
+
+
+def bound_names(call: FormulaCall) -> list[str]:
+    """The column names that `cbind` gives."""
+    plain_names = [part.text if isinstance(part, Name) else "" for part in call.arguments]
+    return [given or plain for given, plain in zip(call.names, plain_names, strict=True)]
 
 
 def _ifelse(call: FormulaCall, test: Vector, yes: Vector, no: Vector) -> Vector:

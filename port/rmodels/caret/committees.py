@@ -10,7 +10,7 @@ from port.r.rds import RObject
 from port.rmodels import saved_fits
 from port.rmodels.shared.fit import Response, RFit
 from port.rmodels.shared.inputs import RInputs, expression_of
-from port.rmodels.shared.matrix_inputs import matrix_inputs
+from port.rmodels.shared.matrix_inputs import plain_inputs
 from port.rmodels.shared.stored import Stored
 from port.tabular.model import Predictor, TableModel
 
@@ -53,7 +53,7 @@ def _networks(fit: RObject) -> RFit:
         inputs = RInputs.from_fit(fit["terms"], fit["xlevels"], fit["contrasts"], form="design")
         inputs, response = inputs.select(fit["coefnames"].strings()), Response.from_terms(fit["terms"], classes)
     else:
-        inputs, response = matrix_inputs(fit["names"].strings(), len(members[0].inputs.headings), classes=classes)
+        inputs, response = plain_inputs(fit["names"].strings(), len(members[0].inputs.headings)), Response("", classes)
     committee = Committee([member.predictor for member in members], by_vote=False)
     return RFit("avNNet", inputs, committee, response, stored=Stored(is_network=True))
 

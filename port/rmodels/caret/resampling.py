@@ -18,12 +18,12 @@ from port._base.errors import counted, notify
 from port._base.parallel import run_tasks
 from port.r.random import Random
 from port.rmodels.caret import summaries
-from port.rmodels.caret.blas_threads import one_blas_thread
 from port.rmodels.caret.control import TrainControl
 from port.rmodels.nnet_package.model import class_probabilities
 from port.rmodels.nnet_package.optimizer import Stopping
 from port.rmodels.nnet_package.recipes import NnetRecipe, Recipe, Rows
 from port.rmodels.nnet_package.stack import Problem, fit_together, outputs_together
+from port.rmodels.shared.blas_threads import one_blas_thread
 from port.rmodels.shared.preprocess import PreProcess
 
 # A stack of about this many numbers shares the cost of each NumPy call, and still fits the processor's cache.

@@ -195,7 +195,8 @@ def check_takes_raw_rows(saved: RObject, fit: RFit, neighbours: Mapping[str, ROb
     """`neighbours` are the other objects in the fit's file."""
     arguments = saved["call"] if saved["call"].kind == "language" else ()
     functions = [part[0].value for part in arguments if part.kind == "language"]
-    if fit.response.name == "..y" or "maybe_data_frame" in functions:  # as parsnip calls an engine
+    # These show in the call that parsnip makes of an engine.
+    if fit.response.name == "..y" or "maybe_data_frame" in functions or "maybe_matrix" in functions:
         raise needs_prepared_rows("it is the bare engine of a tidymodels fit, without the recipe or formula before it")
     if len(saved["preproc"]["x_var"]) and len(saved["preproc"]["y_var"]):
         raise needs_prepared_rows(

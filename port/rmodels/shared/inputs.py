@@ -12,7 +12,7 @@ import pandas as pd
 from port._base.errors import counted, listing, notify
 from port.columns.table import Expected, Spelling, Table, TableLike, as_table
 from port.r.factor import label
-from port.r.formula.calls import BASES, CONSTANTS, DAYS, Columns, unsupported
+from port.r.formula.calls import BASES, CONSTANTS, DAYS, Columns, bound_names, unsupported
 from port.r.formula.design import Contrast, Design, Form, Variable, design_of, from_matrix, of_variables
 from port.r.formula.freezing import Freezer, without_factor
 from port.r.formula.syntax import Expression, FormulaCall, Name, check_nesting, deparse, frame_name, names_in, walk
@@ -39,6 +39,7 @@ class RInputs(Encoder):
 
     design: Design
     positional: bool = False  # the fit has no column names, so the table's columns are taken in order
+    takes_formula: bool = False  # the fit is to a matrix, which `formula=` could have built
 
     options: ClassVar = ("levels",)
 
@@ -184,7 +185,15 @@ class RInputs(Encoder):
         return [rows, *self.design.read(self.columns_in(table), len(table))]
 
     def columns_in(self, table: Table) -> Columns:
-        return columns_in(table, self.columns, self._texts)
+        try:
+            return columns_in(table, self.columns, self._texts)
+        except ValueError as error:
+            if not self.takes_formula:
+                raise
+            raise ValueError(
+                f"{error} If model.matrix made the fit's columns, pass its formula with formula= (--formula), and "
+                "each factor's levels with levels= (--levels)."
+            ) from error
 
     def matrix(self, values: Values) -> np.ndarray:
         return self.design.matrix(values[1:], len(values[0]))
@@ -343,8 +352,11 @@ def _typed(variable: Variable, data_class: str | None, xlevels: Mapping[str, Lev
 
 
 def _suffixes(variable: Variable, width: int) -> list[str]:
-    if not isinstance(variable.expression, FormulaCall) or variable.expression.function not in BASES:
+    call = variable.expression
+    if not isinstance(call, FormulaCall) or call.function not in (*BASES, "cbind"):
         raise unsupported(f"{variable.label}, a variable of {width} columns")
+    if call.function == "cbind" and any(names := bound_names(call)):
+        return names
     return [str(column + 1) for column in range(width)]
 
 

@@ -23,18 +23,22 @@ class MatrixFormula:
     levels: Mapping[str, Sequence[Any]]
 
 
+def plain_inputs(names: Sequence[str], count: int) -> RInputs:
+    """A matrix's `count` columns: by their names, or in order if they have none, or only R's V1, V2 and so on."""
+    if not names:
+        return RInputs.by_position(count)
+    return replace(RInputs.from_columns(names), positional=list(names) == [f"V{at + 1}" for at in range(count)])
+
+
 def matrix_inputs(
-    names: Sequence[str], count: int, formula: MatrixFormula | None = None, classes: Sequence[Any] = ()
+    names: Sequence[str], count: int, formula: MatrixFormula | None, classes: Sequence[Any]
 ) -> tuple[RInputs, Response]:
     """The inputs and the response of a fit to `count` columns, which may have `names`."""
-    numbered = [f"V{number + 1}" for number in range(count)]  # what R calls columns that have no names
-    if not names or list(names) == numbered:
-        if formula is not None:
-            raise ValueError("The fit has no names for its inputs, so the formula cannot be checked. Leave it out.")
-        inputs = replace(RInputs.from_columns(numbered), positional=True) if names else RInputs.by_position(count)
-        return inputs, Response("", classes)
+    plain = plain_inputs(names, count)
     if formula is None:
-        return RInputs.from_columns(names), Response("", classes)
+        return replace(plain, takes_formula=not plain.positional), Response("", classes)
+    if plain.positional:
+        raise ValueError("The fit has no names for its inputs, so the formula cannot be checked. Leave it out.")
 
     levels = {name: given for name, given in levels_given(formula.levels).items() if given}
     pieces = list(dict.fromkeys(piece for name in names for piece in name.split(":")))

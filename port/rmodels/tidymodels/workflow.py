@@ -6,18 +6,20 @@ import numpy as np
 import pandas as pd
 
 from port._base.errors import holding_notices, listing
+from port.r.factor import as_factor
 from port.r.formula.design import Design
 from port.r.formula.frame import columns_of
+from port.r.formula.freezing import Freezer
 from port.r.formula.syntax import Expression, Name, substituted
 from port.r.formula.vectors import Levels
-from port.r.rds import RObject
+from port.r.rds import RObject, to_python
 from port.rmodels.shared.fit import Response, RFit
 from port.rmodels.shared.inputs import RInputs, expressions
 from port.rmodels.shared.self_check import check_stored_values, difference_in
 from port.rmodels.shared.stored import MOST_ROWS, Stored, is_most, is_numeric, row_count, taken
 from port.rmodels.tidymodels import recipes
 from port.rmodels.tidymodels.parsnip import design_with, engine_of
-from port.rmodels.tidymodels.steps import Expanded, RecipeStep, Recoded, WorkflowInputs, needed_for
+from port.rmodels.tidymodels.steps import Computed, Expanded, RecipeStep, Recoded, WorkflowInputs, needed_for
 
 
 def parts(workflow: RObject) -> RFit:
@@ -31,10 +33,8 @@ def parts(workflow: RObject) -> RFit:
     check_stored_values(engine)
 
     levels = _raw_levels(blueprint)
-    final = _final_design(engine, mold["predictors"], levels)
-    steps = [step for saved in saved_steps if not saved["skip"].item() for step in recipes.steps_of(saved)]
-    if "terms" in blueprint:
-        steps = [Expanded(_formula_design(blueprint, levels))]
+    final = _final_design(engine, mold["predictors"])
+    steps = [_formula_step(blueprint, levels)] if "terms" in blueprint else _recipe_steps(blueprint)
     steps, needed = needed_for(final.columns, [*_first_steps(blueprint, levels, steps), *steps])
     is_sparse = blueprint["composition"].item() == "dgCMatrix" or not recipes.sparse_columns(saved_steps).isdisjoint(
         final.columns
@@ -101,20 +101,38 @@ def _first_steps(blueprint: RObject, levels: dict[str, list[str]], steps: list[R
     return first
 
 
-def _formula_design(blueprint: RObject, levels: dict[str, list[str]]) -> Design:
+def _formula_step(blueprint: RObject, levels: dict[str, list[str]]) -> RecipeStep:
+    terms = blueprint["terms"]["predictors"]
+    for name, kind in zip(terms.attr("dataClasses").names, terms.attr("dataClasses").strings(), strict=True):
+        if kind in ("factor", "ordered", "character") and name not in _raw_columns(blueprint):
+            raise ValueError(f"A workflow does not hold the levels of {name} in its formula. Make it a column first.")
     known: dict[str, Levels | None] = {name: [*texts] for name, texts in levels.items()}
     kinds = ("factor", "ordered", "character", "logical")
-    design = design_with(blueprint["indicators"].item(), blueprint["terms"]["predictors"], known, one_hot_kinds=kinds)
-    return design.with_dates(_dates(_raw_columns(blueprint)))
+    design = design_with(blueprint["indicators"].item(), terms, known, one_hot_kinds=kinds)
+    return Expanded(design.with_dates(_dates(_raw_columns(blueprint))))
 
 
-def _final_design(engine: RFit, prepared: RObject, raw_levels: dict[str, list[str]]) -> Design:
+def _recipe_steps(blueprint: RObject) -> list[RecipeStep]:
+    """Those that are not skipped at prediction. One that computes with a Date takes it as days."""
+    dates, steps = set(_dates(_raw_columns(blueprint))), []
+    for saved in blueprint["recipe"]["steps"]:
+        for step in [] if saved["skip"].item() else recipes.steps_of(saved):
+            if isinstance(step, Computed):
+                step = replace(step, expression=Freezer(dates=dates).freeze(step.expression))
+            dates.difference_update(step.writes)
+            steps.append(step)
+    return steps
+
+
+def _final_design(engine: RFit, prepared: RObject) -> Design:
     """The engine's design, with the levels and the dates that the workflow knows of and the engine may not."""
+    if not prepared.inherits("data.frame"):  # it is a matrix of numbers
+        return engine.design
     levels: dict[str, Levels] = {}
     for variable in engine.design.variables:
         column = prepared[variable.name]
         if variable.levels is None and (column.inherits("factor") or column.kind == "character"):
-            levels[variable.name] = column.attr("levels").strings() or [*raw_levels[variable.name]]
+            levels[variable.name] = [*as_factor(to_python(column)).levels]
     return engine.design.with_levels(levels).with_dates(_dates(dict(prepared.items())))
 
 
@@ -133,15 +151,20 @@ def _response(blueprint: RObject, engines: Response) -> Response:
 def _check_training_rows(workflow: RObject, inputs: WorkflowInputs) -> None:
     """If the recipe was written on the training rows, the workflow holds them both before and after its steps."""
     mold, raw = workflow["pre"]["mold"], workflow["pre"]["actions"]["recipe"]["recipe"]["template"]
-    if not row_count(raw) or any(step["skip"].item() for step in mold["blueprint"]["recipe"]["steps"]):
+    if not row_count(raw) or not mold["predictors"].inherits("data.frame"):
+        return
+    if any(step["skip"].item() for step in mold["blueprint"]["recipe"]["steps"]):
         return
     name, outcome = mold["outcomes"].items()[0]
     if not np.array_equal(raw[name].value, outcome.value) or len(set(outcome.strings()[:MOST_ROWS])) < 2:
         return
     rows = np.arange(min(row_count(raw), MOST_ROWS))
     table = pd.DataFrame({name: taken(raw[name], rows) for name in inputs.columns})
-    with holding_notices():
-        baked = inputs.baked(columns_of(table), len(rows))
+    try:
+        with holding_notices():
+            baked = inputs.baked(columns_of(table), len(rows))
+    except ValueError:  # they have other levels, so they are not the training rows after all
+        return
     for name in inputs.final.columns:
         column, ours = mold["predictors"][name], baked(name, False)
         if ours is None or ours.is_coded or not is_numeric(column):
