@@ -122,8 +122,8 @@ REFUSED = {
     "not_fitted": ("fit <- workflow(plan, linear_reg())", "has not been fitted"),
     "taken_out": ("flow(step_log(plan, age)); fit <- extract_fit_parsnip(fit)", "from inside a workflow"),
     "the_engine_alone": (
-        "flow(dummied(bwt ~ age + race), set_engine(linear_reg(penalty = 1), 'glmnet', path_values = 1));"
-        " fit <- extract_fit_engine(fit)",
+        "model <- set_engine(linear_reg(penalty = 1), 'glmnet', path_values = 1);"
+        " fit <- extract_fit_engine(fit(workflow(dummied(bwt ~ age + race), model), d))",
         "bare engine",
     ),
     "three_classes_in_a_glm": ("fit <- fit(logistic_reg(), visits ~ age, d)", "suits their number"),
