@@ -104,7 +104,7 @@ def test_a_students_files_make_one_row(tmp_path, names, students):
 def test_the_main_file_is_the_one_with_the_functions(tmp_path):
     files = {
         "a/test_net.py": "from net import *\nmodel = train_nn(x, y, 1, 1, 1)\ntrain_nn(x, y, 1, 1, 1)",
-        "a/net.py": PLAIN,
+        "a/net.py": PLAIN.replace("\n", "\r"),
         "a/README.txt": PLAIN,
         "a/.ipynb_checkpoints/net.py": WRONG,
         "a/template.py": re.sub(r"(?m)^    return .*", "    raise NotImplementedError", PLAIN),

@@ -12,7 +12,7 @@ from port.parity.running.sources import notebook_language
 _NAMES = "|".join(EIGHT)
 _LINE_START = r'(?m)^[ \t"]*'  # in a notebook's file, each line of code starts with a quote
 _UNWRITTEN = re.compile(rf"{_LINE_START}(raise NotImplementedError|pass\b)")
-_MOST_BYTES = 10_000_000  # that are searched
+_MOST_CHARACTERS = 10_000_000  # that are searched
 
 
 class Language(NamedTuple):
@@ -52,8 +52,8 @@ R = Language(
 def searched_text(path: Path) -> str:
     """The start of a file. It is empty for a folder, or a file that cannot be read."""
     try:
-        with path.open("rb") as file:
-            return file.read(_MOST_BYTES).decode("utf-8-sig", "replace")
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(_MOST_CHARACTERS)
     except OSError:
         return ""
 
