@@ -1,5 +1,5 @@
-"""Run an R script, capture the calls that it makes to its own functions, make the same calls to the functions of
-the same names in a Python file, and show the first line that differs. This runs both files."""
+"""Run an R script and its Python translation, compare their variables, fits, shown values, files and functions, and
+show the first line that differs. This runs both files."""
 
 import argparse
 
@@ -15,10 +15,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="R_NAME=PY_NAME",
-        help="pair functions whose names differ by more than dots, underscores and capitals",
+        help="pair functions or variables whose names differ by more than dots, underscores and capitals",
     )
     parser.add_argument(
-        "--skip", nargs="+", action="extend", metavar="NAME", help="functions or classes that need not be checked"
+        "--skip", nargs="+", action="extend", metavar="NAME", help="R's names of results that need not be checked"
+    )
+    parser.add_argument(
+        "--functions-only", action="store_true", help="check only the functions, as if nothing else ran"
+    )
+    parser.add_argument(
+        "--rules", metavar="FILE.toml", help="the differences to accept, for each function, variable or file"
     )
     parser.add_argument("--sample", action="store_true", help="accept a sample where a function has over 10,000 calls")
     parser.add_argument("--encoding", metavar="NAME", help="of the R code and the text that it reads (default UTF-8)")
@@ -37,9 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from port.parity import verify
 
-    files = options.given(arguments, "r_file", "py_file", "record", "against")
+    files = options.given(arguments, "r_file", "py_file", "record", "against", "rules")
     options.check_outputs(arguments, *files.values())
-    settings = options.given(arguments, "skip", "sample", "encoding", "timeout", "rtol", "atol")
+    settings = options.given(arguments, "skip", "sample", "functions_only", "encoding", "timeout", "rtol", "atol")
     report = verify(**files, **settings, map=dict(arguments.map or ()))
     options.check_outputs(arguments, *report.used_files)
     if arguments.html:

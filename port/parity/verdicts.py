@@ -1,6 +1,7 @@
 """The verdicts of a check, and what every report has."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 
 # On one function, variable or file.
 AGREES, DIFFERS, NOT_CHECKED, SKIPPED = "agrees", "differs", "not checked", "skipped"
@@ -25,3 +26,8 @@ class Verdict(ABC):
 
     def __bool__(self) -> bool:
         return self.passed
+
+
+def worst(verdicts: Iterable[str]) -> str:
+    """The verdict on something that has several."""
+    return min(verdicts, key=(DIFFERS, NOT_CHECKED, AGREES, SKIPPED).index)

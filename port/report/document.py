@@ -83,7 +83,14 @@ class Quote:
     tone: str  # "good" or "bad"
 
 
-Block = str | Verbatim | Grid | Plot | Board | Quote
+@dataclass(frozen=True)
+class Sources:
+    """Files of code side by side, on a page only. Each line has its number, its text, a verdict, and whether to stress it."""
+
+    files: Sequence[tuple[str, Sequence[tuple[int, str, str | None, bool]]]]
+
+
+Block = str | Verbatim | Grid | Plot | Board | Quote | Sources
 
 
 @dataclass(frozen=True)

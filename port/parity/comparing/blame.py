@@ -7,7 +7,8 @@ import math
 import sys
 import time
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +16,17 @@ import numpy as np
 
 from port.parity.comparing.closeness import Standard
 from port.parity.comparing.differences import first_difference
-from port.parity.comparing.divergence import RESULT, Divergence, find_divergence
-from port.parity.comparing.hints import BY_COLUMN, DDOF
+from port.parity.comparing.divergence import RESULT, Divergence, at_step_of_pipeline, find_divergence
+from port.parity.comparing.remedies import edited_versions
+from port.parity.comparing.tables import columns_of
 from port.parity.comparing.tracing import MOST_VALUES, SECONDS_OF_A_TRACE, Assignment, Change, PythonTracer, Trace
-from port.parity.comparing.values import Cells, Items, Value
-from port.parity.running.sources import Line, Source
+from port.parity.comparing.values import Cells, Items, Value, comparable
+from port.parity.running.python_syntax import with_steps
+from port.parity.running.sources import Source
 
 Arguments = tuple[list[Any], dict[str, Any]]
+
+_NOTE = "_nnport_note"
 
 
 def blame_python(
@@ -64,16 +69,69 @@ def blame_python(
         return None if changed.is_cut else changed
 
     divergence = find_divergence(name, expected, yours, standard, rerun)
-    if expected.error is not None or tracer.source is None or (divergence.hint and divergence.variable != RESULT):
+    definition = _definition(tracer.source, function) if tracer.source else None
+    if expected.error is not None or tracer.source is None or definition is None:
         return divergence
-    # A slip inside a longer formula leaves no pattern in the values, so its remedy is tried out.
-    for edited, line, hint in edited_versions(tracer.source, function):
-        mended = trace(PythonTracer(tracer.source, edited), None, most_lines)
+    if expected.piped and yours.error is None:
+        steps = _tables_on_the_way(definition, tracer.source, function, fresh_copy(arguments), divergence)
+        divergence = at_step_of_pipeline(divergence, expected, steps, standard)
+    if divergence.hint and divergence.variable != RESULT:
+        return divergence
+    for edited, number, hint in edited_versions(definition):
+        mended = trace(PythonTracer(tracer.source, _compiled(edited, tracer.source, function)), None, most_lines)
         if mended.is_cut:
             break
         if mended.error is None and not first_difference(expected.result, mended.result, standard):
-            return replace(divergence, hint=hint, yours=replace(divergence.yours, line=line))
+            return replace(divergence, hint=hint, yours=replace(divergence.yours, line=tracer.source.line(number)))
     return divergence
+
+
+def _tables_on_the_way(
+    definition: ast.FunctionDef, source: Source, function: Any, arguments: Arguments, divergence: Divergence
+) -> list[Assignment]:
+    """Call the function once more, for the table after each step of its chains, up to the statement that is blamed."""
+    steps: list[Assignment] = []
+
+    def note(value: Any, number: int) -> Any:
+        if hasattr(value, "columns") and len(steps) < MOST_VALUES and columns_of(table := comparable(value)):
+            steps.append(Assignment(divergence.variable, source.line(number), table))
+        return value
+
+    def noted(step: ast.expr, number: int) -> ast.expr:
+        return ast.Call(ast.Name(_NOTE, ast.Load()), [step, ast.Constant(number)], [])
+
+    edited, last = copy.deepcopy(definition), source.number_of(divergence.yours.line)
+    for node in ast.walk(edited):
+        if isinstance(node, ast.Assign | ast.Return) and node.value and node.lineno <= last:
+            node.value = with_steps(node.value, noted)
+    with suppress(Exception):
+        _compiled(edited, source, function, {**function.__globals__, _NOTE: note})(*arguments[0], **arguments[1])
+    return steps
+
+
+def _definition(source: Source, function: Callable[..., Any]) -> ast.FunctionDef | None:
+    """Only a plain function can be built again from its text: not a closure, a method or a decorated one."""
+    if not inspect.isfunction(function) or function.__closure__:
+        return None
+    try:
+        nodes = ast.walk(ast.parse(source.code))
+    except SyntaxError:
+        return None
+    start = function.__name__, function.__code__.co_firstlineno
+    return next(
+        (node for node in nodes if isinstance(node, ast.FunctionDef) and (node.name, node.lineno) == start), None
+    )
+
+
+def _compiled(
+    definition: ast.FunctionDef, source: Source, original: Any, variables: dict[str, Any] | None = None
+) -> types.FunctionType:
+    module = compile(ast.fix_missing_locations(ast.Module([definition], [])), source.name, "exec")
+    codes = (part for part in module.co_consts if isinstance(part, types.CodeType))
+    code = next(code for code in codes if code.co_name == definition.name)
+    function = types.FunctionType(code, variables or original.__globals__, argdefs=original.__defaults__)
+    function.__kwdefaults__ = original.__kwdefaults__
+    return function
 
 
 def fresh_copy(value: Any) -> Any:
@@ -119,53 +177,3 @@ def _in_the_form_of(model: Any, value: Value) -> Any:
     by_name = zip(value.names.labels, value.values, strict=True)
     parts = {name: _in_the_form_of(models.get(name, np.empty(2)), item) for name, item in by_name}
     return type(model)(parts) if is_table else parts
-
-
-# The functions and methods, the keyword to give them, its value, and the hint if that mends the result.
-_REMEDIES: tuple[tuple[set[str], str, int | str, str], ...] = (
-    ({"std", "var", "nanstd", "nanvar"}, "ddof", 1, DDOF),
-    ({"reshape", "ravel", "flatten"}, "order", "F", BY_COLUMN),
-)
-
-
-def edited_versions(source: Source, function: Callable[..., Any]) -> Iterator[tuple[Any, Line | None, str]]:
-    """Each edited function, with the line that was changed and the hint that describes the change."""
-    definition = _definition(source, function)
-    if definition is None:
-        return
-    for names, keyword, value, hint in _REMEDIES:
-        for number in sorted({call.lineno for call in _calls(definition, names)}):
-            edited = copy.deepcopy(definition)
-            for call in _calls(edited, names):
-                if call.lineno == number:
-                    others = [given for given in call.keywords if given.arg != keyword]
-                    call.keywords = [*others, ast.keyword(keyword, ast.Constant(value))]
-            yield _compiled(edited, source, function), source.line(number), hint
-
-
-def _definition(source: Source, function: Callable[..., Any]) -> ast.FunctionDef | None:
-    """Only a plain function can be built again from its text: not a closure, a method or a decorated one."""
-    if not inspect.isfunction(function) or function.__closure__:
-        return None
-    try:
-        nodes = ast.walk(ast.parse(source.code))
-    except SyntaxError:
-        return None
-    start = function.__name__, function.__code__.co_firstlineno
-    return next(
-        (node for node in nodes if isinstance(node, ast.FunctionDef) and (node.name, node.lineno) == start), None
-    )
-
-
-def _calls(definition: ast.FunctionDef, names: set[str]) -> list[ast.Call]:
-    calls = (node for node in ast.walk(definition) if isinstance(node, ast.Call))
-    return [call for call in calls if getattr(call.func, "attr", getattr(call.func, "id", None)) in names]
-
-
-def _compiled(definition: ast.FunctionDef, source: Source, original: Any) -> types.FunctionType:
-    module = compile(ast.fix_missing_locations(ast.Module([definition], [])), source.name, "exec")
-    codes = (part for part in module.co_consts if isinstance(part, types.CodeType))
-    code = next(code for code in codes if code.co_name == definition.name)
-    function = types.FunctionType(code, original.__globals__, argdefs=original.__defaults__)
-    function.__kwdefaults__ = original.__kwdefaults__
-    return function

@@ -4,11 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 from port._base.text import printable
 from port.parity.comparing.closeness import EXACT, USUAL, Standard
-from port.parity.comparing.differences import Difference, describe, first_difference, opaque_part
+from port.parity.comparing.differences import OTHER_KIND, Difference, describe, first_difference, opaque_part
 from port.parity.comparing.hints import (
     RANDOM_STREAM,
     find_hint,
@@ -17,11 +18,12 @@ from port.parity.comparing.hints import (
     is_rearranged,
     is_rescaled,
 )
+from port.parity.comparing.names import loose_name, python_name
+from port.parity.comparing.tables import columns_of, first_wrong_step, how_tables_differ
 from port.parity.comparing.tracing import Assignment, Trace
 from port.parity.comparing.values import Items, comparable
 from port.parity.running.sources import Line
 
-AGREES, DIFFERS, NOT_CHECKED = "agrees", "differs", "not checked"
 RESULT = "return value"  # in the place of a variable, when none parts before the result does
 
 _MOST_RERUNS = 25
@@ -44,9 +46,9 @@ class Side:
 
 @dataclass(frozen=True)
 class Divergence:
-    """The first place where a function parts from the expected one."""
+    """The first place where a function or a script parts from the expected one."""
 
-    function: str
+    function: str | None  # None at the top level of a script
     variable: str
     problem: str  # a sentence
     yours: Side
@@ -58,6 +60,7 @@ class Divergence:
     quantity: str | None = None  # the output of the function that differs, where it has several
     cell: tuple[int, ...] | None = None  # of that output, counted from 1
     iteration: int = 1  # of a training
+    details: tuple[str, ...] = ()  # sentences on how a table differs
 
     @property
     def r_line(self) -> int | None:
@@ -77,7 +80,8 @@ class Divergence:
 
     @property
     def headline(self) -> str:
-        return f"{self.function}: {self.problem}" + (f" Seen on {self.call}." if self.call else "")
+        within = f"{self.function}: " if self.function else ""
+        return within + self.problem + (f" Seen on {self.call}." if self.call else "")
 
     def to_dict(self) -> dict[str, Any]:
         sides = {
@@ -91,7 +95,7 @@ class Divergence:
             for role, side in (("yours", self.yours), ("expected", self.expected))
         }
         keys = ("function", "variable", "r_line", "py_line", "hint", "path", "problem", "call")
-        return {key: getattr(self, key) for key in keys} | sides
+        return {key: getattr(self, key) for key in keys} | {"details": list(self.details)} | sides
 
     def __str__(self) -> str:
         lines = [self.headline]
@@ -99,6 +103,7 @@ class Divergence:
             lines.append(f"  {role + ':':10}{side.value}")
             if side.line:
                 lines.append(f"{'':12}{side.line}")
+        lines += [f"  {'' if at else 'table:':10}{sentence}" for at, sentence in enumerate(self.details)]
         if self.hint:
             lines.append(f"  {'hint:':10}{self.hint}")
         return "\n".join(map(printable, lines))
@@ -131,13 +136,49 @@ def find_divergence(
     if expected.error is None and (rerun or yours.error is None):
         for tried, suspect in enumerate(_suspects(expected, yours, compare)):
             if _is_to_blame(suspect, expected, yours, compare, rerun if tried < _MOST_RERUNS else None):
-                return _at_variable(function, suspect, expected, yours)
-    return _at_result(function, expected, yours, compare)
+                return _at_variable(function, suspect, expected, yours, standard)
+    return _at_result(function, expected, yours, standard)
 
 
-def python_name(r_name: str) -> str:
-    """R's dots are Python's underscores."""
-    return r_name.replace(".", "_")
+def at_step_of_pipeline(
+    divergence: Divergence, expected: Trace, your_steps: Sequence[Assignment], standard: Standard
+) -> Divergence:
+    """The same divergence at the step where it arises, if R made the table in a pipeline."""
+    line = divergence.expected.line
+    target = "" if divergence.variable == RESULT else divergence.variable
+    steps = [step for step in expected.piped if step.name == target]
+    pair = first_wrong_step(steps, your_steps, standard) if line and steps and your_steps else None
+    difference = pair and first_difference(pair[0].value, pair[1].value, standard)
+    if not pair or not difference:
+        return divergence
+    at_step = divergence_at(divergence.function, divergence.variable, difference, pair, standard)
+    return replace(at_step, hint=find_hint(pair[0].value, pair[1].value) or divergence.hint)
+
+
+def divergence_at(
+    function: str | None,
+    name: str,
+    difference: Difference,
+    pair: tuple[Assignment, Assignment],
+    standard: Standard,
+    languages: tuple[str, str] = ("R", "Python"),
+) -> Divergence:
+    """That of the expected assignment and yours."""
+    expected, yours = pair
+    subject = f"the {RESULT}" if name == RESULT else name
+    place = f" at {difference.path}" if difference.path else ""
+    how = {"value": "", "missing value": " in a missing value"}.get(difference.reason, f" in {difference.reason}")
+    tables = (expected.value, yours.value) if columns_of(expected.value) else difference.parts
+    return Divergence(
+        function,
+        name,
+        f"{subject} differs{how}{place}.",
+        Side(languages[1], yours.line, difference.yours),
+        Side(languages[0], expected.line, difference.expected),
+        path=difference.path,
+        reason=difference.reason,
+        details=tuple(how_tables_differ(*tables, standard)),
+    )
 
 
 @dataclass(frozen=True)
@@ -161,6 +202,8 @@ def _suspects(expected: Trace, yours: Trace, compare: Compare) -> list[_Suspect]
         if twin is None and loose_name(name) in by_spelling:
             twin = by_spelling[loose_name(name)]
             twin = None if twin[0].name in your_histories else twin  # X and x may both exist
+        if twin and len(finished := _finished_values(twin, expected)) == len(history):
+            twin = finished
         if twin and (expected.is_cut or yours.is_cut):  # only the steps that both have reached can be compared
             twin, history = twin[: len(history)], history[: len(twin)]
         if twin:
@@ -169,16 +212,19 @@ def _suspects(expected: Trace, yours: Trace, compare: Compare) -> list[_Suspect]
     return sorted(suspects, key=lambda suspect: (suspect.shows_at_end, times[id(suspect.yours)]))
 
 
+def _finished_values(history: list[Assignment], trace: Trace) -> list[Assignment]:
+    """Those after which another variable is set. The others are on the way, as a matrix is while a loop fills it."""
+    steps = [step for step in trace.assignments if not step.is_counter]
+    on_the_way = {id(step) for step, following in pairwise(steps) if step.name == following.name}
+    finished = (step for step in history if id(step) not in on_the_way)
+    return [replace(step, count=count) for count, step in enumerate(finished, 1)]
+
+
 def _histories(trace: Trace) -> dict[str, list[Assignment]]:
     histories = defaultdict(list)
     for assignment in trace.assignments:
         histories[python_name(assignment.name)].append(assignment)
     return dict(histories)
-
-
-def loose_name(name: str) -> str:
-    """A name without its dots, underscores and capitals."""
-    return python_name(name).replace("_", "").lower()
 
 
 def _partings(
@@ -208,7 +254,7 @@ def _partings(
     lines_seen = set()
     for pair in pairs[:-1] if ends_in_step else pairs:
         difference = None if pair[1].line in lines_seen else compare(pair[0].value, pair[1].value)
-        if difference:
+        if difference and not _is_one_of(pair[1], expected, compare):
             lines_seen.add(pair[1].line)
             yield _Suspect(*pair, difference, is_last=False)
     difference = compare(expected[-1].value, yours[-1].value)
@@ -216,6 +262,13 @@ def _partings(
         if not pairs and not (loop or your_loop):
             last_pair = _first_to_show(difference, expected, yours, compare)
         yield _Suspect(*last_pair, difference, is_last=True, shows_at_end=bool(loop and your_loop and not ends_in_step))
+
+
+def _is_one_of(yours: Assignment, expected: Sequence[Assignment], compare: Compare) -> bool:
+    """Whether R had that value at some time; or, of a table, each of its columns."""
+    if columns_of(yours.value) and columns_of(expected[-1].value):
+        return first_wrong_step(expected, [yours], USUAL) is None
+    return any(not compare(step.value, yours.value) for step in expected)
 
 
 def _first_to_show(
@@ -252,6 +305,8 @@ def _is_to_blame(suspect: _Suspect, expected: Trace, yours: Trace, compare: Comp
     if suspect.difference is None:
         return yours.error is None
     values = comparable(suspect.expected.value), comparable(suspect.yours.value)
+    if any(isinstance(value, Items) and value.fit for value in values):  # which cannot be put in the place of yours
+        return suspect.difference.reason != OTHER_KIND and yours.error is None
     is_position = is_one_below(*values) or (suspect.yours.is_counter and is_one_below(*reversed(values)))
     is_scaffolding = not suspect.is_last and suspect.difference.reason in ("shape", "type")
     is_made_up_for = is_rescaled(*values) and _feeds_an_agreeing_variable(suspect.yours, expected, yours, compare)
@@ -292,7 +347,7 @@ def _is_flattened(expected: Any, yours: Any) -> bool:
     return is_rearranged(expected, yours) and min(expected.values.squeeze().ndim, yours.values.squeeze().ndim) < 2
 
 
-def _at_variable(function: str, suspect: _Suspect, expected: Trace, yours: Trace) -> Divergence:
+def _at_variable(function: str, suspect: _Suspect, expected: Trace, yours: Trace, standard: Standard) -> Divergence:
     name = suspect.expected.name
     lines = suspect.expected.line, suspect.yours.line
     if suspect.difference is None:
@@ -306,16 +361,27 @@ def _at_variable(function: str, suspect: _Suspect, expected: Trace, yours: Trace
             Side(expected.language, lines[0], turns[0]),
             reason="turns",
         )
-    divergence = _divergence(function, name, suspect.difference, (expected, yours), lines)
+    divergence = divergence_at(
+        function,
+        name,
+        suspect.difference,
+        (suspect.expected, suspect.yours),
+        standard,
+        (expected.language, yours.language),
+    )
     hint = _hint(suspect.expected.value, suspect.yours.value, expected, yours, suspect.expected, lines)
     return replace(divergence, hint=hint)
 
 
-def _at_result(function: str, expected: Trace, yours: Trace, compare: Compare) -> Divergence:
+def _at_result(function: str, expected: Trace, yours: Trace, standard: Standard) -> Divergence:
     lines = expected.last_line, yours.last_line
-    difference = None if expected.error or yours.error else compare(expected.result, yours.result)
+    difference = None if expected.error or yours.error else first_difference(expected.result, yours.result, standard)
     if difference:
-        divergence = _divergence(function, RESULT, difference, (expected, yours), lines)
+        pair = (
+            Assignment(RESULT, lines[0], comparable(expected.result)),
+            Assignment(RESULT, lines[1], comparable(yours.result)),
+        )
+        divergence = divergence_at(function, RESULT, difference, pair, standard, (expected.language, yours.language))
         return replace(divergence, hint=_hint(expected.result, yours.result, expected, yours, None, lines))
     if yours.error is not None:
         problem = "yours stops with an error."
@@ -331,23 +397,6 @@ def _at_result(function: str, expected: Trace, yours: Trace, compare: Compare) -
     return Divergence(function, RESULT, problem, your_side, expected_side, reason=reason)
 
 
-def _divergence(
-    function: str, name: str, difference: Difference, traces: tuple[Trace, Trace], lines: tuple[Line | None, ...]
-) -> Divergence:
-    subject = f"the {RESULT}" if name == RESULT else name
-    place = f" at {difference.path}" if difference.path else ""
-    how = {"value": "", "missing value": " in a missing value"}.get(difference.reason, f" in {difference.reason}")
-    return Divergence(
-        function,
-        name,
-        f"{subject} differs{how}{place}.",
-        Side(traces[1].language, lines[1], difference.yours),
-        Side(traces[0].language, lines[0], difference.expected),
-        path=difference.path,
-        reason=difference.reason,
-    )
-
-
 def _hint(
     expected_value: Any,
     your_value: Any,
@@ -358,7 +407,7 @@ def _hint(
 ) -> str | None:
     variables = {**yours.arguments, **expected.arguments}
     for earlier in expected.assignments:
-        if earlier is assignment:
+        if assignment and (earlier.line, earlier.value) == (assignment.line, assignment.value):
             break
         # An argument stays at hand beside a later value of the same name.
         is_argument = earlier.name in yours.arguments or earlier.name in expected.arguments

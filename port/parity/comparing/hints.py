@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from port.parity.comparing.alignment import aligned, as_matrix, in_terms_of
 from port.parity.comparing.closeness import ATOL, EXACT
-from port.parity.comparing.differences import first_difference, in_terms_of
+from port.parity.comparing.differences import first_difference
 from port.parity.comparing.values import Cells, Items, Value, comparable, label_text
 from port.r.collation import sort_key
 
@@ -38,6 +39,8 @@ def find_hint(expected: Any, yours: Any, variables: Mapping[str, Any] | None = N
     `variables` are the other values at hand, where a factor such as m is looked for. `code` is the source around.
     """
     expected, yours = comparable(expected), comparable(yours)
+    if isinstance(expected, Cells) and isinstance(yours, Items) and yours.is_table:
+        yours = as_matrix(aligned(expected, yours)[1])
     difference = first_difference(expected, yours, EXACT)
     if difference is None:
         return None
@@ -233,6 +236,33 @@ def _sign(evidence: _Evidence) -> str | None:
     return "Yours has the wrong sign." if evidence.factor and _close(np.array(evidence.factor), np.array(-1)) else None
 
 
+def _complement(evidence: _Evidence) -> str | None:
+    expected, yours = evidence.pair
+    if _is_whole(expected) or not ((expected >= 0) & (expected <= 1)).all() or not _close(1 - expected, yours):
+        return None
+    return "Yours is 1 minus the expected value, as with the other tail or class, or the wrong sign inside a sigmoid."
+
+
+def _count_of_parameters(evidence: _Evidence) -> str | None:
+    expected, yours = evidence.pair
+    if re.search(r"\bAIC\(", evidence.code) and expected.shape == yours.shape and _close(expected - 2, yours):
+        return "R's AIC of a linear model counts the variance as a parameter, and statsmodels' does not: add 2."
+    return None
+
+
+def _wald_interval(evidence: _Evidence) -> str | None:
+    for fit in evidence.variables.values():
+        if isinstance(fit, Items) and fit.fit and fit.fit.method == "iterative" and fit.fit.kind == "regression":
+            estimates, (expected, yours) = _numbers(fit.values[0]), evidence.pair
+            if estimates is not None and expected.shape == yours.shape == (len(estimates), 2):
+                is_centred = (np.allclose(side.mean(axis=1), estimates, 1e-4) for side in (expected, yours))
+                if tuple(is_centred) == (False, True):
+                    return (
+                        "R's confint profiles the likelihood. Yours is Wald's interval, which is confint.default in R."
+                    )
+    return None
+
+
 def _divisor(evidence: _Evidence) -> str | None:
     """A variance is off by (n - 1) / n, and a standard deviation by its root. Each group may have its own n."""
     ratios = evidence.ratios
@@ -322,6 +352,9 @@ _NUMBER_RULES: tuple[_Rule, ...] = (
     _missing_values_skipped,
     _positions,
     _sign,
+    _complement,
+    _count_of_parameters,
+    _wald_interval,
     _precision,
     _divisor,
     _activation,

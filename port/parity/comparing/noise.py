@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,6 @@ _TRIALS = 24
 _MARGIN = 16  # a gap may be this many times the largest movement, since a few trials do not find the largest possible
 _LARGER_MOVE = 1024  # bits
 
-# Calls the function on arguments that have gone through the given change.
-Rerun = Callable[[Callable[[Any], Any]], Any]
-
 
 class _Reach(IntEnum):
     """Which numbers are moved. Whole ones are often counts or positions, which the function may refuse as fractions."""
@@ -27,19 +25,30 @@ class _Reach(IntEnum):
     ALL = 2
 
 
-def is_rounding_noise(closeness: Closeness, expected: Value, rerun: Rerun) -> bool:
-    """Whether each tiny gap that `closeness` has seen is no larger than what rounding alone does to its cell."""
+def is_rounding_noise(closeness: Closeness, expected: Value, rerun: Callable[[Callable[[Any], Any]], Any]) -> bool:
+    """`rerun` calls the function on arguments that have gone through the given change."""
+
+    def with_moved_arguments(trial: int, bits: int) -> Any:
+        return rerun(partial(moved, directions=np.random.default_rng(trial), bits=bits, trial=trial))
+
+    return stays_within_noise(closeness, expected, with_moved_arguments, _TRIALS)
+
+
+def stays_within_noise(closeness: Closeness, expected: Value, rerun: Callable[[int, int], Any], trials: int) -> bool:
+    """Whether each tiny gap that `closeness` has seen is no larger than what rounding alone does to its cell.
+
+    `rerun(trial, bits)` gives the result once the numbers that it is computed from have been `moved`.
+    """
     tiny = closeness.tiny
     yours, gaps = np.concatenate([each.yours for each in tiny]), np.concatenate([each.gaps for each in tiny])
     movement = np.zeros(len(gaps))
 
     def cells_after_moving(trial: int, bits: int) -> np.ndarray:
         picker = _Picker(closeness.standard, tiny)
-        directions, reach = np.random.default_rng(trial), _Reach(trial % len(_Reach))
-        compare(expected, rerun(lambda arguments: _moved(arguments, directions, bits, reach)), picker)
+        compare(expected, rerun(trial, bits), picker)
         return np.concatenate(picker.cells).reshape(yours.shape)
 
-    for trial in range(_TRIALS):
+    for trial in range(trials):
         try:
             near, far = cells_after_moving(trial, 1), cells_after_moving(trial, _LARGER_MOVE)
         except Exception:  # the function does not take such arguments, or gives another kind of result
@@ -47,8 +56,8 @@ def is_rounding_noise(closeness: Closeness, expected: Value, rerun: Rerun) -> bo
         # At a tie or a threshold the result jumps, to the same place however far the arguments move. That is no noise,
         # so a movement counts only as far as a larger move of the arguments moves the result again.
         with np.errstate(invalid="ignore"):
-            moved = np.minimum(np.abs(near - yours), np.abs(far - near))
-        movement = np.maximum(movement, np.nan_to_num(moved, posinf=0))
+            reach = np.minimum(np.abs(near - yours), np.abs(far - near))
+        movement = np.maximum(movement, np.nan_to_num(reach, posinf=0))
         if (gaps <= _MARGIN * movement).all():
             return True
     return False
@@ -62,17 +71,17 @@ class _Picker(Closeness):
         self._wanted = tiny
         self.cells: list[np.ndarray] = []
 
-    def differing(self, expected: np.ndarray, yours: np.ndarray) -> np.ndarray:
+    def differing(self, expected: np.ndarray, yours: np.ndarray, slack: float = 0.0) -> np.ndarray:
         self.cells += [yours.flat[each.cells] for each in self._wanted if each.array == self._arrays]
         self._arrays += 1
         return np.zeros(expected.shape, bool)
 
 
-def _moved(value: Any, directions: np.random.Generator, bits: int, reach: _Reach) -> Any:
+def moved(value: Any, directions: np.random.Generator, bits: int, trial: int) -> Any:
     """`value` with each of its numbers moved up or down in its last bits."""
 
     def move(part: Any) -> Any:
-        return _moved(part, directions, bits, reach)
+        return moved(part, directions, bits, trial)
 
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(value, pandas.DataFrame):
@@ -86,7 +95,7 @@ def _moved(value: Any, directions: np.random.Generator, bits: int, reach: _Reach
         return value
     numbers = np.asarray(value, float)
     is_whole = bool((numbers == np.round(numbers))[np.isfinite(numbers)].all())
-    if is_whole and reach < (_Reach.ALL if is_single else _Reach.ALL_IN_VECTORS):
+    if is_whole and trial % len(_Reach) < (_Reach.ALL if is_single else _Reach.ALL_IN_VECTORS):
         return value
     steps = np.nan_to_num(np.spacing(numbers)) * (numbers != 0) * directions.choice([-bits, bits], numbers.shape)
     return value + (float(steps) if is_single else steps)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from port.parity.comparing.values import Value, cell_count, comparable
 from port.parity.running.python_loader import error_line
+from port.parity.running.python_syntax import names_set
 from port.parity.running.sources import Line, Source
 from port.r.random import Random
 from port.r.rds import unserialize
@@ -27,8 +28,6 @@ MOST_CELLS = 500_000
 MOST_TURNS = 5_000  # of a loop that are followed. After that only its last values are seen.
 R_TRACE_LIMITS = MOST_VALUES, 8 * MOST_CELLS, MOST_TURNS  # R counts bytes
 SECONDS_OF_A_TRACE = 1.4  # in R, then in Python, and then for all of Python's reruns
-
-_CHANGING_METHODS = {"append", "extend", "insert", "update", "sort", "reverse", "add", "remove", "fill"}
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,7 @@ class Trace:
     random_state: list[int] | None = None  # at the end: R's, or that of the last `r.Random` that Python used
     skips_turns: bool = False  # of a long loop, so its counts are too low
     is_cut: bool = False  # the time ran out, so it lacks the last values
+    piped: Sequence[Assignment] = ()  # the tables in R's pipelines, each named for the variable that it leads to
 
     @property
     def is_whole(self) -> bool:
@@ -69,11 +69,15 @@ Change = Callable[[Assignment, Any], Any]
 
 def read_r_trace(answer: Mapping[str, Any], driver: "RDriver") -> Trace:
     """The trace in what `trace_call` in tracing.R returned."""
+
+    def value(content: bytes) -> Value:
+        return comparable(unserialize(content, encoding=driver.encoding))
+
     assignments = [
         Assignment(
             step["name"][0],
             driver.line(step["place"]),
-            comparable(unserialize(step["value"], encoding=driver.encoding)),
+            value(step["value"]),
             int(step["count"][0]),
             bool(step["is_counter"][0]),
             bool(step["drew"][0]),
@@ -83,13 +87,16 @@ def read_r_trace(answer: Mapping[str, Any], driver: "RDriver") -> Trace:
     return Trace(
         "R",
         assignments,
-        comparable(unserialize(answer["result"], encoding=driver.encoding)) if "result" in answer else None,
+        value(answer["result"]) if "result" in answer else None,
         answer["error"][0] if "error" in answer else None,
         driver.line(answer["last_place"]),
         drew=bool(answer["drew"][0]),
         random_state=None if answer["state"] is None else answer["state"].tolist(),
         skips_turns=bool(answer["skips_turns"][0]),
         is_cut=bool(answer["is_cut"][0]),
+        piped=[
+            Assignment(step["name"][0], driver.line(step["place"]), value(step["value"])) for step in answer["piped"]
+        ],
     )
 
 
@@ -287,7 +294,7 @@ def _statements(code: str) -> dict[int, _Statement]:
             continue
         first, last, body = node.lineno, node.end_lineno or node.lineno, getattr(node, "body", None)
         header_end = max(body[0].lineno - 1, first) if body else last
-        statement = _Statement(first, tuple(_names_set(node)), isinstance(node, ast.Return))
+        statement = _Statement(first, tuple(names_set(node)), isinstance(node, ast.Return))
         if isinstance(node, ast.For | ast.While) and node.body[0].lineno == first:
             statement = replace(statement, is_whole_loop=True)
         elif isinstance(node, ast.For):
@@ -302,20 +309,3 @@ def _statements(code: str) -> dict[int, _Statement]:
             )
         statements.update(dict.fromkeys(range(first, header_end + 1), statement))
     return statements
-
-
-def _names_set(node: ast.AST) -> list[str]:
-    """The variables that a statement or a target sets: `a` for `a = 1`, `a.b[2] += 1` and `a.append(1)`."""
-    match node:
-        case ast.Name(id=name):
-            return [name]
-        case ast.Assign(targets=targets) | ast.Tuple(elts=targets) | ast.List(elts=targets):
-            return [name for target in targets for name in _names_set(target)]
-        case ast.AugAssign(target=target) | ast.AnnAssign(target=target) | ast.For(target=target):
-            return _names_set(target)
-        case ast.Attribute(value=holder) | ast.Subscript(value=holder) | ast.Starred(value=holder):
-            return _names_set(holder)
-        case ast.Expr(value=ast.Call(func=ast.Attribute(value=holder, attr=method), keywords=keywords)):
-            in_place = method in _CHANGING_METHODS or any(keyword.arg == "inplace" for keyword in keywords)
-            return _names_set(holder) if in_place else []
-    return []

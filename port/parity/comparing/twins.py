@@ -14,13 +14,16 @@ import numpy as np
 from port._base.codec import stored_as
 from port.parity.comparing.blame import Arguments, blame_python
 from port.parity.comparing.closeness import ATOL, USUAL, Closeness, Standard
-from port.parity.comparing.differences import compare, opaque_part
-from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, find_divergence
+from port.parity.comparing.differences import OTHER_KIND, compare, opaque_part
+from port.parity.comparing.divergence import Divergence, find_divergence
+from port.parity.comparing.fits import SLACKS
 from port.parity.comparing.noise import is_rounding_noise
+from port.parity.comparing.rules import Rule, rule_to_write
 from port.parity.comparing.tracing import Trace
 from port.parity.comparing.values import Value, comparable
-from port.parity.running.python_files import files_relied_on
+from port.parity.running.python_files import file_uses, relied_on
 from port.parity.running.sources import Source
+from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED
 from port.r.random import Random, streams_drawn_from
 from port.r.rds import unserialize
 
@@ -58,6 +61,7 @@ class Answer:
     # The files that the call used, and that are no longer as it found them.
     changed_files: Collection[str] = field(default=(), metadata=stored_as(None))
     encoding: str | None = field(default=None, metadata=stored_as(None))  # of text that R has not marked
+    method: str | None = None  # of the least exact fit that it made
 
     @classmethod
     def from_r(cls, outcome: Mapping[str, Any]) -> Self:
@@ -66,7 +70,15 @@ class Answer:
         error = outcome["error"][0] if outcome.get("error") else None
         is_rejection, returns_nothing = (bool(outcome[name][0]) for name in ("is_rejection", "returns_nothing"))
         end = None if draws["end"] is None else draws["end"].tolist()
-        return cls(outcome.get("result"), error, is_rejection, draws["start"], end, returns_nothing)
+        return cls(
+            outcome.get("result"),
+            error,
+            is_rejection,
+            draws["start"],
+            end,
+            returns_nothing,
+            method=outcome["method"][0],
+        )
 
     @cached_property
     def value(self) -> Value:
@@ -89,6 +101,7 @@ class Attempt:
     largest_error: float = 0.0
     has_tiny_gap: bool = False  # it differs only by less than the default absolute tolerance
     excused_gap: float = 0.0  # the largest such gap that is rounding noise
+    remarks: tuple[str, ...] = ()
     standard: Standard = USUAL  # by which it was judged
 
 
@@ -99,17 +112,19 @@ class Twin:
     function: Callable[..., Any]
     standard: Standard
     may_repeat: Callable[[], bool] = lambda: True  # a call, to trace it or to measure its rounding noise
+    positions: tuple[str, ...] = ()  # its parameters that count from 0
 
     def attempt(self, new_arguments: Callable[[], Arguments], answer: Answer) -> Attempt:
         """Make the call that R answered, within `on_scratch_files`. `new_arguments` gives fresh copies each time."""
         if not answer.changed_files:
             return self._attempt(new_arguments, answer)
-        with files_relied_on() as relied_on:
+        with file_uses() as uses:
             attempt = self._attempt(new_arguments, answer)
         # Python may have read R's own result there, or have missed what R found there.
+        found = relied_on(uses)
         for path in answer.changed_files:
-            has_misled = path in relied_on and (attempt.error is not None or not Path(path).is_dir())
-            if relied_on.get(path) or (has_misled and attempt.verdict == DIFFERS):
+            has_misled = path in found and (attempt.error is not None or not Path(path).is_dir())
+            if found.get(path) or (has_misled and attempt.verdict == DIFFERS):
                 return Attempt(
                     NOT_CHECKED, f"it depends on the file {Path(path).name}, which is no longer as R found it"
                 )
@@ -120,6 +135,7 @@ class Twin:
             return Attempt(NOT_CHECKED, f"R stops, and not in a check of its arguments: {answer.error.strip()}")
         arguments = new_arguments()
         standard = replace(self.standard, most_rows=max(_most_rows(arguments), _SURELY_ROWS))
+        standard = replace(standard, slack=SLACKS.get(answer.method or "", 0.0))
         try:
             with streams_drawn_from() as streams:
                 result = self._call(arguments)
@@ -138,9 +154,11 @@ class Twin:
             return Attempt(NOT_CHECKED, _OTHER_NUMBERS, result)
 
         closeness = Closeness(standard)
-        differs = answer.error is not None or compare(answer.value, result, closeness) is not None
+        difference = None if answer.error is not None else compare(answer.value, result, closeness)
+        if difference and difference.reason == OTHER_KIND and result is not None:
+            return Attempt(NOT_CHECKED, f"R returns {difference.expected}, and Python {difference.yours}", result)
         attempt = Attempt(DIFFERS, result=result, largest_error=closeness.largest_error, standard=standard)
-        if differs:
+        if difference or answer.error is not None:
             return attempt
         if closeness.tiny and not (
             self.may_repeat()
@@ -154,13 +172,15 @@ class Twin:
             return Attempt(NOT_CHECKED, _OTHER_NUMBERS, result)
         if opaque := opaque_part(answer.value):
             return Attempt(NOT_CHECKED, f"its result has no Python form: it holds {opaque.description}", result)
-        return replace(attempt, verdict=AGREES, excused_gap=closeness.largest_tiny_gap)
+        return replace(
+            attempt, verdict=AGREES, excused_gap=closeness.largest_tiny_gap, remarks=tuple(closeness.remarks())
+        )
 
     def blame(
         self,
         name: str,
         source: Source | None,
-        arguments: Arguments,
+        new_arguments: Callable[[], Arguments],
         answer: Answer,
         attempt: Attempt,
         r_trace: Trace | None,
@@ -172,12 +192,48 @@ class Twin:
             found = find_divergence(name, expected, outcome, attempt.standard)
             return replace(found, hint=found.hint or _NOT_REPEATED)
         with warnings.catch_warnings(action="ignore"):
+            arguments = self._from_zero(new_arguments())
             found = blame_python(name, expected, source, self.function, arguments, attempt.standard, outcome)
-        return replace(found, hint=found.hint or _NOT_NOISE) if attempt.has_tiny_gap else found
+        if attempt.has_tiny_gap:
+            return replace(found, hint=found.hint or _NOT_NOISE)
+        rule = (
+            None
+            if answer.error or attempt.error
+            else rule_to_write(name, answer.value, outcome.result, attempt.standard)
+        )
+        rule = rule or self._positions_to_declare(name, new_arguments, answer)
+        return replace(found, hint=" ".join(filter(None, [found.hint, rule])) or None)
+
+    def _positions_to_declare(self, name: str, new_arguments: Callable[[], Arguments], answer: Answer) -> str | None:
+        """The rule for an argument of several whole numbers, if the call agrees once they count from 0."""
+        args, kwargs = new_arguments()
+        for parameter, value in (dict(zip(parameters_of(self.function), args, strict=False)) | kwargs).items():
+            is_whole = isinstance(value, list | np.ndarray) and np.asarray(value).dtype.kind in "iu"
+            if is_whole and len(value) > 1 and np.min(value) >= 1 and parameter not in self.positions:
+                positions = (*self.positions, parameter)
+                if replace(self, positions=positions).attempt(new_arguments, answer).verdict == AGREES:
+                    rule = Rule(positions=positions)
+                    return f"R counts the positions in {parameter} from 1: give {name} the rule {rule}."
+        return None
 
     def _call(self, arguments: Arguments) -> Any:
+        args, kwargs = self._from_zero(arguments)
         with warnings.catch_warnings(action="ignore"):
-            return self.function(*arguments[0], **arguments[1])
+            return self.function(*args, **kwargs)
+
+    def _from_zero(self, arguments: Arguments) -> Arguments:
+        def shifted(name: str | None, value: Any) -> Any:
+            if name not in self.positions:
+                return value
+            numbers = np.asarray(value) - 1
+            whole = numbers.astype(int) if (numbers == np.round(numbers)).all() else numbers
+            return whole if isinstance(value, np.ndarray) else whole.tolist()
+
+        if not self.positions:
+            return arguments
+        names = iter(parameters_of(self.function))
+        args = [shifted(next(names, None), value) for value in arguments[0]]
+        return args, {name: shifted(name, value) for name, value in arguments[1].items()}
 
 
 def _is_a_refusal(error: Exception) -> bool:

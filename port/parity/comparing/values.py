@@ -6,6 +6,7 @@ The form is a copy, so it also serves as a snapshot of a variable, and it can cr
 import dataclasses
 import datetime
 import sys
+from collections import Counter
 from collections.abc import Iterator, KeysView, Mapping, Sequence, ValuesView
 from dataclasses import dataclass, field, replace
 from numbers import Number
@@ -15,11 +16,14 @@ import numpy as np
 
 from port._base.codec import from_content, stored_as, to_content
 from port._base.storage import Content
+from port.parity.comparing.fits import Fit, Parts, parts_of
 from port.r.rds import NoPythonForm, RObject, to_python
 from port.r.rds.conversion import SECONDS_IN
 
 MAX_DEPTH = 100
 
+_LIBRARIES = ("matplotlib", "seaborn", "plotly", "plotnine", "statsmodels", "sklearn", "patsy", "pathlib", "logging")
+_CODE_KINDS = ("closure", "builtin", "special", "language", "symbol", "expression")
 _SCALARS = (str, Number, np.generic, datetime.date, datetime.timedelta, type(None))
 
 
@@ -29,11 +33,12 @@ class Names:
 
     Their origin says how to read them: `fields` are Python's keys or attributes, where an underscore may stand for
     R's dot, and `positions` are what is left of a pandas default index after sorting or filtering. `groups` are those
-    of a table of counts or the like, which are never row numbers.
+    of a table of counts or the like, which are never row numbers. `terms` are a model's, which each library spells
+    and orders in its own way.
     """
 
     labels: list[Any]  # text, or numbers
-    origin: Literal["labels", "fields", "positions", "groups"] = "labels"
+    origin: Literal["labels", "fields", "positions", "groups", "terms"] = "labels"
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +51,7 @@ class Cells:
     levels: list[str] | None = None  # of a factor
     unit: float | None = None  # of a duration, in seconds
     zone: str | None = None  # of times that have one
+    keys: "Items | None" = None  # a pandas index that has a name, as columns
 
     @property
     def missing(self) -> np.ndarray:
@@ -59,6 +65,7 @@ class Cells:
             "type": flat.dtype.name,
             "shape": self.values.shape,
             "names": to_content(list(self.names.items())),
+            "keys": None,  # only R's values are stored
         }
 
     @classmethod
@@ -71,12 +78,14 @@ class Cells:
 
 @dataclass(frozen=True, eq=False)
 class Items:
-    """A list, a dictionary, or the columns of a table."""
+    """A list, a dictionary, the columns of a table, or the parts of a fit."""
 
     values: list["Value"] = field(metadata=stored_as("items"))
     names: Names | None = None
     is_table: bool = False
     row_names: Names | None = None
+    keys: "Items | None" = field(default=None, metadata=stored_as(None))  # as in `Cells`
+    fit: Fit | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +93,7 @@ class Opaque:
     """A function, a model or anything else that cannot be compared."""
 
     description: str
+    is_code: bool = False  # a function, a formula or a call
 
 
 Value = Cells | Items | Opaque | None
@@ -97,6 +107,11 @@ def comparable(value: Any, depth: int = 0) -> Value:
         return Opaque(f"a value nested more than {MAX_DEPTH} deep")
     if isinstance(value, RObject):
         return _from_r(value, depth)
+    if parts := value if isinstance(value, Parts) else parts_of(value):
+        present = {name: part for name, part in parts.values.items() if part is not None}
+        return replace(_from_fields(present, depth), fit=parts.fit)
+    if type(value).__module__.partition(".")[0] in ("polars", "pyarrow"):
+        return _from_arrow(value, depth)
     if isinstance(value, bytes):
         return _from_array(np.frombuffer(value, np.uint8), depth)
     if type(value).__module__.partition(".")[0] == "pandas" or _is_pandas_table(value):
@@ -104,7 +119,7 @@ def comparable(value: Any, depth: int = 0) -> Value:
     if isinstance(value, _SCALARS):
         return _from_array(np.array(value), depth)
     if isinstance(value, type) or callable(value):
-        return Opaque("a function")
+        return Opaque("a function", is_code=True)
     if hasattr(value, "__array__"):
         return _from_array(np.asanyarray(value), depth)
     if isinstance(value, Mapping):
@@ -117,9 +132,14 @@ def comparable(value: Any, depth: int = 0) -> Value:
         return _from_fields({part.name: getattr(value, part.name) for part in dataclasses.fields(value)}, depth)
     attributes = {name: part for name, part in getattr(value, "__dict__", {}).items() if not name.startswith("_")}
     # An object's attributes may be other objects that lead back to it, so only the outer ones are opened.
-    if attributes and depth < 3 and not isinstance(value, type(sys)):
+    if attributes and depth < 3 and not isinstance(value, type(sys)) and not _is_from_a_library(value):
         return _from_fields(attributes, depth)
     return Opaque(f"a {type(value).__name__}")
+
+
+def _is_from_a_library(value: Any) -> bool:
+    """Whether it is a figure, a model that is not fitted, or the like, whose attributes are no result."""
+    return type(value).__module__.partition(".")[0] in _LIBRARIES
 
 
 def leaves(value: Value) -> Iterator[Cells | Opaque]:
@@ -131,8 +151,34 @@ def leaves(value: Value) -> Iterator[Cells | Opaque]:
         yield value
 
 
+def row_count(value: Value) -> int:
+    """The length of a vector, or the rows of a matrix or a table."""
+    if isinstance(value, Items):
+        return row_count(value.values[0]) if value.is_table and value.values else len(value.values)
+    return len(np.atleast_1d(value.values)) if isinstance(value, Cells) else 0
+
+
 def cell_count(value: Value) -> int:
     return sum(leaf.values.size for leaf in leaves(value) if isinstance(leaf, Cells))
+
+
+def digit_count(value: Value) -> int:
+    """The significant digits or letters in its first distinct cells. With few, two values may agree by chance."""
+
+    def digits(cell: Any) -> int:
+        if isinstance(cell, str):
+            return len(cell.strip())
+        return (
+            len(f"{abs(cell):.14e}".partition("e")[0].replace(".", "").strip("0")) if cell and np.isfinite(cell) else 0
+        )
+
+    count = 0
+    for cells in (leaf for leaf in leaves(value) if isinstance(leaf, Cells)):
+        distinct = set(cells.values.flat[:1000].tolist())
+        count += sum(map(digits, distinct))
+        if len(distinct) > 1:  # the pattern tells too, as that of TRUE and FALSE does
+            count += min(*Counter(map(str, cells.values.flat[:1000].tolist())).values(), 30) // 2
+    return count
 
 
 def clock_times(times: Cells) -> Cells:
@@ -165,6 +211,11 @@ def label_text(label: Any) -> str:
 
 
 def _from_r(value: RObject, depth: int) -> Value:
+    if not (parts := value.attr("nnport_parts")).is_null:
+        fit = Fit(*(parts.attr(name).item() for name in ("kind", "subject", "method")))
+        return Items([_by_term(_from_r(part, depth + 1)) for part in parts], Names(parts.names), fit=fit)
+    if value.kind in _CODE_KINDS:
+        return Opaque(value.description, is_code=True)
     if value.kind in ("list", "pairlist") and not value.inherits("data.frame"):
         names = Names(value.names) if value.names else None
         return Items([comparable(item, depth + 1) for item in value], names)
@@ -183,14 +234,37 @@ def _from_r(value: RObject, depth: int) -> Value:
     if not isinstance(converted, Cells):
         return converted
     # The conversion leaves out a matrix's names and a single value's.
-    origin: Literal["groups", "labels"] = "groups" if value.inherits("table") or len(value.dim) == 1 else "labels"
+    is_by_group = value.inherits("table") or len(value.dim) == 1
     axes = value.dimnames if value.dim else [value.names]
     return replace(
         converted,
         values=converted.values.reshape(value.dim or -1, order="F"),
-        names={axis: Names(labels, origin) for axis, labels in enumerate(axes) if labels},
+        names={axis: _r_names(labels, is_by_group) for axis, labels in enumerate(axes) if labels},
         unit=SECONDS_IN.get(value.attr("units").item()) if is_difftime else converted.unit,
     )
+
+
+def _r_names(labels: list[str], is_by_group: bool) -> Names:
+    return Names(labels, "terms" if labels[0] == "(Intercept)" else "groups" if is_by_group else "labels")
+
+
+def _by_term(part: Value) -> Value:
+    if isinstance(part, Cells) and part.values.ndim == 1 and part.names:
+        return replace(part, names={0: Names(part.names[0].labels, "terms")})
+    return part
+
+
+def _from_arrow(value: Any, depth: int) -> Value:
+    """A table or a column of polars or Arrow."""
+    labels = getattr(value, "column_names", None) or getattr(value, "columns", None)
+    if "Lazy" in type(value).__name__ or not (labels or hasattr(value, "__array__")):
+        return Opaque(f"a {type(value).__name__}")
+    if labels:
+        return Items([_from_arrow(value[label], depth + 1) for label in labels], Names(list(labels)), is_table=True)
+    column = _from_array(np.asarray(value), depth)
+    column_type = value.dtype if hasattr(value, "dtype") else value.type
+    zone = getattr(column_type, "time_zone", getattr(column_type, "tz", None))
+    return replace(column, zone=zone) if isinstance(column, Cells) else column
 
 
 def _from_fields(fields: Mapping[Any, Any], depth: int) -> Items:
@@ -286,14 +360,18 @@ def _from_pandas(value: Any, depth: int) -> Value:
 
     if isinstance(value, pd.DataFrame):
         columns = [_from_pandas(column.array, depth + 1) for _, column in value.items()]
-        return Items(columns, _index_names(value.columns), True, _index_names(value.index))
+        return Items(columns, _index_names(value.columns), True, _index_names(value.index), _keys(value.index, depth))
     if isinstance(value, pd.Series):
         content, names = _from_pandas(value.array, depth), _index_names(value.index)
         if value.name in ("count", "proportion") and value.index.dtype.kind in "iu":  # as value_counts names it
             names = Names(value.index.tolist(), "positions")
         if isinstance(content, Items):
             return replace(content, names=names)
-        return replace(content, names={0: names}) if isinstance(content, Cells) and names else content
+        return (
+            replace(content, names={0: names}, keys=_keys(value.index, depth))
+            if isinstance(content, Cells) and names
+            else content
+        )
     if isinstance(value, pd.Interval | pd.Period):
         return comparable(label_text(value))
     if value is pd.NA or isinstance(value, _SCALARS):
@@ -309,6 +387,13 @@ def _from_pandas(value: Any, depth: int) -> Value:
     if isinstance(value.dtype, pd.StringDtype):
         return Cells(value.to_numpy(object, na_value=None, copy=True), "text")
     return _from_array(np.asarray(value), depth)
+
+
+def _keys(index: Any, depth: int) -> Items | None:
+    if None in index.names:
+        return None
+    levels = [_from_pandas(index.get_level_values(level), depth + 1) for level in range(index.nlevels)]
+    return Items(levels, Names(_labels(index.names)), is_table=True)
 
 
 def _index_names(index: Any) -> Names | None:

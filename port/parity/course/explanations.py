@@ -9,8 +9,9 @@ import numpy as np
 
 from port.parity.comparing.closeness import Standard
 from port.parity.comparing.differences import first_difference
-from port.parity.comparing.divergence import RESULT, Divergence, find_divergence, loose_name
+from port.parity.comparing.divergence import RESULT, Divergence, find_divergence
 from port.parity.comparing.hints import ROUNDING, find_hint
+from port.parity.comparing.names import loose_name
 from port.parity.comparing.tracing import Assignment, Trace
 from port.parity.comparing.values import Cells, Items, comparable
 from port.parity.course import tolerances

@@ -1,7 +1,8 @@
 # Call one R function on arguments from Python.
 
-# The function of that name: the file's, a package's ("stats::mad"), or one that R has attached.
+# The function with that text or that name: the file's, a package's ("stats::mad"), or one that R has attached.
 find_function <- function(name) {
+  if (grepl("^\\s*(function\\s*|\\\\)\\(", name)) return(eval(parse(text = name, keep.source = TRUE), globalenv()))
   parts <- strsplit(name, "::", fixed = TRUE)[[1]]
   f <- if (length(parts) == 2) getExportedValue(parts[1], parts[2]) else get0(name, globalenv(), mode = "function")
   if (!is.function(f)) stop("there is no function of that name")

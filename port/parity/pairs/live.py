@@ -144,6 +144,7 @@ class _RFile:
 
     def __init__(self) -> None:
         self._driver = RDriver(Path(__file__).with_name("calling.R"))
+        self._driver("count_fits")
         self.run(None, Path.cwd(), None)
         for _ in range(3):  # R compiles the helpers on their second call
             self.reply("base::list", serialize(RObject("list", [])), 1, Path.cwd())

@@ -1,14 +1,17 @@
 """An R function and its Python twin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any, Protocol
 
 from port._base.files import StrPath
 from port.parity.comparing.blame import Arguments, fresh_copy
-from port.parity.comparing.closeness import Standard
-from port.parity.comparing.divergence import AGREES, DIFFERS, Divergence, python_name
+from port.parity.comparing.closeness import USUAL
+from port.parity.comparing.divergence import Divergence
+from port.parity.comparing.names import python_name
+from port.parity.comparing.rules import new_rule
 from port.parity.comparing.tracing import Trace
 from port.parity.comparing.twins import Twin, parameters_of, random_parameters
 from port.parity.pairs.live import LIVE_R, Question, Reply
@@ -16,7 +19,7 @@ from port.parity.running.python_files import has_open_output, on_scratch_files
 from port.parity.running.scratch import keeping
 from port.parity.running.sources import read_r
 from port.parity.running.worker import check_timeout
-from port.parity.verdicts import FAILED, INCOMPLETE, PASSED
+from port.parity.verdicts import AGREES, DIFFERS, FAILED, INCOMPLETE, PASSED, SKIPPED
 from port.r.random import seed_number
 from port.r.rds import RObject, from_python, serialize, to_python, unserialize
 
@@ -48,6 +51,8 @@ class PairResult:
         Relative to R's number.
     excused_gap : float
         The largest gap between tiny numbers that was taken for rounding noise.
+    remarks : tuple of str
+        On a call that agrees: the parts of a fit that were not compared, and the tolerance that it needed.
 
     Examples
     --------
@@ -63,6 +68,7 @@ class PairResult:
     reason: str | None = None
     largest_error: float = 0.0
     excused_gap: float = 0.0
+    remarks: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -106,7 +112,7 @@ class Pair:
     Parameters
     ----------
     r_function : str
-        The name of a function in `r_file`, or of a package's, as in "stats::mad".
+        The name of a function in `r_file`, or of a package's, as in "stats::mad"; or a function's text.
     function : callable
         The Python twin. It runs in this process, on copies of the arguments and of any file that it writes.
     r_file : path, optional
@@ -117,6 +123,10 @@ class Pair:
     rtol, atol : float, optional
         A number may differ from R's by `atol + rtol * abs(R's)`. By default `rtol` is 1e-9, except between whole
         numbers, and `atol` is 1e-12 for a gap that is shown to be rounding noise.
+    up_to, positions, only : list of str, optional
+        As in a rule of `verify`: the differences to accept, what counts from 0 in Python, and the parts to compare.
+    python, skip : str, optional
+        Also as in a rule: the attribute of `function` that is the twin, and the reason to check nothing.
     encoding : str, default "utf-8"
         That of `r_file`, and of text that R reads without marking it.
     timeout : float, optional
@@ -142,14 +152,24 @@ class Pair:
         rtol: float | None = None,
         atol: float | None = None,
         *,
+        up_to: Sequence[str] = (),
+        positions: Sequence[str] = (),
+        only: Sequence[str] = (),
+        python: str | None = None,
+        skip: str | None = None,
         encoding: str | None = None,
         timeout: float | None = None,
         oracle: Oracle = LIVE_R,
     ) -> None:
+        function = attrgetter(python)(function) if python else function
         if not (isinstance(r_function, str) and r_function and callable(function)):
             raise ValueError("Pass the R function's name and then the Python function, as in Pair('stats::mad', mad).")
         check_timeout(timeout)
-        self._twin, self._oracle = Twin(function, Standard(rtol, atol), lambda: not has_open_output(function)), oracle
+        self._name = getattr(function, "__name__", "the function") if "(" in r_function else r_function
+        keywords = {"rtol": rtol, "atol": atol, "up_to": up_to, "positions": positions, "only": only, "skip": skip}
+        self._rule, self._oracle = new_rule(self._name, keywords), oracle
+        from_zero = tuple(map(python_name, self._rule.positions))
+        self._twin = Twin(function, self._rule.standard(USUAL), lambda: not has_open_output(function), from_zero)
         self._parameters = parameters_of(function)
         source = None if r_file is None else read_r(r_file, encoding=encoding)
         seed = _DEFAULT_SEED if seed is None else seed_number(seed)
@@ -177,7 +197,9 @@ class Pair:
         >>> Pair("base::cumsum", np.cumsum).check([1, 2, 3]).passed
         True
         """
-        name, question = self._question.function, self._asking(args, kwargs)
+        name, question = self._name, self._asking(args, kwargs)
+        if self._rule.skip:
+            return PairResult(name, SKIPPED, reason=self._rule.skip)
         reply = self._oracle.reply(question)
         answer = replace(reply.answer, encoding=question.encoding, changed_files=list(map(str, reply.files.written)))
         arguments = partial(self._arguments, args, kwargs, reply)
@@ -188,8 +210,16 @@ class Pair:
             if attempt.verdict == DIFFERS:
                 r_trace = self._oracle.trace(question)
                 with on_scratch_files():
-                    divergence = self._twin.blame(name, None, arguments(), answer, attempt, r_trace)
-        return PairResult(name, attempt.verdict, divergence, attempt.reason, attempt.largest_error, attempt.excused_gap)
+                    divergence = self._twin.blame(name, None, arguments, answer, attempt, r_trace)
+        return PairResult(
+            name,
+            attempt.verdict,
+            divergence,
+            attempt.reason,
+            attempt.largest_error,
+            attempt.excused_gap,
+            attempt.remarks,
+        )
 
     def assert_same(self, /, *args: Any, **kwargs: Any) -> None:
         """Raise `AssertionError`, with the variable and both source lines, unless `check` passes.
@@ -231,7 +261,7 @@ class Pair:
         """
         answer = self._oracle.reply(self._asking(args, kwargs)).answer
         if answer.result is None:
-            raise ValueError(f"{self._question.function} stops in R: {answer.error}")
+            raise ValueError(f"{self._name} stops in R: {answer.error}")
         return to_python(unserialize(answer.result, encoding=self._question.encoding))
 
     def _asking(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Question:

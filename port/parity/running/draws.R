@@ -69,3 +69,5 @@ end_draw_log <- function(log) {
   end <- if (is.null(log$end)) random_state() else log$end
   list(start = log$start, end = if (!identical(end, log$start)) end[2:4], is_mixed = log$is_mixed)
 }
+
+draws_so_far <- function() 0

@@ -53,7 +53,7 @@ class _Redirection:
     def __init__(self) -> None:
         self.scratch = Scratch()
         self.opened: set[str] = set()
-        self.uses: list[tuple[str, str]] | None = None  # each path with its access, while `files_relied_on` asks
+        self.uses: list[tuple[str, str]] | None = None  # each path with its access, while `file_uses` asks
         self._other_threads = {thread.ident for thread in threading.enumerate()} - {threading.get_ident()}
         self._busy: set[int] = set()  # the threads that are inside the scratch's own work
 
@@ -135,20 +135,26 @@ def opened_files() -> list[str]:
 
 
 @contextmanager
-def files_relied_on() -> Iterator[dict[str, bool]]:
-    """Within `on_scratch_files`: the files that code uses as it finds them, and whether it reads each one's content."""
+def file_uses() -> Iterator[list[tuple[str, str]]]:
+    """Within `on_scratch_files`: each path that code uses, with its access. The list grows as the code runs."""
     assert _current is not None
-    redirection, relied_on, replaced = _current, dict[str, bool](), set()
-    redirection.uses = []
+    redirection, uses = _current, list[tuple[str, str]]()
+    redirection.uses = uses
     try:
-        yield relied_on
+        yield uses
     finally:
-        for path, access in redirection.uses:
-            if access == "replace":
-                replaced.add(path)
-            elif access != "append" and path not in replaced:
-                relied_on[path] = relied_on.get(path, False) or access == "read"
         redirection.uses = None
+
+
+def relied_on(uses: list[tuple[str, str]]) -> dict[str, bool]:
+    """The files that code used as it found them, and whether it read each one's content."""
+    found, replaced = dict[str, bool](), set()
+    for path, access in uses:
+        if access == "replace":
+            replaced.add(path)
+        elif access != "append" and path not in replaced:
+            found[path] = found.get(path, False) or access == "read"
+    return found
 
 
 @functools.cache

@@ -14,25 +14,13 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from port.parity.running.python_syntax import names_set
 from port.parity.running.serving import stop
 from port.parity.running.sources import Line, Source
 
 MODULE_NAME = "_nnport_translation"
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_CHANGING_METHODS = {
-    "append",
-    "clear",
-    "extend",
-    "fill",
-    "insert",
-    "pop",
-    "remove",
-    "seed",
-    "setdefault",
-    "sort",
-    "update",
-}
 
 
 class UserCodeError(ValueError):
@@ -51,7 +39,15 @@ class UserCodeError(ValueError):
 
 def load_module(source: Source, keep: Callable[[list[ast.stmt]], list[ast.stmt]] | None = None) -> types.ModuleType:
     """Run a file as a new module, which can import the files beside it. `keep` picks the statements to run."""
-    module = sys.modules[MODULE_NAME] = types.ModuleType(MODULE_NAME)
+    module, tree = new_module(source, MODULE_NAME), parse(source)
+    if keep:
+        tree.body = keep(tree.body)
+    run_tree(module, source, tree)
+    return module
+
+
+def new_module(source: Source, name: str) -> types.ModuleType:
+    module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = str(source.folder / Path(source.name).name)
     if source.notebook_lines:
         vars(module)["display"] = print  # Jupyter gives every notebook this name
@@ -59,12 +55,21 @@ def load_module(source: Source, keep: Callable[[list[ast.stmt]], list[ast.stmt]]
         sys.path.insert(0, str(source.folder))
     sys.argv = [source.name]
     sys.dont_write_bytecode = True  # in the user's folder
-    with running(source):
-        tree = ast.parse(source.code, source.name)
-        if keep:
-            tree.body = keep(tree.body)
-        exec(compile(tree, source.name, "exec"), vars(module))
     return module
+
+
+def run_tree(module: types.ModuleType, source: Source, tree: ast.Module) -> None:
+    """A script may end with an exit, as in `sys.exit(main())`."""
+    with running(source):
+        try:
+            exec(compile(tree, source.name, "exec"), vars(module))
+        except SystemExit as ending:
+            if module.__name__ != "__main__":
+                raise
+            if ending.code:
+                raise RuntimeError(f"the script exits with {ending.code!r}").with_traceback(
+                    ending.__traceback__
+                ) from None
 
 
 def load_definitions(source: Source, names: Collection[str]) -> tuple[types.ModuleType, UserCodeError | None]:
@@ -110,11 +115,11 @@ def is_empty(source: Source, function: Any) -> bool:
     return False
 
 
-def check_syntax(source: Source) -> None:
-    """Raise what `load_module` would for a file that is not Python, without running it."""
+def parse(source: Source) -> ast.Module:
+    """Raises `UserCodeError` for a file that is not Python."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            ast.parse(source.code, source.name)
+            return ast.parse(source.code, source.name)
     except SyntaxError as error:
         raise _failure(source, error) from error
 
@@ -171,17 +176,11 @@ def _names_changed(node: ast.AST) -> set[str]:
         return set()
     if isinstance(node, ast.alias) and node.name == "*":
         return {"*"}
-    if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
-        return _root(node)
-    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and isinstance(node.value.func, ast.Attribute):
-        return _root(node.value.func) if node.value.func.attr in _CHANGING_METHODS else set()
+    if isinstance(node, ast.Expr) or (
+        isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load)
+    ):
+        return set(names_set(node))
     return set().union(*map(_names_changed, ast.iter_child_nodes(node)))
-
-
-def _root(node: ast.expr) -> set[str]:
-    while isinstance(node, ast.Attribute | ast.Subscript):
-        node = node.value
-    return {node.id} if isinstance(node, ast.Name) else set()
 
 
 def _failure(source: Source, error: Exception) -> UserCodeError:

@@ -29,11 +29,14 @@ parse_with_lines <- function(name) {
 
 parse_plainly <- function(name) parse(text = code_files[[name]], keep.source = FALSE, encoding = "UTF-8")
 
-# `run_statement(node, evaluate)` stands around each statement, those of sourced files too. Braces and an `if` are
-# opened up, so that an error in them has its own line.
-run_file <- function(text, name, encoding = NULL, run_statement = function(node, evaluate) evaluate(node)) {
+# `run_statement(node, evaluate, where)` stands around each statement, those of sourced files too. Braces and an `if`
+# are opened up, so that an error in them has its own line. `where` has the statement `with_lines`, its `source`, whether
+# R `prints` its value, and the outcomes of the `conditions` that it is under. Of a sourced statement it only says
+# whether it `is_elsewhere` than at the top level, as when a package is loaded.
+run_file <- function(text, name, encoding = NULL, run_statement = function(node, evaluate, where) evaluate(node)) {
   set.seed(1)  # so that a script with no seed of its own runs the same way each time
   follow_sourcing(run_statement, encoding)
+  count_fits()
   arguments <- c(file.path(R.home("bin"), "exec", "R"), "--no-echo", "--no-restore", paste0("--file=", name))
   replace_function("commandArgs", "base", function(trailingOnly = FALSE) if (trailingOnly) character() else arguments)
   code_files[[name]] <- strsplit(text, "\n", fixed = TRUE)[[1]]
@@ -47,16 +50,20 @@ run_file <- function(text, name, encoding = NULL, run_statement = function(node,
     if (length(handlers)) call <- as.call(c(withCallingHandlers, call, handlers))
     eval(structure(as.expression(list(call)), srcref = list(current)))
   }
-  run <- function(node, with_lines, source, prints) {
+  run <- function(node, with_lines, source, prints, conditions = list()) {
     current <<- source
     if (is_call_to(node, "{")) {
       sources <- attr(with_lines, "srcref")
-      for (at in seq_along(node)[-1]) run(node[[at]], with_lines[[at]], sources[[at]], prints && at == length(node))
+      for (at in seq_along(node)[-1]) {
+        run(node[[at]], with_lines[[at]], sources[[at]], prints && at == length(node), conditions)
+      }
     } else if (is_call_to(node, "if")) {
-      branch <- run_statement(call("if", node[[2]], 3, 4), at_top_level)$value
-      if (branch <= length(node)) run(node[[branch]], with_lines[[branch]], source, prints)
+      outcome <- run_statement(call("if", node[[2]], 3, 4), at_top_level, list(source = source, is_condition = TRUE))
+      branch <- outcome$value
+      if (branch <= length(node)) run(node[[branch]], with_lines[[branch]], source, prints, c(conditions, list(outcome)))
     } else {
-      outcome <- run_statement(node, at_top_level)
+      where <- list(with_lines = with_lines, source = source, prints = prints, conditions = conditions)
+      outcome <- run_statement(node, at_top_level, where)
       # data.table tells from the stack, which is deeper here, that the result of := is not to be shown.
       is_quiet <- inherits(outcome$value, "data.table") && isNamespaceLoaded("data.table") &&
         !data.table::shouldPrint(outcome$value)
@@ -64,6 +71,7 @@ run_file <- function(text, name, encoding = NULL, run_statement = function(node,
     }
   }
 
+  statements <- at <- NULL
   tryCatch({
     with_lines <- parse_with_lines(name)
     statements <- parse_plainly(name)
@@ -72,7 +80,10 @@ run_file <- function(text, name, encoding = NULL, run_statement = function(node,
       if (!is_last_quit) run(statements[[at]], with_lines[[at]], attr(with_lines, "srcref")[[at]], prints = TRUE)
     }
     NULL
-  }, error = function(error) list(message = conditionMessage(error), place = place_of(current)))
+  }, error = function(error) {
+    still_to_set <- unlist(lapply(statements[seq_along(statements) >= at], assigned_names))
+    list(message = conditionMessage(error), place = place_of(current), still_to_set = as.character(still_to_set))
+  })
 }
 
 rs_sourcing <- mget(c("source", "sys.source"), baseenv())
@@ -81,7 +92,7 @@ rs_sourcing <- mget(c("source", "sys.source"), baseenv())
 follow_sourcing <- function(run_statement, file_encoding) {
   evaluate <- function(expr, envir = parent.frame(), ...) {
     if (!is.expression(expr) || length(expr) != 1) return(eval(expr, envir, ...))
-    outcome <- run_statement(expr[[1]], function(node) withVisible(eval(node, envir)))
+    outcome <- run_statement(expr[[1]], function(node) withVisible(eval(node, envir)), list(is_elsewhere = !identical(envir, globalenv())))
     if (outcome$visible) outcome$value else invisible(outcome$value)
   }
   for (name in names(rs_sourcing)) {
@@ -110,9 +121,11 @@ with_its_lines <- function(f, name) {
 answer_of <- function(f, arguments) {
   log <- start_draw_log(0, function() FALSE)
   is_rejection <- FALSE
+  fits_before <- fit_counts
   outcome <- outcome_of(f, arguments, function(error) is_rejection <<- is_own_check(f, sys.nframe() - 1))
   returns_nothing <- isTRUE(outcome$is_unseen_null) && !says_null(f) && !is_call_to(last_statement(body(f)), "if")
-  c(outcome, list(is_rejection = is_rejection, returns_nothing = returns_nothing, draws = end_draw_log(log)))
+  c(outcome, list(is_rejection = is_rejection, returns_nothing = returns_nothing, draws = end_draw_log(log),
+                  method = method_since(fits_before)))
 }
 
 # Whether a function returns NULL in so many words.

@@ -103,6 +103,12 @@ class Source:
             return self.notebook_lines[number - 1]
         return Line(self.name, number, self.lines[number - 1].strip(), f"line {number}")
 
+    def number_of(self, line: Line | None) -> int:
+        """The reverse of `line`. It is 0 for none."""
+        if line in self.notebook_lines:
+            return self.notebook_lines.index(line) + 1
+        return (line and line.number) or 0
+
     @cached_property
     def lines(self) -> list[str]:
         return self.code.split("\n")

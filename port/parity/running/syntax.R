@@ -5,6 +5,13 @@ BLOCKS <- c("{", "(", "if", "for", "while", "repeat", "try", "tryCatch", "invisi
 
 is_call_to <- function(node, names) is.call(node) && is.name(node[[1]]) && as.character(node[[1]]) %in% names
 
+# "f" for `f(x)` and `package::f(x)`, and "" for anything else.
+called_name <- function(node) {
+  head <- if (is.call(node)) node[[1]]
+  if (is_call_to(head, c("::", ":::"))) head <- head[[3]]
+  if (is.name(head)) as.character(head) else ""
+}
+
 parts_of <- function(node) Filter(function(part) !identical(part, quote(expr = )), as.list(node))
 
 # What `pick` finds in each call of an expression, without looking inside calls to `except`. With

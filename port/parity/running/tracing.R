@@ -26,58 +26,97 @@ outcome_of <- function(f, arguments, on_error = function(error) NULL) {
   run <- function() eval(as.call(c(quote(f), values)), list(f = f, arguments = arguments), globalenv())
   tryCatch({
     returned <- withVisible(withCallingHandlers(run(), error = on_error))
-    list(result = pack(returned$value), is_unseen_null = is.null(returned$value) && !returned$visible)
+    list(result = pack(with_parts(returned$value, keeps_fit = TRUE)), is_unseen_null = is.null(returned$value) && !returned$visible)
   }, error = function(error) list(error = conditionMessage(error)))
 }
 
 NOT_GIVEN <- new.env()  # in the place of an argument whose value is not known
 refuse_not_given <- function() stop("an argument has no value, or stops with an error")
 
-# The line of `statement` that sets `name` for the nth time. R itself knows only where a statement in braces starts.
-place_of <- function(statement, name = NULL, nth = 1) {
+# The line of `statement` that matches `pattern` for the nth time. R itself knows only where a statement in braces starts.
+place_of <- function(statement, pattern = NULL, nth = 1) {
   if (is.null(statement)) return(NULL)
   file <- attr(statement, "srcfile")
   lines <- getSrcLines(file, statement[1], statement[3])
-  sets_name <- paste0("(^|[^\\w.$])\\Q", name, "\\E(\\[.*\\]|\\$[\\w.]+)?\\s*(<<?-|=[^=]|in\\b)")
-  at <- if (is.null(name)) NA else grep(sets_name, lines, perl = TRUE, useBytes = TRUE)[nth]
+  at <- if (is.null(pattern)) NA else grep(pattern, lines, perl = TRUE, useBytes = TRUE)[nth]
   if (is.na(at)) at <- 1
-  list(file = file$filename, number = statement[1] + at - 1, text = lines[at])
+  list(file = file$filename, number = statement[1] + at - 1, text = lines[at], last = statement[3])
 }
 
-# A body that calls `reached` before each statement, and `assigned` after each assignment. `new_loop` makes, for each
-# loop, the function that says whether to follow its next turn.
-annotated <- function(body, whole, reached, assigned, new_loop) {
+setting <- function(name) paste0("(^|[^\\w.$])\\Q", name, "\\E(\\[.*\\]|\\$[\\w.]+)?\\s*(<<?-|=[^=]|in\\b)")
+calling <- function(name) paste0("^[^#]*(?<![\\w.])\\Q", name, "\\E\\s*(\\(|%|$)")
+
+# R turns `d |> filter(x)` into `filter(d, x)` as it reads it, so such a pipeline is known by its verbs.
+VERBS <- c("filter", "mutate", "transmute", "select", "rename", "arrange", "summarise", "summarize", "group_by", "ungroup",
+           "count", "distinct", "slice", "slice_head", "slice_max", "slice_min", "left_join", "inner_join", "right_join",
+           "full_join", "anti_join", "semi_join", "pivot_longer", "pivot_wider", "drop_na", "pull", "subset", "transform",
+           "merge", "na.omit", "as.data.frame")
+
+# The function of the last step, if `node` is a pipeline.
+last_verb <- function(node) {
+  if (is_call_to(node, "%>%")) return(if (is.name(node[[3]])) as.character(node[[3]]) else called_name(node[[3]]))
+  if (called_name(node) %in% VERBS && length(node) > 1 && !any(nzchar(names(node)[2]))) called_name(node)
+}
+
+# A pipeline that passes the value of each step through `stepped`. Any other code is left as it is.
+with_steps <- function(node, name, source, stepped) {
+  start <- node
+  while (!is.null(last_verb(start))) start <- start[[2]]
+  if (identical(start, node) || identical(start, quote(.)) || is_call_to(start, "%<>%")) return(node)
+  verbs <- character()
+  wrap <- function(node) {
+    verb <- last_verb(node)
+    if (is.null(verb)) verb <- called_name(node) else if (is.call(node[[2]])) node[[2]] <- wrap(node[[2]])
+    verbs <<- c(verbs, verb)
+    as.call(list(stepped, name, place_of(source, calling(verb), sum(verbs == verb)), node))
+  }
+  wrap(node)
+}
+
+# The value of `code`, as visible as it was, once `note` has seen it.
+passing_through <- function(code, note) {
+  outcome <- withVisible(code)
+  note(outcome$value)
+  if (outcome$visible) outcome$value else invisible(outcome$value)
+}
+
+# Code that calls these hooks: `reached` before each statement, `assigned` after each assignment, and `stepped` around
+# each step of a pipeline. `new_loop` makes, for each loop, the function that says whether to follow its next turn.
+annotated <- function(body, whole, hooks) {
   statement <- function(node, source) {
     seen <- character()
-    note <- function(name, is_counter) {
+    place <- function(name) {
       seen <<- c(seen, name)
-      as.call(list(assigned, name, as.name(name), place_of(source, name, sum(seen == name)), is_counter))
+      place_of(source, setting(name), sum(seen == name))
     }
-    walk <- function(node) {
+    note <- function(name, place, role) list(hooks$assigned, name, as.name(name), place, role)
+    walk <- function(node, target = "") {
       if (!is.call(node)) return(node)
       name <- assigned_name(node)
       if (!is.null(name)) {
-        after <- note(name, FALSE)
-        if (is_call_to(node[[3]], c("{", "if", "<-", "="))) node[[3]] <- walk(node[[3]])
-        return(as.call(c(as.list(after), list(node))))
+        after <- note(name, place(name), if (is.call(node[[2]])) "part" else "whole")
+        if (is.call(node[[3]]) && !is_call_to(node, "%<>%")) node[[3]] <- walk(node[[3]], name)
+        return(as.call(c(after, list(node))))
       }
       if (is_call_to(node, "{")) {
         sources <- attr(node, "srcref")
-        parts <- lapply(seq_along(node)[-1], function(at) statement(node[[at]], sources[[at]]))
+        parts <- lapply(seq_along(node)[-1], function(at) statement(node[[at]], if (is.null(sources)) source else sources[[at]]))
         return(as.call(c(as.name("{"), parts)))
       }
       if (is_call_to(node, c("for", "while", "repeat"))) {
         turn <- node[[length(node)]]
-        followed <- call("{", if (is_call_to(node, "for")) note(as.character(node[[2]]), TRUE), walk(turn))
-        node[[length(node)]] <- call("if", as.call(list(new_loop())), followed, turn)
+        counter <- if (is_call_to(node, "for")) as.character(node[[2]])
+        at <- if (!is.null(counter)) place(counter)
+        followed <- call("{", if (!is.null(counter)) as.call(note(counter, at, "counter")), walk(turn))
+        node[[length(node)]] <- call("if", as.call(list(hooks$new_loop(counter, at))), followed, turn)
         return(node)
       }
-      if (is_call_to(node, c("if", "switch", "(", "try", "tryCatch", "suppressWarnings"))) {
-        return(map_calls(node, walk))
+      if (is_call_to(node, c("if", "switch", "(", "return", "try", "tryCatch", "suppressWarnings", "suppressMessages"))) {
+        return(map_calls(node, function(part) walk(part, target)))
       }
-      node
+      with_steps(node, target, source, hooks$stepped)
     }
-    call("{", as.call(list(reached, place_of(source))), walk(node))
+    call("{", as.call(list(hooks$reached, place_of(source))), walk(node))
   }
   statement(body, whole)
 }
@@ -99,25 +138,33 @@ trace_call <- function(f, arguments, most, most_bytes, most_turns, seconds = Inf
   }
   reached <- function(place) last_place <<- place
   skips_turns <- FALSE
-  new_loop <- function() {
+  new_loop <- function(counter, place) {
     turns <- 0
     compiler::cmpfun(function() (turns <<- turns + 1) <= most_turns || !(skips_turns <<- TRUE))
   }
-  assigned <- function(name, value, place, is_counter, assignment = NULL) {
+  assigned <- function(name, value, place, role, assignment = NULL) {
     outcome <- assignment
     time <<- time + 1
     if (is.na(counts[name])) counts[name] <<- bytes[name] <<- 0
     counts[name] <<- counts[name] + 1
-    step <- list(name = name, place = place, count = counts[[name]], is_counter = is_counter, drew = has_drawn(),
+    step <- list(name = name, place = place, count = counts[[name]], is_counter = role == "counter", drew = has_drawn(),
                  time = time)
     if (step$count <= most && bytes[name] < most_bytes) {
-      step$value <- pack(value)
+      step$value <- pack(with_parts(value))
       bytes[name] <<- bytes[name] + length(step$value)
       steps[[length(steps) + 1]] <<- step
     }
     latest[[name]] <<- step
     invisible(outcome)
   }
+
+  piped <- list()
+  stepped <- function(name, place, code) passing_through(code, function(value) {
+    if (length(piped) < most && is.data.frame(value) && utils::object.size(value) < most_bytes) {
+      piped[[length(piped) + 1]] <<- list(name = name, place = place, value = pack(value))
+    }
+  })
+  hooks <- list(reached = reached, assigned = assigned, stepped = stepped, new_loop = new_loop)
 
   whole <- attr(f, "srcref")
   statements <- c(list(whole), attr(body(f), "srcref"))
@@ -129,7 +176,7 @@ trace_call <- function(f, arguments, most, most_bytes, most_turns, seconds = Inf
   }
   # Only a function with source lines is followed inside, which leaves out those of packages.
   if (!is.null(whole) || !is.null(attr(body(f), "srcref"))) {
-    f <- with_body(f, call("{", as.call(list(entered)), annotated(body(f), whole, reached, assigned, new_loop)))
+    f <- with_body(f, call("{", as.call(list(entered)), annotated(body(f), whole, hooks)))
   }
   deadline <- Sys.time() + seconds
   setTimeLimit(elapsed = seconds)
@@ -139,9 +186,9 @@ trace_call <- function(f, arguments, most, most_bytes, most_turns, seconds = Inf
   drew <- has_drawn()
 
   # A default is worked out only when it is used, so it is read at the end.
-  value_at_end <- function(name) tryCatch(pack(get(name, frame)), error = function(error) NULL)
+  value_at_end <- function(name) tryCatch(pack(with_parts(get(name, frame))), error = function(error) NULL)
   defaults <- lapply(setdiff(left_out, names(counts)), function(name) {
-    list(name = name, place = place_of(whole, name), count = 1, is_counter = FALSE, drew = FALSE, time = 0)
+    list(name = name, place = place_of(whole, setting(name)), count = 1, is_counter = FALSE, drew = FALSE, time = 0)
   })
   has_changed <- function(step) is.null(step$value) || skips_turns && !identical(step$value, value_at_end(step$name))
   unread <- c(defaults, if (!is_cut) Filter(has_changed, unname(latest)))
@@ -149,5 +196,5 @@ trace_call <- function(f, arguments, most, most_bytes, most_turns, seconds = Inf
   steps <- Filter(function(step) !is.null(step$value), c(steps, unread))
   steps <- steps[order(vapply(steps, function(step) step$time, 0))]
   c(outcome, list(steps = steps, last_place = last_place, drew = drew, state = state, skips_turns = skips_turns,
-                  is_cut = is_cut))
+                  is_cut = is_cut, piped = piped))
 }

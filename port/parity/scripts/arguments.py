@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from port.parity.comparing.blame import Arguments, fresh_copy
-from port.parity.comparing.divergence import loose_name, python_name
+from port.parity.comparing.names import loose_name, python_name
 from port.parity.comparing.twins import RANDOM_PARAMETERS, Answer, parameters_of, random_parameters
 from port.parity.scripts.calls import Call, RFunction, Values
 from port.r.rds import NoPythonForm, RObject, to_python
@@ -65,6 +65,9 @@ class Binder:
     @property
     def keeps_any_vector(self) -> bool:
         return bool(self._containers)
+
+    def python_parameter(self, r_name: str) -> str:
+        return self._twins.get(r_name, python_name(r_name))
 
     def arguments(self, call: Call, answer: Answer) -> Arguments:
         """New copies of the arguments that R was given. Raises `ValueError` if one of them has no form in Python."""
@@ -189,6 +192,9 @@ def _in_form(value: RObject, usual: Any, sort: Any, parts: tuple[Any, ...]) -> A
         return dict(zip(value.names, items, strict=True))
     if isinstance(sort, type) and dataclasses.is_dataclass(sort) and isinstance(usual, dict):
         return sort(**{python_name(name): item for name, item in usual.items()})
+    if getattr(sort, "__module__", "").startswith(("polars", "pyarrow")) and hasattr(usual, "columns"):
+        columns = {name: column.astype(object).where(column.notna(), None).tolist() for name, column in usual.items()}
+        return getattr(sort, "from_pydict", sort)(columns)
     pandas = sys.modules.get("pandas")
     if pandas is None or sort not in (pandas.Series, pandas.DataFrame, pandas.Categorical) or isinstance(usual, sort):
         return usual

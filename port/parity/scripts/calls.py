@@ -8,6 +8,8 @@ import numpy as np
 from port.parity.comparing.tracing import Trace
 from port.parity.comparing.twins import Answer
 from port.parity.running.r_files import UsedFiles
+from port.parity.running.sources import Line
+from port.parity.scripts.history import History
 from port.r.rds import RObject, unserialize
 
 
@@ -45,13 +47,14 @@ class Call:
     random_state: int | None
     random_end: list[int] | None
     files: dict[str, bool]  # that it used, and whether each is no longer as the call found it
+    method: str | None = None  # of the least exact fit that it made
 
     def answer(self, values: Values) -> Answer:
         result = None if self.result is None else values.content(self.result)
         state = None if self.random_state is None else values[self.random_state].value
         changed = [path for path, has_changed in self.files.items() if has_changed]
         answer = Answer(result, self.error, self.is_rejection, state, self.random_end)
-        return replace(answer, changed_files=changed, encoding=values.encoding)
+        return replace(answer, changed_files=changed, encoding=values.encoding, method=self.method)
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ class RFunction:
     final_variables: int | None  # as `Call.variables`, at the end of the script
     calls: list[Call]
     traces: list[Trace] = field(default_factory=list)  # of the first calls, in a recording
+    line: Line | None = None  # on which it is defined
+    last_line: int = 0
 
 
 @dataclass(frozen=True)
@@ -79,3 +84,4 @@ class ScriptRun:
     unwatchable: dict[str, str]  # classes and the like whose code the script calls, with why it cannot be checked
     values: Values
     files: UsedFiles
+    history: History | None = None  # of its top level, if that was followed

@@ -24,13 +24,18 @@ watch_after <- function(assignment, name) {
   invisible(assignment)
 }
 
-run_watched <- function(node, evaluate) {
+run_watched <- function(node, evaluate, where) {
   if (length(open_calls) && !is_from_outside(sys.nframe())) return(evaluate(node))  # a function sources a file
   names_in <- function(call) vapply(Filter(is.name, as.list(call)), as.character, "")
   names <- collect(node, names_in, named_functions = FALSE)
   defined <- if (is_call_to(node, c("<-", "="))) assigned_name(node)
   named_outside <<- union(named_outside, setdiff(names, defined))
-  outcome <- evaluate(watching_definitions(node))
+  if (!is.null(where$source)) last_source <<- where$source
+  outcome <- if (is_following && !isTRUE(where$is_elsewhere)) {
+    run_followed(node, evaluate, where, watching_definitions)
+  } else {
+    evaluate(watching_definitions(node))
+  }
   for (name in names(globalenv())) {
     if (watch(name, globalenv()) && !identical(name, defined) && name %in% names) {
       watchers[[name]]$unseen <- "it is defined and used within one statement: define it before that"
@@ -88,7 +93,7 @@ findings <- function(watcher) {
   joined <- function(name, empty) c(empty, unlist(lapply(calls, `[[`, name)))
   variables <- changing_variables(c(watcher$states, list(watcher$final_variables)))
   list(
-    name = watcher$name, parameters = parameters_of(watcher$original), call_count = watcher$call_count,
+    name = watcher$name, place = watcher$place, parameters = parameters_of(watcher$original), call_count = watcher$call_count,
     earlier_calls = watcher$earlier_calls, uses = as.character(intersect(watcher$uses, names(watchers))),
     unseen = watcher$unseen, is_named_outside = watcher$name %in% named_outside,
     ends_in_effect = is_call_to(last_statement(body(watcher$original)), EFFECTS),
@@ -99,7 +104,7 @@ findings <- function(watcher) {
       variables = variables[column("state", NA_real_)], result = column("result", NA_real_),
       error = column("error", NA_character_), is_rejection = column("is_rejection", FALSE),
       random_start = column("start", NA_real_, draws), random_end = t(column("end", rep(NA_real_, 3), draws)),
-      first_file = column("first_file", 0), last_file = column("last_file", 0),
+      method = column("method", NA_character_), first_file = column("first_file", 0), last_file = column("last_file", 0),
       argument_count = vapply(calls, function(call) length(call$arguments), 0)
     ),
     arguments = list(name = joined("names", character()), value = joined("arguments", numeric()),
@@ -107,13 +112,15 @@ findings <- function(watcher) {
   )
 }
 
-capture_calls <- function(text, name, encoding, plots_to_file) {
+capture_calls <- function(text, name, encoding, plots_to_file, follows_variables) {
+  is_following <<- follows_variables
   hide_watching(on_sending = function(watcher) if (is_from_outside(sys.nframe())) note_call_elsewhere(watcher))
   no_device <- options(device = if (plots_to_file) "pdf" else getOption("device"))
   failure <- run_file(text, name, encoding, run_watched)
   close_files()
   options(no_device)
-  if (!is.null(failure)) return(list(failure = failure))
+  is_following <<- FALSE
+  if (!is.null(failure) && !length(versions)) return(list(failure = failure))
 
   for (call in rev(open_calls)) keep(call, list(problem = "it was not seen to end"))
   for (name in intersect(called_elsewhere(), names(watchers))) {
@@ -128,7 +135,11 @@ capture_calls <- function(text, name, encoding, plots_to_file) {
     watcher$final_variables <- variables_used_by(watcher)
   }
   functions <- lapply(all[order(vapply(all, `[[`, 0, "position"))], findings)
+  list(functions = functions, unwatchable = as.list(unwatchable), history = history_of_script(), failure = failure)
+}
+
+close_spool <- function() {
   flush_spool()
   if (sum(spooled_sizes) > MOST_WAITING_BYTES) gc()  # Python needs the memory next
-  list(functions = functions, unwatchable = as.list(unwatchable), spool = spool_path, sizes = spooled_sizes)
+  list(path = spool_path, sizes = spooled_sizes)
 }

@@ -32,7 +32,9 @@ are_dots_evaluated <- function(env) {
 }
 
 # The value of a variable, or NULL if reading it would run code.
-peek <- function(name, env) if (is_evaluated(name, env)) env[[name]]
+peek <- function(name, env) {
+  if (identical(env, globalenv()) && is_awaited(name)) latest[[name]]$value else if (is_evaluated(name, env)) env[[name]]
+}
 
 is_plain <- function(node, env) {
   if (is.call(node)) {
@@ -42,7 +44,7 @@ is_plain <- function(node, env) {
   if (!is.name(node) || !nzchar(node)) return(TRUE)
   name <- as.character(node)
   while (!identical(env, emptyenv()) && !exists(name, env, inherits = FALSE)) env <- parent.env(env)
-  !identical(env, emptyenv()) && is_evaluated(name, env)
+  !identical(env, emptyenv()) && (identical(env, globalenv()) && is_awaited(name) || is_evaluated(name, env))
 }
 
 # The value of plain code, such as `1:3` or `d$x`, and else UNUSED.

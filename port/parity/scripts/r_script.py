@@ -15,8 +15,9 @@ from port.parity.running.r_driver import RDriver
 from port.parity.running.r_files import FileWatch
 from port.parity.running.sources import Source
 from port.parity.scripts.calls import Call, RFunction, ScriptRun, Values
+from port.parity.scripts.r_history import optional_position, read_history
 
-_R_FILES = ("disguise.R", "promises.R", "spool.R", "watching.R", "classes.R", "capture.R")
+_R_FILES = ("disguise.R", "promises.R", "spool.R", "watching.R", "classes.R", "showing.R", "variables.R", "capture.R")
 
 # A recording cannot know which call will fail, so it traces each function's first calls, up to these limits.
 _CELLS_OF_TRACES = 100_000
@@ -31,18 +32,23 @@ class RScript:
         self._driver = RDriver(*map(Path(__file__).with_name, _R_FILES))
         self._driver.source, self._driver.encoding = source, encoding
 
-    def run(self) -> ScriptRun:
+    def run(self, follows_variables: bool) -> ScriptRun:
         """Run the script. A document runs in its own folder and draws into no file, as when it is knitted."""
-        source, driver, files = self._source, self._driver, self._driver.files
+        source, driver = self._source, self._driver
         if source.is_document:
             os.chdir(source.folder)
-        outcome = driver("capture_calls", source.runnable, source.name, driver.encoding, not source.is_document)
-        if "failure" in outcome:
+        folder = Path.cwd()
+        outcome = driver(
+            "capture_calls", source.runnable, source.name, driver.encoding, not source.is_document, follows_variables
+        )
+        if "history" not in outcome:
             raise driver.failure_to_run(outcome["failure"])
-        self._functions = [_read_function(captured, files) for captured in outcome["functions"]]
+        self._functions = [_read_function(captured, driver) for captured in outcome["functions"]]
         unwatchable = {name: reason[0] for name, reason in dict(outcome["unwatchable"]).items()}
-        values = Values(Path(outcome["spool"][0]), np.cumsum(outcome["sizes"], dtype=np.int64), driver.encoding)
-        return ScriptRun(self._functions, unwatchable, values, files.used())
+        history = read_history(driver, outcome["history"], outcome["failure"], folder) if follows_variables else None
+        spool = driver("close_spool")
+        values = Values(Path(spool["path"][0]), np.cumsum(spool["sizes"], dtype=np.int64), driver.encoding)
+        return ScriptRun(self._functions, unwatchable, values, driver.files.used(), history)
 
     def trace(self, name: str, position: int, seconds: float = SECONDS_OF_A_TRACE) -> Trace:
         """Make the kept call at `position` again, and follow it."""
@@ -68,7 +74,7 @@ class RScript:
         return traces
 
 
-def _read_function(captured: Mapping[str, Any], files: FileWatch) -> RFunction:
+def _read_function(captured: Mapping[str, Any], driver: RDriver) -> RFunction:
     return RFunction(
         captured["name"][0],
         captured["parameters"]["names"],
@@ -80,14 +86,16 @@ def _read_function(captured: Mapping[str, Any], files: FileWatch) -> RFunction:
         bool(captured["is_named_outside"][0]),
         bool(captured["ends_in_effect"][0]),
         bool(captured["returns_null"][0]),
-        _position(captured["final_variables"][0]),
-        list(_read_calls(captured["calls"], captured["arguments"], files)),
+        optional_position(captured["final_variables"][0]),
+        list(_read_calls(captured["calls"], captured["arguments"], driver.files)),
+        line=driver.line(captured["place"]),
+        last_line=int(captured["place"]["last"][0]) if captured["place"] else 0,
     )
 
 
 def _read_calls(columns: Mapping[str, Any], arguments: Mapping[str, Any], files: FileWatch) -> Iterator[Call]:
     """The calls in what `findings` in capture.R gives."""
-    given = zip(arguments["name"], map(_position, arguments["value"]), arguments["is_dot"], strict=True)
+    given = zip(arguments["name"], map(optional_position, arguments["value"]), arguments["is_dot"], strict=True)
     for at, count in enumerate(columns["argument_count"]):
         own, end = list(itertools.islice(given, int(count))), columns["random_end"][at]
         yield Call(
@@ -96,15 +104,12 @@ def _read_calls(columns: Mapping[str, Any], arguments: Mapping[str, Any], files:
             [(name, value) for name, value, is_dot in own if not is_dot],
             [(name, value) for name, value, is_dot in own if is_dot],
             columns["problem"][at],
-            _position(columns["variables"][at]),
-            _position(columns["result"][at]),
+            optional_position(columns["variables"][at]),
+            optional_position(columns["result"][at]),
             columns["error"][at],
             bool(columns["is_rejection"][at]),
-            _position(columns["random_start"][at]),
+            optional_position(columns["random_start"][at]),
             None if np.isnan(end).any() else end.astype(int).tolist(),
             files.changes(int(columns["first_file"][at]), int(columns["last_file"][at])),
+            columns["method"][at],
         )
-
-
-def _position(number: float) -> int | None:
-    return int(number) - 1 if number == number else None

@@ -14,6 +14,7 @@ from port._base.files import StrPath
 from port.parity.running.r_files import UsedFiles, added_files, changed_files, content_hashes, listings
 from port.parity.running.sources import Source, relative_name
 from port.parity.scripts.calls import Call, RFunction, ScriptRun, Values
+from port.parity.scripts.history import History
 
 KIND = "recording of an R script"
 
@@ -35,6 +36,7 @@ class _Recording:
     values: list[bytes]  # the file of `Values`, in blocks
     ends: np.ndarray
     encoding: str | None
+    history: History | None = None
 
 
 def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str], run: ScriptRun) -> None:
@@ -53,6 +55,7 @@ def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str]
         values=blocks,
         ends=run.values.ends,
         encoding=run.values.encoding,
+        history=run.history,
     )
     storage.write(path, KIND, recording)
 
@@ -69,9 +72,9 @@ def read_recording(path: StrPath, source: Source, folder: Path) -> ScriptRun:
         file = (source.folder / name).resolve()
         return str(file), has_changed or not file.exists()
 
-    read = tuple(source.folder / name for name in (*recording.read, *recording.sourced))
-    files = UsedFiles(read, tuple(source.folder / name for name in recording.written))
-    return ScriptRun(_with_files(recording.functions, here), recording.unwatchable, values, files)
+    read = tuple((source.folder / name).resolve() for name in (*recording.read, *recording.sourced))
+    files = UsedFiles(read, tuple((source.folder / name).resolve() for name in recording.written))
+    return ScriptRun(_with_files(recording.functions, here), recording.unwatchable, values, files, recording.history)
 
 
 def _refuse_if_outdated(path: StrPath, recording: _Recording, source: Source) -> None:

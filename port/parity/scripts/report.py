@@ -2,15 +2,18 @@
 
 import shlex
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from port._base.errors import counted
-from port._base.text import table_lines
-from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence
-from port.parity.verdicts import FAILED, INCOMPLETE, PASSED, SKIPPED, Verdict
+from port._base.text import printable, table_lines
+from port.parity.comparing.divergence import Divergence
+from port.parity.comparing.rules import Rule
+from port.parity.verdicts import AGREES, DIFFERS, FAILED, INCOMPLETE, NOT_CHECKED, PASSED, SKIPPED, Verdict
 
 HEADINGS = ("function", "verdict", "calls compared", "largest error", "remarks")
+VALUE_HEADINGS = ("in R", "verdict", "in Python", "largest error", "remarks")
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class FunctionResult:
     @property
     def cells(self) -> tuple[str, ...]:
         is_unneeded = self.verdict == NOT_CHECKED and self.calls and not self.is_result
-        step = "only other functions call it, so a pass does not need it" if is_unneeded else None
+        step = "it is a step, so a pass does not need it" if is_unneeded else None
         remarks = "; ".join(filter(None, [self.reason, *self.notes, step]))
         calls = f"{self.compared:,} of {self.calls:,}" if self.calls else ""
         error = "" if self.largest_error is None else f"{self.largest_error:.2g}"
@@ -43,8 +46,46 @@ class FunctionResult:
 
 
 @dataclass(frozen=True)
+class ValueResult:
+    """The verdict on one of the R script's variables, on a file that it writes, or on what one of its lines shows."""
+
+    name: str
+    sort: str  # "variable", "file" or "shown"
+    twin: str | None  # Python's variable, or its line
+    verdict: str
+    line: int | None  # in R
+    reason: str | None = None  # why it is not checked
+    notes: tuple[str, ...] = ()
+    is_result: bool = False
+    largest_error: float | None = None
+
+    @property
+    def is_left(self) -> bool:
+        return self.is_result and self.verdict == NOT_CHECKED
+
+    @property
+    def cells(self) -> tuple[str, ...]:
+        is_needless = self.verdict == NOT_CHECKED and not self.is_result and not self.twin
+        remarks = ["a step, which needs no twin"] if is_needless else [self.reason, *self.notes]
+        error = "" if self.largest_error is None else f"{self.largest_error:.2g}"
+        return self.name, self.verdict, self.twin or "", error, "; ".join(filter(None, remarks))
+
+
+class MarkedLine(NamedTuple):
+    number: int
+    text: str
+    verdict: str | None  # None for a comment or an empty line
+    is_cause: bool
+
+
+class Listing(NamedTuple):
+    file: str
+    lines: tuple[MarkedLine, ...]
+
+
+@dataclass(frozen=True)
 class VerifyReport(Verdict):
-    """The result of `verify`. Print it for the verdict, each function, and the lines that differ.
+    """The result of `verify`. Print it for the verdict, the first cause, and each value and function.
 
     It is true only if it passed, so `assert verify(...)` is a test.
 
@@ -53,13 +94,16 @@ class VerifyReport(Verdict):
     passed : bool
     verdict : str
         "passed" if every result was compared and agrees, or was skipped; "failed" if something differs; and else
-        "incomplete". The results are the calls that the script makes from outside its functions.
-    functions : dict
-        "agrees", "differs", "not checked" or "skipped" for each function or class of the R script.
+        "incomplete". The results of a script are the data files that it writes, the values that it shows, and the
+        variables that nothing is computed from. Those of a file of functions are the calls from outside them.
+    functions, variables, files, shown : dict
+        "agrees", "differs", "not checked" or "skipped", by R's name. A shown value has its line, as in "line 14".
     results : tuple of FunctionResult
-        The same with the counts of calls, the largest relative error, and the reason where a function is not checked.
+        For each function: the counts of calls, the largest relative error, and the reason if it is not checked.
+    values : tuple of ValueResult
+        The same for each variable, file and shown value.
     divergences : tuple of Divergence
-        One for each function that differs, innermost first.
+        The causes: those in functions, innermost first, and then those at the top level, earliest first.
 
     Examples
     --------
@@ -77,33 +121,62 @@ class VerifyReport(Verdict):
     results: tuple[FunctionResult, ...]
     divergences: tuple[Divergence, ...]
     used_files: tuple[str, ...] = field(default=(), repr=False)  # by either side, so no output may take their place
+    values: tuple[ValueResult, ...] = ()
+    as_script: bool = False  # or else as a file of functions
+    r_error: str | None = None  # that stopped the R script part of the way
+    rules: Mapping[str, Rule] = field(default_factory=dict)
+    listings: tuple[Listing, ...] = field(default=(), repr=False)
 
     @property
     def functions(self) -> dict[str, str]:
         return {result.name: result.verdict for result in self.results}
 
     @property
+    def variables(self) -> dict[str, str]:
+        return self._verdicts("variable")
+
+    @property
+    def files(self) -> dict[str, str]:
+        return self._verdicts("file")
+
+    @property
+    def shown(self) -> dict[str, str]:
+        return self._verdicts("shown")
+
+    @property
     def verdict(self) -> str:
-        if any(result.verdict == DIFFERS for result in self.results):
+        if self.divergences or any(each.verdict == DIFFERS for each in self._all):
             return FAILED
-        has_agreed = any(result.is_result and result.verdict == AGREES for result in self.results)
-        return PASSED if has_agreed and not any(result.is_left for result in self.results) else INCOMPLETE
+        has_agreed = any(each.is_result and each.verdict == AGREES for each in self._all)
+        return PASSED if has_agreed and not self.r_error and not any(each.is_left for each in self._all) else INCOMPLETE
 
     @property
     def summary(self) -> str:
-        counts = Counter(self.functions.values())
+        counted_ones: Sequence[FunctionResult | ValueResult] = self.results
+        if self.as_script:
+            counted_ones = [value for value in self.values if value.is_result]
+        counts = Counter(each.verdict for each in counted_ones)
         tally = f"{counts[AGREES]} agreeing, {counts[DIFFERS]} differing, {counts[NOT_CHECKED]} not checked"
         tally += f", {counts[SKIPPED]} skipped" if counts[SKIPPED] else ""
-        nothing = "" if any(result.compared for result in self.results) else ": nothing was compared"
-        return f"{self.verdict.upper()}{nothing}. {counted(len(self.results), 'function')} in R: {tally}."
+        has_compared = any(result.compared for result in self.results) or any(value.twin for value in self.values)
+        nothing = "" if has_compared or self.divergences else ": nothing was compared"
+        things = counted(len(counted_ones), "result" if self.as_script else "function")
+        return f"{self.verdict.upper()}{nothing}. {things} in R: {tally}."
 
     @property
     def opening_lines(self) -> list[str]:
         """The verdict, what is left for a pass, and the two files."""
+        lines = [self.summary]
+        if self.r_error:
+            lines.append(f"R does not finish: {self.r_error} What came before that was compared.")
+        if left := [each.name for each in self._all if each.is_left]:
+            lines.append(
+                f"Left to check: {', '.join(left)}. Follow the remarks, or accept that with --skip {shlex.join(left)}"
+            )
         how = f"as recorded in {self.recording}" if self.recording else "run live"
-        left = [result.name for result in self.results if result.is_left]
-        advice = f"Left to check: {', '.join(left)}. Follow the remarks, or accept that with --skip {shlex.join(left)}"
-        return [self.summary, *([advice] if left else []), f"Yours: {self.py_file}. Expected: {self.r_file}, {how}."]
+        form = "" if self.as_script else ", as a file of functions"
+        lines.append(f"Yours: {self.py_file}{form}. Expected: {self.r_file}, {how}.")
+        return lines + [f"The rule for {name}: {rule}" for name, rule in self.rules.items()]
 
     def to_dict(self) -> dict[str, Any]:
         """The report as plain data, which is what `--json` prints.
@@ -111,23 +184,44 @@ class VerifyReport(Verdict):
         Returns
         -------
         dict
-            `passed`, `verdict`, `functions`, `divergences`, `details` (for each function), `r_file`, `py_file` and
-            `recording`.
+            `passed`, `verdict`, `functions`, `variables`, `files`, `shown`, `divergences`, `details` (for each of
+            those), `rules`, `r_error`, `r_file`, `py_file` and `recording`.
         """
         return {
             "passed": self.passed,
             "verdict": self.verdict,
             "functions": self.functions,
+            "variables": self.variables,
+            "files": self.files,
+            "shown": self.shown,
             "divergences": [divergence.to_dict() for divergence in self.divergences],
-            "details": {result.name: asdict(result) | {"notes": list(result.notes)} for result in self.results},
+            "details": {each.name: asdict(each) | {"notes": list(each.notes)} for each in reversed(self._all)},
+            "rules": {name: rule.to_dict() for name, rule in self.rules.items()},
+            "r_error": self.r_error,
             "r_file": self.r_file,
             "py_file": self.py_file,
             "recording": self.recording,
         }
 
     def __str__(self) -> str:
-        rows = [HEADINGS, *(result.cells for result in self.results)]
-        table = "\n".join(table_lines(rows, left=(0, 1, 4), indent="  "))
-        if not self.results:
-            table = "The script defines no function. Put the steps to compare in functions, on both sides."
-        return "\n\n".join(["\n".join(self.opening_lines), table, *map(str, self.divergences)])
+        tables = [
+            "\n".join(table_lines([headings, *(each.cells for each in rows)], left=left, indent="  "))
+            for headings, rows, left in (
+                (VALUE_HEADINGS, self.values, (0, 1, 2, 4)),
+                (HEADINGS, self.results, (0, 1, 4)),
+            )
+            if rows
+        ]
+        if not tables and not self.as_script:
+            tables = [
+                "The R script defines no function, and the translation only defines things. Have it run its steps."
+            ]
+        causes = list(map(str, self.divergences))
+        return "\n\n".join(["\n".join(map(printable, self.opening_lines)), *causes[:1], *tables, *causes[1:]])
+
+    @property
+    def _all(self) -> list[FunctionResult | ValueResult]:
+        return [*self.results, *self.values]
+
+    def _verdicts(self, sort: str) -> dict[str, str]:
+        return {value.name: value.verdict for value in self.values if value.sort == sort}

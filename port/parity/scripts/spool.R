@@ -38,3 +38,5 @@ spooled_argument <- function(number) {
   seek(connection, sum(spooled_sizes[seq_len(number - 1)]))
   unserialize(connection, function(position) references[[as.integer(position)]])
 }
+
+spool_file <- function(path) spool(readBin(path, raw(), file.size(path)))

@@ -1,28 +1,30 @@
-"""The Python side of `verify`, in a worker: make each of R's calls again, and give each function a verdict."""
+"""The check of a script's functions: make each of R's calls again, and give each function a verdict."""
 
 import heapq
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
 from port._base.errors import counted, listing
-from port.parity.comparing.closeness import Standard
 from port.parity.comparing.differences import first_difference, opaque_part
-from port.parity.comparing.divergence import AGREES, DIFFERS, NOT_CHECKED, Divergence, loose_name, python_name
+from port.parity.comparing.divergence import Divergence
+from port.parity.comparing.names import loose_name, python_name
 from port.parity.comparing.tracing import Trace
 from port.parity.comparing.twins import RETURNS_NOTHING, Answer, Attempt, Twin
 from port.parity.comparing.values import comparable
-from port.parity.running.python_loader import load_module, running
+from port.parity.running.python_loader import running
 from port.parity.running.sources import Source
 from port.parity.running.worker import send_progress
 from port.parity.scripts.arguments import Binder
 from port.parity.scripts.calls import Call, RFunction, Values
+from port.parity.scripts.options import Options
 from port.parity.scripts.report import FunctionResult
+from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED
 from port.r.rds import NoPythonForm, UndecodableText, to_python
 
 _SCALAR_AS_VECTOR = re.compile(
@@ -34,24 +36,18 @@ _CALLS_BETWEEN_REPORTS = 100
 _MOST_BYTES_KEPT = 1_000_000  # of a result that is looked at again after the next call
 
 
-@dataclass(frozen=True)
-class Options:
-    names: Mapping[str, str]  # of twins, by R name, where they are not found by spelling
-    standard: Standard
-    sample: bool  # a sample of the calls will do
-
-
 @dataclass
 class _Replay:
     """What came of making a function's calls again, up to the first that differs."""
 
     r_function: RFunction
+    twin: Twin
     binder: Binder
     has_value: bool  # in any call, on R's side
     agreeing: int = 0
     errors: int = 0  # among the agreeing calls
     largest_error: float = 0.0
-    excused_gap: float = 0.0
+    remarks: tuple[str, ...] = ()  # of the first call that has any
     unchecked: list[tuple[Call, str]] = field(default_factory=list)  # each with the reason
     failure: tuple[int, Attempt] | None = None  # with its position among the kept calls
     changes_arguments: bool = False
@@ -60,19 +56,25 @@ class _Replay:
 
 
 class Translation:
-    """A Python file that has been run."""
+    """The functions among the `variables` of a Python file that has been run."""
 
-    def __init__(self, source: Source, r_names: list[str], values: Values, options: Options) -> None:
-        self._source, self._values, self._options = source, values, options
-        if source.is_document:
-            os.chdir(source.folder)
-        self._variables = vars(load_module(source))
-        self._failures: dict[str, tuple[RFunction, _Replay]] = {}
-        absent = [name for name in options.names.values() if not callable(self._variables.get(name))]
-        if absent:
-            raise ValueError(f"{source.name} has no function {listing(absent)}. Correct the name in --map.")
-        python_names = [name for name, value in self._variables.items() if callable(value)]
-        self._twin_names = _paired_names(r_names, python_names) | dict(options.names)
+    def __init__(
+        self, source: Source, variables: dict[str, Any], r_names: list[str], values: Values, options: Options
+    ) -> None:
+        self._source, self._variables, self._values, self._options = source, variables, values, options
+        self._failures: dict[str, _Replay] = {}
+        named = {name: twin for name in r_names if (twin := options.rule(name).python)}
+        if absent := [twin for twin in named.values() if not callable(self._function(twin))]:
+            raise ValueError(
+                f"{source.name} has no function {listing(absent)}. Correct the name in --map or the rules."
+            )
+        python_names = [name for name, value in variables.items() if callable(value)]
+        self._twin_names = _paired_names(r_names, python_names) | named
+
+    def _function(self, name: str) -> Any:
+        """It may be a method, as in Model.predict."""
+        first, *rest = name.split(".")
+        return reduce(lambda holder, part: getattr(holder, part, None), rest, self._variables.get(first))
 
     def check(self, r_functions: list[RFunction]) -> list[tuple[FunctionResult, int | None]]:
         """Each function's verdict, and the position of its first call that differs."""
@@ -101,7 +103,7 @@ class Translation:
             reason = f"it reads the script's {listing(shared)}, which changes between calls: pass that as an argument"
             return replace(result, reason=reason), None
         else:
-            self._failures[r_function.name] = r_function, replay
+            self._failures[r_function.name] = replay
             result = replace(result, verdict=DIFFERS)
         compared = replay.agreeing + (replay.failure is not None)
         # Results that differ in kind, or from an exact zero, have no relative error.
@@ -112,27 +114,30 @@ class Translation:
 
     def explain(self, name: str, r_trace: Trace | None) -> Divergence:
         """Where the call that `check` found to differ parts from R's trace of it."""
-        r_function, replay = self._failures.pop(name)
+        replay = self._failures.pop(name)
+        r_function = replay.r_function
         assert replay.failure is not None
         call, attempt = r_function.calls[replay.failure[0]], replay.failure[1]
         answer = call.answer(self._values)
         with running(self._source):
-            arguments = replay.binder.arguments(call, answer)
-            divergence = self._twin(name).blame(name, self._source, arguments, answer, attempt, r_trace)
+            arguments = partial(replay.binder.arguments, call, answer)
+            divergence = replay.twin.blame(name, self._source, arguments, answer, attempt, r_trace)
         if divergence.hint is None and _wanted_an_array(attempt.error or ""):
             divergence = replace(divergence, hint=_ANNOTATE)
         return replace(divergence, call=f"call {call.number:,} of {r_function.call_count:,}")
 
-    def _twin(self, r_name: str) -> Twin:
-        return Twin(self._variables[self._twin_names[r_name]], self._options.standard)
-
     def _new_replay(self, r_function: RFunction, *, keep_vectors: bool = False) -> _Replay:
-        binder = Binder(r_function, self._values, self._twin(r_function.name).function, keep_vectors=keep_vectors)
+        function, standard = (
+            self._function(self._twin_names[r_function.name]),
+            self._options.standard_for(r_function.name),
+        )
+        binder = Binder(r_function, self._values, function, keep_vectors=keep_vectors)
+        twin = Twin(function, standard, positions=tuple(map(binder.python_parameter, standard.positions)))
         has_value = any(
             call.error is not None or (call.result is not None and not self._values[call.result].is_null)
             for call in r_function.calls
         )
-        return _Replay(r_function, binder, has_value)
+        return _Replay(r_function, twin, binder, has_value)
 
     def _furthest(self, replay: _Replay) -> _Replay:
         """R has no scalars, so a function that fails on one is tried again with vectors of length one."""
@@ -156,7 +161,7 @@ class Translation:
 
     def _make(self, replay: _Replay, position: int, call: Call) -> None:
         r_function = replay.r_function
-        attempt = self._attempt(self._twin(r_function.name), call, replay, is_first=position == 0)
+        attempt = self._attempt(replay.twin, call, replay, is_first=position == 0)
         if attempt.error is None and call.error is None and attempt.verdict != NOT_CHECKED:
             if attempt.result is None:
                 is_for_effect = not replay.has_value or r_function.ends_in_effect
@@ -165,7 +170,7 @@ class Translation:
             if is_for_effect:
                 attempt = Attempt(NOT_CHECKED, RETURNS_NOTHING)
         replay.largest_error = max(replay.largest_error, attempt.largest_error)
-        replay.excused_gap = max(replay.excused_gap, attempt.excused_gap)
+        replay.remarks = replay.remarks or attempt.remarks
         if attempt.error and (attempt.verdict == DIFFERS or attempt.is_type_error):
             replay.has_raised = True
         if attempt.verdict == DIFFERS:
@@ -205,7 +210,7 @@ class Translation:
             return False
         if len(answer.result) < _MOST_BYTES_KEPT and not np.isscalar(attempt.result):
             replay.last_result = answer, attempt.result
-        return last is not None and first_difference(last[0].value, last[1], self._options.standard) is not None
+        return last is not None and first_difference(last[0].value, last[1], attempt.standard) is not None
 
     def _variables_that_explain(self, failed: _Replay) -> list[str]:
         """The script's changing variables, if the function agrees once Python's globals have R's values.
@@ -234,7 +239,7 @@ class Translation:
 
         if not shared:
             return []
-        replay = _Replay(r_function, failed.binder, failed.has_value)
+        replay = _Replay(r_function, failed.twin, failed.binder, failed.has_value)
         self._replay([replay], share)
         for name in map(python_name, shared):
             self._variables.pop(name, None)
@@ -285,8 +290,7 @@ def _notes(r_function: RFunction, replay: _Replay, reason: str | None) -> Iterat
         return
     if replay.unchecked:
         yield f"{counted(len(replay.unchecked), 'call')} could not be compared: {replay.unchecked[0][1]}"
-    if replay.excused_gap:
-        yield f"a gap of {replay.excused_gap:.1g} was taken for rounding noise"
+    yield from replay.remarks
     if replay.errors:
         yield f"{counted(replay.errors, 'call')} ended in an error on both sides"
     if r_function.earlier_calls:

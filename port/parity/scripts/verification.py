@@ -5,23 +5,29 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from port._base.errors import listing
 from port._base.files import StrPath, check_output
 from port._base.progress import progress
 from port.parity.comparing.closeness import Standard
-from port.parity.comparing.divergence import NOT_CHECKED, Divergence
-from port.parity.running.python_files import opened_files, stay_on_scratch_files
-from port.parity.running.python_loader import check_syntax
+from port.parity.comparing.divergence import Divergence
+from port.parity.comparing.rules import Rule, read_rules
+from port.parity.running.python_files import opened_files
+from port.parity.running.python_loader import parse
 from port.parity.running.scratch import keeping
 from port.parity.running.sources import read_python, read_r
 from port.parity.running.worker import Remote, Worker
+from port.parity.scripts.analysis import Findings
 from port.parity.scripts.calls import RFunction, ScriptRun
+from port.parity.scripts.listings import listings
+from port.parity.scripts.options import Options
+from port.parity.scripts.python_side import PythonSide, import_ahead
 from port.parity.scripts.r_script import RScript
 from port.parity.scripts.recording import read_recording, write_recording
 from port.parity.scripts.report import FunctionResult, VerifyReport
-from port.parity.scripts.translation import Options, Translation
-from port.parity.verdicts import SKIPPED
+from port.parity.scripts.rewriting import only_defines
+from port.parity.verdicts import NOT_CHECKED, SKIPPED
 
 
 def verify(
@@ -32,13 +38,15 @@ def verify(
     *,
     map: Mapping[str, str] | None = None,
     skip: Iterable[str] = (),
+    functions_only: bool = False,
+    rules: Mapping[str, Mapping[str, Any]] | StrPath | None = None,
     sample: bool = False,
     encoding: str | None = None,
     timeout: float | None = None,
     rtol: float | None = None,
     atol: float | None = None,
 ) -> VerifyReport:
-    """Run an R script, and make the calls that it makes to its own functions again in Python.
+    """Run an R script and its translation, and compare their variables, fits, shown values, files and functions.
 
     This runs both files, each in a process of its own. Only R's run changes your files.
 
@@ -53,9 +61,13 @@ def verify(
     against : path, optional
         Check against such a recording, with no R.
     map : dict, optional
-        Python names by R name. Other functions are paired by name, whatever their dots, underscores and capitals.
+        Python names by R name. The rest are paired by name, whatever their dots, underscores and capitals.
     skip : list of str, optional
-        R's names of functions or classes that need not be checked.
+        R's names of functions, classes, variables or files that need not be checked, or a shown value's "line 14".
+    functions_only : bool, default False
+        Check only the functions, as is done for a translation that only defines things.
+    rules : dict or path, optional
+        The differences to accept, by R's name, as in `{"mle": {"rtol": 1e-5}}`; or a TOML file of that form.
     sample : bool, default False
         Accept a sample of the calls of a function that has more than 10,000, or more than 2 GB of values.
     encoding : str, default "utf-8"
@@ -81,70 +93,114 @@ def verify(
     """
     if record is not None and against is not None:
         raise ValueError("Pass record or against, and not both: a recording is made from live R.")
-    options = Options(dict(map or {}), Standard(rtol, atol), sample)
+    users_rules = read_rules(rules)
+    options = Options(_with_shorthands(users_rules, map or {}, skip), Standard(rtol, atol), sample)
     check_output(record, r_file, py_file)
     if str(r_file).lower().endswith(".py"):
         raise ValueError(f"{r_file} is a Python file. Give the R script first, and then its translation.")
     r_source, py_source = read_r(r_file, encoding=encoding), read_python(py_file)
-    check_syntax(py_source)
-    skipped = {skip} if isinstance(skip, str) else set(skip)
+    is_script = not (only_defines(parse(py_source)) or functions_only)
 
     with ExitStack() as stack:
         once_ended = stack.enter_context(ExitStack())  # for what must wait until the workers have gone
         advance = stack.enter_context(progress(None, "Calls compared"))
         if against is None:
             r = stack.enter_context(Worker(r_source.name, timeout=timeout, r=True, preload=[RScript.__module__]))
-        python = Worker(py_source.name, timeout=timeout, preload=[Translation.__module__], on_progress=advance)
-        stack.enter_context(python)
-        if against is None:
-            script = r.create(RScript, r_source, encoding)
-            run: ScriptRun = script.run()
-        else:
-            script, run = None, read_recording(against, r_source, Path(python.call(tempfile.gettempdir)))
-        names = [function.name for function in run.functions]
-        _refuse_unknown(options.names, names, r_file, "--map")
-        _refuse_unknown(skipped, [*names, *run.unwatchable], r_file, "--skip")
+        python = Worker(py_source.name, timeout=timeout, preload=[PythonSide.__module__], on_progress=advance)
+        stack.enter_context(python).start(import_ahead, py_source)
+        script = None if against else r.create(RScript, r_source, encoding)
+        run: ScriptRun | None = script.run(is_script or record is not None) if script else None
+        python.result()
+        run = run or read_recording(against or "", r_source, Path(python.call(tempfile.gettempdir)))
+        as_script = is_script and run.history is not None
+        if not as_script and run.history and run.history.stop:
+            raise ValueError(f"R cannot run {r_source.name}: {_stopping(run)}")
+        _refuse_unknown(options.rules, run, r_source.name)
         once_ended.enter_context(keeping(run.files.written))
 
-        python.call(stay_on_scratch_files)
-        translation = python.create(Translation, py_source, names, run.values, options)
-        results, failing = _check_functions(run, translation, skipped)
-        divergences = list(_explain(run.functions, failing, translation, script))
+        side = python.create(
+            PythonSide, py_source, replace(run, functions=_without_calls(run)), options, as_script=as_script
+        )
+        found: Findings = side.check_script()
+        results, failing = _check_functions(run, side, options, as_script=as_script)
+        divergences = [*_explain(run.functions, failing, side, script), *found.divergences]
         used_files = (*(str(file) for file in (*run.files.read, *run.files.written)), *python.call(opened_files))
         if record is not None and script is not None:
             check_output(record, *used_files)
             traced = zip(run.functions, script.first_traces(), strict=True)
             functions = [replace(function, traces=traces) for function, traces in traced]
             write_recording(record, r_source, script.sourced_files(), replace(run, functions=functions))
-    recording = None if against is None else str(against)
-    return VerifyReport(r_source.name, py_source.name, recording, tuple(results), tuple(divergences), used_files)
+    return VerifyReport(
+        r_source.name,
+        py_source.name,
+        None if against is None else str(against),
+        tuple(results),
+        tuple(divergences),
+        used_files,
+        values=tuple(found.results),
+        as_script=as_script,
+        r_error=_stopping(run) if run.history and run.history.stop else None,
+        rules=users_rules,
+        listings=listings(r_source, py_source, run.functions, results, divergences, found),
+    )
 
 
-def _refuse_unknown(given: Iterable[str], known: list[str], r_file: StrPath, option: str) -> None:
-    if unknown := sorted(set(given) - set(known)):
-        raise ValueError(f"{r_file} defines no function {listing(unknown)}. Correct the name in {option}.")
+def _with_shorthands(rules: dict[str, Rule], twins: Mapping[str, str], skip: Iterable[str]) -> dict[str, Rule]:
+    """The rules, with those that --map and --skip stand for."""
+    rules = dict(rules)
+    for name, twin in twins.items():
+        rules[name] = replace(rules.get(name, Rule()), python=twin)
+    for name in [skip] if isinstance(skip, str) else skip:
+        rules[name] = replace(rules.get(name, Rule()), skip="by --skip")
+    return rules
+
+
+def _refuse_unknown(rules: Mapping[str, Rule], run: ScriptRun, r_file: str) -> None:
+    known = {*(function.name for function in run.functions), *run.unwatchable}
+    if run.history:
+        known |= {version.label for version in run.history.versions}
+    if (unknown := sorted(rules.keys() - known)) and not (run.history and run.history.stop):
+        things = "function, variable, file or shown line" if run.history else "function"
+        raise ValueError(
+            f"{r_file} defines no {things} {listing(unknown)}. Correct the name in --map, --skip or the rules."
+        )
+
+
+def _stopping(run: ScriptRun) -> str:
+    assert run.history and run.history.stop
+    stop = run.history.stop
+    return f"the statement on {stop.line and stop.line.place} stops with: {stop.cause.rstrip('.')}."
+
+
+def _without_calls(run: ScriptRun) -> list[RFunction]:
+    return [replace(function, calls=[], traces=[]) for function in run.functions]
 
 
 def _check_functions(
-    run: ScriptRun, translation: Remote, skipped: set[str]
+    run: ScriptRun, side: Remote, options: Options, *, as_script: bool
 ) -> tuple[list[FunctionResult], dict[str, int]]:
     """Each function's verdict, and for those that differ the position of the first such call."""
+    skipped = {name: rule.skip for name, rule in options.rules.items() if rule.skip}
     # What a skipped function would have covered is left to the calls that it made.
     functions = [
         replace(it, calls=[replace(call, caller=None) if call.caller in skipped else call for call in it.calls])
         for it in run.functions
         if it.name not in skipped
     ]
-    results = {it.name: FunctionResult(it.name, None, SKIPPED, it.call_count) for it in run.functions}
+    results = {
+        it.name: FunctionResult(it.name, None, SKIPPED, it.call_count, reason=skipped.get(it.name))
+        for it in run.functions
+    }
     failing = {}
-    for result, position in translation.check(functions):
+    for result, position in side.check_functions(functions):
         results[result.name] = result
         if position is not None:
             failing[result.name] = position
     for name, reason in run.unwatchable.items():
         unchecked = FunctionResult(name, None, NOT_CHECKED, 0, reason=reason, is_result=True)
         results.setdefault(name, FunctionResult(name, None, SKIPPED, 0) if name in skipped else unchecked)
-    return list(results.values()), failing
+    # In a script they are all steps on the way to its results.
+    return [replace(result, is_result=False) if as_script else result for result in results.values()], failing
 
 
 def _explain(

@@ -18,9 +18,9 @@ next_kept_call <- function(number, bytes) {
   if (number < MOST_CALLS) number + 1 else ceiling(number * GROWTH)
 }
 
-# The names that a function takes from outside itself, with those of the script's functions that it uses.
-reached_names <- function(watcher) {
-  names <- watcher$uses
+# These names, with all that the script's functions among them take from outside themselves.
+names_reached_from <- function(names) {
+  names <- unique(names)
   repeat {
     reached <- union(names, unlist(lapply(mget(intersect(names, names(watchers)), watchers), `[[`, "uses")))
     if (length(reached) == length(names)) return(names)
@@ -29,7 +29,7 @@ reached_names <- function(watcher) {
 }
 
 variables_used_by <- function(watcher) {
-  if (is.null(watcher$reached)) watcher$reached <- setdiff(reached_names(watcher), c(names(watchers), ".Random.seed"))
+  if (is.null(watcher$reached)) watcher$reached <- setdiff(names_reached_from(watcher$uses), c(names(watchers), ".Random.seed"))
   variables <- list()
   for (name in watcher$reached[watcher$reached %in% names(globalenv())]) {
     value <- peek(name, globalenv())
@@ -84,6 +84,7 @@ enter <- function(watcher, frame, depth) {
   if (watcher$due > call$number + 1) any_calls_left_out <<- TRUE
   call$caller <- caller_of(depth)
   call$folder <- getwd()
+  call$fits_before <- fit_counts
   call$first_file <- note_files_afresh()
   call$state <- state_of_variables(watcher)
   call$held <- tryCatch(hold_arguments(watcher$original, frame), error = function(error) NULL)
@@ -112,6 +113,7 @@ leave <- function(frame, result) {
 keep <- function(call, outcome) {
   watcher <- call$watcher
   outcome$last_file <- file_uses
+  outcome$method <- method_since(call$fits_before)
   outcome$draws <- end_draw_log(call$log)
   if (isTRUE(outcome$draws$is_mixed)) outcome$problem <- "an argument draws random numbers between its own draws"
   if (!is.null(outcome$draws)) outcome$draws$start <- spool(outcome$draws$start)
@@ -129,7 +131,7 @@ outcome_to_keep <- function(call, result) {
   if (length(quoted)) stop("`", quoted[1], "` is read as code, not as a value")
   given <- argument_values(call$held, call$depth, watcher$large)
   values <- c(given$named, given$dots)
-  if (any(vapply(values, inherits, TRUE, "data.table")) && any(grepl("^(:=|set[a-zD]*)$", watcher$reached))) {
+  if (any(vapply(values, inherits, TRUE, "data.table")) && any(grepl(CHANGES_IN_PLACE, watcher$reached))) {
     stop("it may change a data.table in place, so its argument is not known")
   }
   slots <- c(names(given$named), sprintf("..%d", seq_along(given$dots)))
@@ -139,7 +141,7 @@ outcome_to_keep <- function(call, result) {
     is_dot = seq_along(values) > length(given$named)
   )
   if (!identical(result, NO_RESULT)) {
-    outcome$result <- spool(result)
+    outcome$result <- spool(with_parts(result))
     watcher$bytes <- watcher$bytes + spooled_sizes[outcome$result]
   }
   outcome
@@ -169,10 +171,16 @@ watched <- function(watcher) {
     call("{", node, as.call(list(hooks$after_on_exit)))
   }
   body <- body(watcher$original)
+  if (is_following && may_print(body)) {
+    with_lines <- with_its_lines(watcher$original, watcher$name)
+    body <- showing(with_sources(body, body(with_lines)), source_of(with_lines), watcher)
+  }
   if ("on.exit" %in% all.names(body)) body <- keeping_our_exit(body)
   start <- call("if", as.call(list(hooks$is_due)), as.call(list(hooks$on_entering)))
   disguised(watcher$original, call("{", start, body))
 }
+
+source_of <- function(f) if (is.null(attr(f, "srcref"))) last_source else attr(f, "srcref")
 
 # What a watched function calls. By the attribute, `unwatched` knows them.
 new_hooks <- function(watcher) {
@@ -192,6 +200,7 @@ new_watcher <- function(name, f) {
   watcher$due <- 1  # the number of the next call to keep
   watcher$bytes <- watcher$bytes_of_states <- watcher$earlier_calls <- 0
   watcher$position <- length(watchers) + 1
+  watcher$place <- place_of(last_source)
   watcher$uses <- unique(unlist(outside_names(call("function", formals(f), body(f)))))
   watcher$quoted <- quoted_parameters(f)
   watcher$hooks <- new_hooks(watcher)

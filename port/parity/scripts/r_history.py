@@ -1,0 +1,107 @@
+"""The history of an R script, from what variables.R noted. This decides which of its values are results."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from port.parity.comparing.fits import SLACKS
+from port.parity.running.r_driver import RDriver
+from port.parity.running.sources import relative_name
+from port.parity.scripts.history import History, Kept, Step, Stop, Version, unread
+
+_PLOTS = {".pdf", ".png", ".jpg", ".jpeg", ".svg", ".eps", ".ps", ".bmp", ".tif", ".tiff", ".gif"}
+
+
+def read_history(driver: RDriver, noted: Mapping[str, Any], failure: Mapping[str, Any] | None, folder: Path) -> History:
+    """Files are named by their paths from `folder`, in which the script started."""
+    statements, notes = noted["statements"], noted["versions"]
+    versions: list[Version] = []
+    for number, note in enumerate(notes):
+        statement = statements[position(note["statement"])]
+        # Within a loop, what is read after it is set leads to the statement's other values.
+        within = [at for at, it in enumerate(notes) if it["is_read_within"] and it["statement"] == note["statement"]]
+        inner = [at for at in within if at != number and (at < number or not note["is_read_within"])]
+        versions.append(_version(driver, number, note, statement, inner, versions))
+    versions += _files(driver, statements, versions, folder)
+
+    is_read = {position(number) for statement in statements for number in statement["reads"]}
+    settings = {at for at, note in enumerate(notes) if note["is_literal"] and at in is_read}  # such as a seed
+    results = unread(versions) - settings
+    for at, version in enumerate(versions):
+        is_result = version.is_shown or version.sort == "file" or (at in results and not version.is_counter)
+        versions[at] = replace(version, is_result=is_result)
+    wanted = [it.number for it in versions if it.is_result and it.kept.whole is None and it.sort == "variable"]
+    for at, whole in zip(wanted, driver("keep_results", np.array(wanted, float) + 1), strict=True):
+        versions[at] = replace(versions[at], kept=replace(versions[at].kept, whole=optional_position(whole)))
+    stop = failure and Stop(
+        failure["message"][0].strip(), driver.line(failure["place"]), tuple(failure["still_to_set"])
+    )
+    return History(versions, stop or None)
+
+
+def position(number: Any) -> int:
+    """R's count from 1 as a position from 0."""
+    return int(number[0] if isinstance(number, np.ndarray) else number) - 1
+
+
+def optional_position(number: Any) -> int | None:
+    return None if number is None or number != number else position(number)
+
+
+def _version(
+    driver: RDriver, number: int, note: Any, statement: Any, inner: list[int], earlier: list[Version]
+) -> Version:
+    name = note["name"][0] if note["name"] else None
+    sources = sorted({*map(position, statement["reads"]), *inner})
+    methods = [*statement["method"], *(note["kept"].get("method") or [])]
+    methods += [earlier[at].method for at in sources if at < number]
+    target = name if note["sort"] == ["variable"] else ""
+    steps = (step for step in statement["steps"] if step["name"] == [target])
+    return Version(
+        number,
+        note["sort"][0],
+        name,
+        driver.line(note["place"]),
+        _kept(note["kept"]),
+        tuple(sources),
+        _lines(statement),
+        tuple(Step(driver.line(step["place"]), step["role"][0], _kept(step["kept"])) for step in steps),
+        is_shown=bool(note["is_shown"]),
+        is_counter=bool(note["is_counter"]),
+        times=position(note["times"]) + 1 if note["times"] else 1,
+        or_else=optional_position(note["or_else"]),
+        method=max(filter(None, methods), key=SLACKS.__getitem__, default=None),
+    )
+
+
+def _files(driver: RDriver, statements: list[Any], versions: list[Version], folder: Path) -> list[Version]:
+    """Each data file that the script left, as a version of the statements that used it."""
+    files: list[Version] = []
+    for path in sorted(path for path in driver.files.used().written if path.suffix.lower() not in _PLOTS):
+        writers = [it for it in statements if driver.files.changes(*map(int, it["files"])).get(str(path))]
+        sources = sorted({position(number) for statement in writers for number in statement["reads"]})
+        methods = [*(it["method"][0] for it in writers), *(versions[at].method for at in sources)]
+        files.append(
+            Version(
+                len(versions) + len(files),
+                "file",
+                relative_name(path, folder),
+                driver.line(writers[-1]["place"]) if writers else None,
+                Kept(position(driver("spool_file", str(path)))),
+                tuple(sources),
+                _lines(writers[-1]) if writers else (0, 0),
+                method=max(filter(None, methods), key=SLACKS.__getitem__, default=None),
+            )
+        )
+    return files
+
+
+def _kept(kept: Mapping[str, Any]) -> Kept:
+    return Kept(optional_position(kept.get("whole")), optional_position(kept.get("sketch")))
+
+
+def _lines(statement: Mapping[str, Any]) -> tuple[int, int]:
+    return int(statement["place"]["number"][0]), int(statement["place"]["last"][0])
