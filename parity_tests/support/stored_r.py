@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from parity_tests.support import ROOT
-from port.parity.comparing.twins import Answer
 from port.parity.pairs.live import Question, Reply
 from port.parity.pairs.stored import StoredR
+from port.parity.twins import Answer
 from port.r.rds import NA_INTEGER, from_python, serialize, unserialize
 
 FOLDER = ROOT / "parity_tests" / "recorded"

@@ -12,9 +12,10 @@ def divergence_sections(divergences: Iterable[Divergence]) -> list[Section]:
     for divergence in divergences:
         rows = [_row("yours", divergence.yours), _row("expected", divergence.expected)]
         blocks: list[Block] = [divergence.headline, Grid(("side", "place", "source", "value"), rows, labels=4)]
+        blocks += divergence.details
         if divergence.hint:
             blocks.append(f"Hint: {divergence.hint}")
-        sections.append(Section(f"Where {divergence.function} differs", blocks))
+        sections.append(Section(f"Where {divergence.function or divergence.variable} differs", blocks))
     return sections
 
 

@@ -85,7 +85,7 @@ class Quote:
 
 @dataclass(frozen=True)
 class Sources:
-    """Files of code side by side, on a page only. Each line has its number, its text, a verdict, and whether to stress it."""
+    """Code side by side, on a page only. A line has its number, its text, a verdict, and whether it is a cause."""
 
     files: Sequence[tuple[str, Sequence[tuple[int, str, str | None, bool]]]]
 
@@ -112,7 +112,7 @@ class Document:
     def __str__(self) -> str:
         lines = [line for sentence in self.conclusion for line in _lines(sentence, "")]
         for section in self.sections:
-            shown = [block for block in section.blocks if not isinstance(block, Plot)]
+            shown = [block for block in section.blocks if not isinstance(block, Plot | Sources)]
             if shown:
                 lines += ["", printable(section.heading)]
             for block in shown:

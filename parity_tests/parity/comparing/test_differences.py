@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from port._base import storage
@@ -17,6 +19,7 @@ from port.r.rds import unserialize
 
 Limits = namedtuple("Limits", "lo hi")
 NAN = np.nan
+LEAP_DAY = dt.date(2024, 2, 29)
 MATRIX = "matrix(1:6, 2, dimnames = list(NULL, c('a', 'b', 'se')))"
 
 
@@ -64,6 +67,16 @@ SAME = [
     ("data.frame(a = 1:2, b = 3:4)", np.array([[1, 3], [2, 4]])),
     ("data.frame(lo = 1:2, hi = 3:4)", [Limits(1, 3), {"lo": 2, "hi": 4}]),
     ("complex(real = 1, imaginary = 2)", 1 + 2j),
+    ("matrix(3:4)", np.array([3, 4])),
+    ("3:4", pd.DataFrame({"a": [3, 4]})),
+    ("list(a = 1, b = 'x')", {"b": "x", "a": 1}),
+    ("data.frame(a.b = 1:2, X1st = 3:4)", pd.DataFrame({"1st": [3, 4], "a_b": [1, 2]})),
+    ("data.frame(g = c('x', 'y'), n = 1:2)", pd.Series([1, 2], pd.Index(["x", "y"], name="g"))),
+    ("data.frame(g = 1, h = 2, n = 3)", pd.DataFrame({"g": [1], "h": [2], "n": [3]}).set_index(["g", "h"])),
+    ("data.frame(a = c(1, NA), b = c('x', NA))", pl.DataFrame({"a": [1, None], "b": ["x", None]})),
+    ("data.frame(a = c(TRUE, NA), b = as.Date('2024-02-29'))", pa.table({"a": [True, None], "b": [LEAP_DAY] * 2})),
+    ("c(`(Intercept)` = 1, `wt:factor(g)6` = 2, `I(x^2)` = 3)", {"I(x ** 2)": 3, "C(g)[T.6]:wt": 2, "Intercept": 1}),
+    ("list(call = quote(f(x)), a = 1)", {"a": 1}),
 ]
 DIFFERENT = [
     ("1", 1 + 1e-8, "value", ""),
@@ -78,16 +91,22 @@ DIFFERENT = [
     ("numeric()", [0], "shape", ""),
     ("1:2", {1, 2}, "type", ""),
     ("1:2", (number for number in (1, 2)), "type", ""),
-    ("matrix(1:2)", np.array([1, 2]), "shape", ""),
+    ("matrix(1:2)", np.array([1, 3]), "value", "[2]"),
+    ("matrix(1:2, 1)", np.array([1, 2]), "shape", ""),
     ("list(a = 1)", 1, "shape", ""),
     ("c(a = 1, b = 2)", pd.Series({"b": 2, "a": 1}), "order", ""),
-    ("list(a = 1, b = 2)", {"b": 2, "a": 1}, "order", ""),
+    ("list(a = 1, b = 2)", {"b": 1, "a": 2}, "value", "$a"),
+    ("list(a = 1, b = 2)", {"a": 1, "c": 3}, "value", "$b"),
+    ("data.frame(g = c('x', 'y'), m = 1:2)", pd.Series([1, 2], pd.Index(["x", "z"], name="g")), "value", '[2, "g"]'),
+    ("c(`(Intercept)` = 1, wt = 2, hp = 3)", pd.Series({"const": 1, "hp": 2, "wt": 3}), "value", '["wt"]'),
+    ("list(call = quote(f(x)), a = 1, b = 2)", {"a": 1}, "kind", ""),
+    ("list(call = quote(f(x)), a = 1)", {"a": 2}, "value", "$a"),
     ("list(a = 1, b = 2)", {"a": 1}, "names", ""),
     ("c(a = 1)", {"b": 1}, "names", ""),
     ("table(c(1, 2))", pd.Series([5, 6]).value_counts(), "names", ""),
     ("table(c(1, 2))", pd.Series([0, 1]).value_counts(), "names", ""),
     ("30", dt.timedelta(seconds=30), "value", ""),
-    ("data.frame(lo = 1:2, hi = 3:4)", [{"hi": 1, "lo": 3}, {"hi": 2, "lo": 4}], "order", ""),
+    ("data.frame(lo = 1:2, hi = 3:4)", [{"hi": 1, "lo": 3}, {"hi": 2, "lo": 4}], "value", '[1, "lo"]'),
     ("cbind(lo = 1:2, hi = 3:4)", [pd.Series({"a": 1, "b": 3}), pd.Series({"a": 2, "b": 4})], "names", ""),
     ("tapply(1:2, c(4, 6), sum)", pd.Series([1, 2]).groupby(np.array([0, 1])).sum(), "names", ""),
     ("table(c(2, 3))", pd.Series([1, 2]).value_counts(), "names", ""),

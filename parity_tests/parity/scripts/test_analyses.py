@@ -7,16 +7,18 @@ from textwrap import dedent
 import pytest
 
 from parity_tests.parity.scripts.analyses import ANALYSES
+from parity_tests.parity.scripts.simulations import SIMULATIONS
 from parity_tests.support import edited
 from port.parity import verify
 
 pytestmark = pytest.mark.live_r
+EXAMPLES = ANALYSES | {f"simulating {name}": example for name, example in SIMULATIONS.items()}
 
 
-@pytest.mark.parametrize("name", ANALYSES)
+@pytest.mark.parametrize("name", EXAMPLES)
 def test_the_translation_passes_and_its_slip_is_found(tables, tmp_path, monkeypatch, name):
     monkeypatch.chdir(shutil.copytree(tables, tmp_path / "project"))
-    example = ANALYSES[name]
+    example = EXAMPLES[name]
     right = "import numpy as np\nimport pandas as pd" + dedent(example.python)
     wrong = edited(right, example.slip)
     for path, code in (("a.R", dedent(example.r).lstrip()), ("right.py", right), ("wrong.py", wrong)):

@@ -8,7 +8,7 @@ import sys
 import time
 import types
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -37,17 +37,20 @@ def blame_python(
     arguments: Arguments,
     standard: Standard,
     outcome: Trace | None = None,
+    around: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> Divergence:
     """Where `function` parts from the `expected` trace. It is called a few times, each on a copy of `arguments`.
 
-    Given the `outcome` of a call that was not traced, it stops following calls after a few seconds.
+    Given the `outcome` of a call that was not traced, it stops following calls after a few seconds. Each call is
+    made within `around()`.
     """
     start = time.monotonic()
     first_deadline, deadline = (start + SECONDS_OF_A_TRACE * count if outcome else math.inf for count in (1, 2))
 
     def trace(tracer: PythonTracer, change: Change | None = None, most_lines: int | None = None) -> Trace:
         args, kwargs = fresh_copy(arguments)
-        return tracer.trace(args, kwargs, change, most_lines, deadline if most_lines else first_deadline)
+        with around():
+            return tracer.trace(args, kwargs, change, most_lines, deadline if most_lines else first_deadline)
 
     tracer = PythonTracer(source, function)
     yours = trace(tracer)
@@ -73,7 +76,8 @@ def blame_python(
     if expected.error is not None or tracer.source is None or definition is None:
         return divergence
     if expected.piped and yours.error is None:
-        steps = _tables_on_the_way(definition, tracer.source, function, fresh_copy(arguments), divergence)
+        with around():
+            steps = _tables_on_the_way(definition, tracer.source, function, fresh_copy(arguments), divergence)
         divergence = at_step_of_pipeline(divergence, expected, steps, standard)
     if divergence.hint and divergence.variable != RESULT:
         return divergence

@@ -416,6 +416,6 @@ def _hint(
     code = "\n".join(line.text for line in dict.fromkeys([*lines, *counters]) if line)
     hint = find_hint(expected_value, your_value, variables, code)
     drew = expected.drew if assignment is None else assignment.drew
-    if hint is None and drew and expected.language != yours.language and expected.random_state != yours.random_state:
+    if hint is None and drew and yours.random_state not in (None, expected.random_state):
         return RANDOM_STREAM
     return hint

@@ -60,7 +60,7 @@ _TESTS = {
 
 
 @dataclass(frozen=True)
-class Fit:
+class FitKind:
     """What a set of named parts stands for."""
 
     kind: str  # such as "regression" or "test"
@@ -83,7 +83,7 @@ class Fit:
 
 @dataclass(frozen=True)
 class Parts:
-    fit: Fit
+    fit: FitKind
     values: dict[str, Any]
 
 
@@ -105,9 +105,9 @@ def parts_of_tuple(value: Any) -> Parts | None:
         return None
     first, second = value[:2]
     if isinstance(first, np.ndarray) and isinstance(second, np.ndarray) and second.shape == (first.size, first.size):
-        return Parts(Fit("regression"), {"coefficients": first, "std.error": np.sqrt(np.abs(np.diag(second)))})
+        return Parts(FitKind("regression"), {"coefficients": first, "std.error": np.sqrt(np.abs(np.diag(second)))})
     if all(isinstance(item, float) for item in (first, second)) and 0 <= second <= 1:
-        return Parts(Fit("test"), {"statistic": first, "p.value": second})
+        return Parts(FitKind("test"), {"statistic": first, "p.value": second})
     return None
 
 
@@ -127,7 +127,7 @@ def _statsmodels(results: Any) -> Parts:
         parts["fstatistic"] = results.fvalue
     parts |= {part: getattr(results, name, None) for part, name in (("logLik", "llf"), ("deviance", "deviance"))}
     is_named = terms is not None and isinstance(model.endog_names, str)
-    return Parts(Fit("regression", model.endog_names if is_named else None), parts)
+    return Parts(FitKind("regression", model.endog_names if is_named else None), parts)
 
 
 def _anova_table(table: Any) -> Parts | None:
@@ -142,7 +142,7 @@ def _anova_table(table: Any) -> Parts | None:
             "statistic": tested["F"].item(),
             "p.value": tested.iloc[0].get("PR(>F)", tested.iloc[0].get("Pr(>F)")),
         }
-    return Parts(Fit("analysis of variance"), parts)
+    return Parts(FitKind("analysis of variance"), parts)
 
 
 def _scipy_test(test: Any) -> Parts:
@@ -153,19 +153,21 @@ def _scipy_test(test: Any) -> Parts:
         parts["estimate" if family in ("correlation", "binomial") else "statistic"] = test.statistic
     if hasattr(test, "confidence_interval"):
         parts["conf.int.95"] = np.array(test.confidence_interval())
-    return Parts(Fit("test", family), parts)
+    return Parts(FitKind("test", family), parts)
 
 
 def _line(line: Any) -> Parts:
     errors = np.array([line.intercept_stderr, line.stderr])
     coefficients = np.array([line.intercept, line.slope])
-    return Parts(Fit("regression"), {"coefficients": coefficients, "std.error": errors, "r.squared": line.rvalue**2})
+    return Parts(
+        FitKind("regression"), {"coefficients": coefficients, "std.error": errors, "r.squared": line.rvalue**2}
+    )
 
 
 def _optimum(optimum: Any) -> Parts:
     if "cost" in optimum:  # of least_squares
-        return Parts(Fit("regression"), {"coefficients": optimum.x, "deviance": 2 * optimum.cost})
-    return Parts(Fit("optimum"), {"par": optimum.x, "value": optimum.fun})
+        return Parts(FitKind("regression"), {"coefficients": optimum.x, "deviance": 2 * optimum.cost})
+    return Parts(FitKind("optimum"), {"par": optimum.x, "value": optimum.fun})
 
 
 def _sklearn_linear(model: Any) -> Parts:
@@ -174,20 +176,20 @@ def _sklearn_linear(model: Any) -> Parts:
     intercept = ["Intercept"] if model.fit_intercept else []
     values = [*np.ravel(model.intercept_)[: len(intercept)], *np.ravel(model.coef_)]
     terms = [*intercept, *model.feature_names_in_] if hasattr(model, "feature_names_in_") else None
-    return Parts(Fit("regression"), {"coefficients": _by_term(values, terms)})
+    return Parts(FitKind("regression"), {"coefficients": _by_term(values, terms)})
 
 
 def _pca(model: Any) -> Parts:
     def by_component(values: Any) -> Parts:
-        return Parts(Fit("components"), {f"PC{number}": value for number, value in enumerate(values, 1)})
+        return Parts(FitKind("components"), {f"PC{number}": value for number, value in enumerate(values, 1)})
 
     parts = {"sdev": by_component(np.sqrt(model.explained_variance_)), "rotation": by_component(model.components_)}
-    return Parts(Fit("principal components"), parts)
+    return Parts(FitKind("principal components"), parts)
 
 
 def _kmeans(model: Any) -> Parts:
     parts = {"tot.withinss": model.inertia_, "cluster": model.labels_ + 1, "centers": model.cluster_centers_}
-    return Parts(Fit("clustering"), parts | {"size": np.bincount(model.labels_, minlength=model.n_clusters)})
+    return Parts(FitKind("clustering"), parts | {"size": np.bincount(model.labels_, minlength=model.n_clusters)})
 
 
 # By a class's library and name.

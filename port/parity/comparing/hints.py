@@ -17,10 +17,7 @@ from port.r.collation import sort_key
 DDOF = "R's sd and var divide by n - 1: pass ddof=1."
 BY_COLUMN = "R fills and reads a matrix by column, and NumPy by row: pass order='F'."
 ROUNDING = "The gap is no more than rounding in the largest values at hand: consider a larger atol."
-RANDOM_STREAM = (
-    "The two sides draw from a different random stream: give the function an rng parameter, "
-    "and draw from that r.Random as R does."
-)
+RANDOM_STREAM = "The two sides draw from a different random stream: draw from the r.Random as R does."
 
 _EXPLAINED = 1e-9  # relative: what is left once a slip is undone
 _SINGLE_PRECISION = 1e-5  # relative to the largest cell: what a few float32 operations lose

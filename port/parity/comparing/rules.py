@@ -11,10 +11,11 @@ from port._base.files import StrPath, read_bytes
 from port.parity.comparing.alignment import LABELS, ROW_ORDER, SIGN, UP_TO
 from port.parity.comparing.closeness import Closeness, Standard
 from port.parity.comparing.differences import RETURN, compare, first_difference
-from port.parity.comparing.values import Items, Value, label_text
+from port.parity.comparing.values import Items, Value, digit_count, label_text
 
 _WIDE_TOLERANCE = 0.1  # from here on, a rule hides most slips
 _LAST_DIGITS = 1e-3  # the largest relative gap that may come from where an optimiser stops
+_MANY_DIGITS = 10
 _ALL_NUMBERS = Standard(1e300, 0)  # agree by this, so that a comparison finds the largest gap
 
 _ACCEPTED = {
@@ -25,7 +26,7 @@ _ACCEPTED = {
 
 
 @dataclass(frozen=True)
-class Rule:
+class UsersRule:
     rtol: float | None = None
     atol: float | None = None
     up_to: tuple[str, ...] = ()
@@ -46,7 +47,7 @@ class Rule:
         return ", ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in self.to_dict().items())
 
 
-def read_rules(rules: Mapping[str, Mapping[str, Any]] | StrPath | None) -> dict[str, Rule]:
+def read_rules(rules: Mapping[str, Mapping[str, Any]] | StrPath | None) -> dict[str, UsersRule]:
     """By R's name, from a TOML file or from a dictionary of the same form."""
     if rules is not None and not isinstance(rules, Mapping):
         try:
@@ -69,8 +70,8 @@ def _tables(tables: Mapping[str, Any], outer: str = "") -> Iterator[tuple[str, M
         yield from _tables(inner, f"{outer}{name}.")
 
 
-def new_rule(name: str, table: Mapping[str, Any]) -> Rule:
-    known = [field.name for field in fields(Rule)]
+def new_rule(name: str, table: Mapping[str, Any]) -> UsersRule:
+    known = [field.name for field in fields(UsersRule)]
     if unknown := [key for key in table if key not in known]:
         raise ValueError(f"The rule for {name} has {listing(unknown)}. A rule may have {listing(known)}.")
     given = {key: value for key, value in table.items() if value is not None}
@@ -79,7 +80,7 @@ def new_rule(name: str, table: Mapping[str, Any]) -> Rule:
     texts = [text for key in given.keys() - {"rtol", "atol"} for text in _listed(given[key])]
     if not all(isinstance(text, str) and text for text in texts):
         raise ValueError(f'The rule for {name} has a value that is not text. Put it in quotes, as in skip = "a time".')
-    rule = Rule(**given)
+    rule = UsersRule(**given)
     if wrong := [each for each in rule.up_to if each not in UP_TO]:
         raise ValueError(f"The rule for {name} has up_to = {listing(wrong)}. Choose among {listing(UP_TO)}.")
     if (rule.standard(Standard()).rtol or 0) >= _WIDE_TOLERANCE:
@@ -91,23 +92,35 @@ def _listed(value: Any) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (value,)
 
 
+def is_acceptable(expected: Value, yours: Value, standard: Standard) -> bool:
+    """Whether two values differ only in their labels, as two clusterings from other random starts may."""
+    is_same_groups = not first_difference(expected, yours, replace(standard, up_to=(LABELS,)))
+    return (
+        is_same_groups
+        and digit_count(expected) > _MANY_DIGITS
+        and first_difference(expected, yours, standard) is not None
+    )
+
+
 def rule_to_write(name: str, expected: Value, yours: Value, standard: Standard) -> str | None:
     """A hint with the rule under which two values would agree, if their difference is one that a user may accept."""
 
-    def hint(condition: str, rule: Rule) -> str:
+    def hint(condition: str, rule: UsersRule) -> str:
         return f"{condition}, give {name} the rule {rule}."
 
     parts = map(label_text, expected.names.labels) if isinstance(expected, Items) and expected.names else ()
     for part in (RETURN, *parts):
         positions = (*standard.positions, part)
         if not first_difference(expected, yours, replace(standard, positions=positions)):
-            return hint("If these are positions, which count from 0 in Python", Rule(positions=positions))
+            return hint("If these are positions, which count from 0 in Python", UsersRule(positions=positions))
     for allowance, condition in _ACCEPTED.items():
         up_to = (*standard.up_to, allowance)
         if not first_difference(expected, yours, replace(standard, up_to=up_to)):
-            return hint(condition, Rule(up_to=up_to))
+            return hint(condition, UsersRule(up_to=up_to))
     closeness = Closeness(replace(standard, rtol=_ALL_NUMBERS.rtol, atol=_ALL_NUMBERS.atol))
     if compare(expected, yours, closeness) is None and 0 < (gap := closeness.largest_error) < _LAST_DIGITS:
         enough = float(f"1e{int(f'{gap:e}'.partition('e')[2]) + 1}")
-        return hint(f"The largest relative gap is {gap:.1g}. If that is an optimiser's last digits", Rule(rtol=enough))
+        return hint(
+            f"The largest relative gap is {gap:.1g}. If that is an optimiser's last digits", UsersRule(rtol=enough)
+        )
     return None

@@ -16,7 +16,7 @@ import numpy as np
 
 from port._base.codec import from_content, stored_as, to_content
 from port._base.storage import Content
-from port.parity.comparing.fits import Fit, Parts, parts_of
+from port.parity.comparing.fits import FitKind, Parts, parts_of
 from port.r.rds import NoPythonForm, RObject, to_python
 from port.r.rds.conversion import SECONDS_IN
 
@@ -85,7 +85,7 @@ class Items:
     is_table: bool = False
     row_names: Names | None = None
     keys: "Items | None" = field(default=None, metadata=stored_as(None))  # as in `Cells`
-    fit: Fit | None = None
+    fit: FitKind | None = None
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ def cell_count(value: Value) -> int:
     return sum(leaf.values.size for leaf in leaves(value) if isinstance(leaf, Cells))
 
 
-def digit_count(value: Value) -> int:
+def digit_count(value: Value, *, with_pattern: bool = True) -> int:
     """The significant digits or letters in its first distinct cells. With few, two values may agree by chance."""
 
     def digits(cell: Any) -> int:
@@ -176,7 +176,7 @@ def digit_count(value: Value) -> int:
     for cells in (leaf for leaf in leaves(value) if isinstance(leaf, Cells)):
         distinct = set(cells.values.flat[:1000].tolist())
         count += sum(map(digits, distinct))
-        if len(distinct) > 1:  # the pattern tells too, as that of TRUE and FALSE does
+        if with_pattern and len(distinct) > 1:  # the pattern tells too, as that of TRUE and FALSE does
             count += min(*Counter(map(str, cells.values.flat[:1000].tolist())).values(), 30) // 2
     return count
 
@@ -212,7 +212,7 @@ def label_text(label: Any) -> str:
 
 def _from_r(value: RObject, depth: int) -> Value:
     if not (parts := value.attr("nnport_parts")).is_null:
-        fit = Fit(*(parts.attr(name).item() for name in ("kind", "subject", "method")))
+        fit = FitKind(*(parts.attr(name).item() for name in ("kind", "subject", "method")))
         return Items([_by_term(_from_r(part, depth + 1)) for part in parts], Names(parts.names), fit=fit)
     if value.kind in _CODE_KINDS:
         return Opaque(value.description, is_code=True)

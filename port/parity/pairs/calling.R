@@ -23,7 +23,20 @@ call_through <- function(how, f, arguments, seed, file, ...) {
   c(how(f, arguments, ...), list(parameters = parameters_of(f), sourced = sourced_files()))
 }
 
-answer_call <- function(name, ...) call_through(answer_of, find_function(name), ...)
+prepare_for_calls <- function() {
+  count_fits()
+  keep_draws()
+}
+
+# `drawn` becomes the draws themselves.
+answer_call <- function(name, ...) {
+  f <- find_function(name)
+  wants_draws <<- function() TRUE
+  on.exit(wants_draws <<- function() FALSE)
+  kept_numbers <<- 0
+  answer <- call_through(answer_of, f, ...)
+  replace(answer, "drawn", list(if (block_size) pack(take_block())))
+}
 
 trace_named_call <- function(name, ...) {
   repeating(call_through(trace_call, with_its_lines(find_function(name), name), ...))

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from port.parity.comparing.tracing import R_TRACE_LIMITS, SECONDS_OF_A_TRACE, Trace, read_r_trace
-from port.parity.comparing.twins import Answer
 from port.parity.running.bridge import RError
 from port.parity.running.r_driver import RDriver
 from port.parity.running.r_files import UsedFiles
 from port.parity.running.scratch import stamp
 from port.parity.running.sources import Source
 from port.parity.running.worker import Remote, Worker
+from port.parity.twins import Answer
 from port.r.rds import RObject, serialize
 
 _MOST_WORKERS = 4
@@ -144,7 +144,7 @@ class _RFile:
 
     def __init__(self) -> None:
         self._driver = RDriver(Path(__file__).with_name("calling.R"))
-        self._driver("count_fits")
+        self._driver("prepare_for_calls")
         self.run(None, Path.cwd(), None)
         for _ in range(3):  # R compiles the helpers on their second call
             self.reply("base::list", serialize(RObject("list", [])), 1, Path.cwd())

@@ -13,12 +13,13 @@ from port.parity.comparing.divergence import Divergence
 from port.parity.comparing.names import python_name
 from port.parity.comparing.rules import new_rule
 from port.parity.comparing.tracing import Trace
-from port.parity.comparing.twins import Twin, parameters_of, random_parameters
+from port.parity.lending.faults import LENT
 from port.parity.pairs.live import LIVE_R, Question, Reply
 from port.parity.running.python_files import has_open_output, on_scratch_files
 from port.parity.running.scratch import keeping
 from port.parity.running.sources import read_r
 from port.parity.running.worker import check_timeout
+from port.parity.twins import Twin, parameters_of, random_parameters
 from port.parity.verdicts import AGREES, DIFFERS, FAILED, INCOMPLETE, PASSED, SKIPPED
 from port.r.random import seed_number
 from port.r.rds import RObject, from_python, serialize, to_python, unserialize
@@ -119,7 +120,7 @@ class Pair:
         An R script or document. It is run once, as `source` would run it.
     seed : int, optional
         R calls `set.seed` with it before each call; the default is 1. If the Python function has a `seed` or `rng`
-        parameter, that gets an `r.Random` at the same state.
+        parameter, that gets an `r.Random` at the same state, which NumPy also takes as a seed or a generator.
     rtol, atol : float, optional
         A number may differ from R's by `atol + rtol * abs(R's)`. By default `rtol` is 1e-9, except between whole
         numbers, and `atol` is 1e-12 for a gap that is shown to be rounding noise.
@@ -210,7 +211,7 @@ class Pair:
             if attempt.verdict == DIFFERS:
                 r_trace = self._oracle.trace(question)
                 with on_scratch_files():
-                    divergence = self._twin.blame(name, None, arguments, answer, attempt, r_trace)
+                    divergence = self._twin.blame(name, arguments, answer, attempt, r_trace)
         return PairResult(
             name,
             attempt.verdict,
@@ -218,7 +219,7 @@ class Pair:
             attempt.reason,
             attempt.largest_error,
             attempt.excused_gap,
-            attempt.remarks,
+            (*attempt.remarks, *([LENT] if attempt.has_borrowed else [])),
         )
 
     def assert_same(self, /, *args: Any, **kwargs: Any) -> None:

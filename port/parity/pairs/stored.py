@@ -19,11 +19,11 @@ from port._base import storage
 from port._base.codec import from_content
 from port._base.text import short
 from port.parity.comparing.tracing import Trace
-from port.parity.comparing.twins import Answer
 from port.parity.comparing.values import cell_count
 from port.parity.pairs.live import LIVE_R, Question, Reply
 from port.parity.running.r_files import UsedFiles, changed_files, content_hashes
 from port.parity.running.sources import relative_name
+from port.parity.twins import Answer
 from port.r.rds import RObject, unserialize
 
 KIND = "recording of R's answers to tests"

@@ -43,6 +43,8 @@ seed_binding <- function(value) {
   is_seeding <- identical(sys.function(chain[1]), set.seed)
   for (log in logs_in_doubt) {
     if (any(chain < log$depth) && !log$depth %in% chain) next  # one of its arguments drew
+    if (is.null(log$start)) log$first_drawn <- earlier_draws + block_size
+    log$last_drawn <- earlier_draws + block_size + 1
     if (is.null(log$start)) log$start <- before else if (!identical(log$end, before)) log$is_mixed <- TRUE
     log$end <- value
     log$drew <- log$drew || !is_seeding
@@ -61,13 +63,12 @@ settle <- function(log) {
   }
 }
 
-# If the call drew: the state before its first draw, and the first numbers of the state after its last. The end is not
+# If the call drew: which of the kept draws are its own, the state before its first draw, and the first numbers of the state after its last. The end is not
 # known of a call that puts the state back.
 end_draw_log <- function(log) {
   settle(log)
   if (!log$drew) return(NULL)
   end <- if (is.null(log$end)) random_state() else log$end
-  list(start = log$start, end = if (!identical(end, log$start)) end[2:4], is_mixed = log$is_mixed)
+  drawn <- c(log$first_drawn, if (is.null(log$end)) draws_so_far() else min(log$last_drawn, draws_so_far()))
+  list(drawn = drawn, start = log$start, end = if (!identical(end, log$start)) end[2:4], is_mixed = log$is_mixed)
 }
-
-draws_so_far <- function() 0

@@ -8,7 +8,7 @@ from port.parity.running.bridge import R
 from port.parity.running.r_files import FileWatch
 from port.parity.running.sources import Line, Source
 
-_SHARED_HELPERS = ("syntax.R", "tracing.R", "fits.R", "files.R", "draws.R", "running.R")
+_SHARED_HELPERS = ("syntax.R", "tracing.R", "fits.R", "files.R", "draws.R", "drawn.R", "running.R")
 
 
 class RDriver:

@@ -37,6 +37,7 @@ run_file <- function(text, name, encoding = NULL, run_statement = function(node,
   set.seed(1)  # so that a script with no seed of its own runs the same way each time
   follow_sourcing(run_statement, encoding)
   count_fits()
+  keep_draws()
   arguments <- c(file.path(R.home("bin"), "exec", "R"), "--no-echo", "--no-restore", paste0("--file=", name))
   replace_function("commandArgs", "base", function(trailingOnly = FALSE) if (trailingOnly) character() else arguments)
   code_files[[name]] <- strsplit(text, "\n", fixed = TRUE)[[1]]
@@ -122,10 +123,11 @@ answer_of <- function(f, arguments) {
   log <- start_draw_log(0, function() FALSE)
   is_rejection <- FALSE
   fits_before <- fit_counts
+  first_draw <- draws_so_far()
   outcome <- outcome_of(f, arguments, function(error) is_rejection <<- is_own_check(f, sys.nframe() - 1))
   returns_nothing <- isTRUE(outcome$is_unseen_null) && !says_null(f) && !is_call_to(last_statement(body(f)), "if")
   c(outcome, list(is_rejection = is_rejection, returns_nothing = returns_nothing, draws = end_draw_log(log),
-                  method = method_since(fits_before)))
+                  method = method_since(fits_before), drawn = c(first_draw, draws_so_far())))
 }
 
 # Whether a function returns NULL in so many words.

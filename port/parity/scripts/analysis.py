@@ -2,10 +2,11 @@
 
 import ast
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,10 +21,11 @@ from port.parity.running.sources import Source
 from port.parity.scripts.calls import ScriptRun
 from port.parity.scripts.causes import Cause, as_divergence, first_cause, is_convention
 from port.parity.scripts.following import MOST_SHOWN, PythonRun, run_script
-from port.parity.scripts.history import History, Kept, Version
+from port.parity.scripts.history import Kept, ScriptHistory, Version
+from port.parity.scripts.loans import Loans
 from port.parity.scripts.options import Options
 from port.parity.scripts.outputs import content_of
-from port.parity.scripts.pairing import Match, Pairing, Run
+from port.parity.scripts.pairing import Match, Pairing, ScriptSide
 from port.parity.scripts.report import ValueResult
 from port.parity.scripts.snapshots import Snapshots, difference_between
 from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED, SKIPPED, worst
@@ -34,11 +36,12 @@ _HARMLESS = "it differs from Python's, but no result that it leads to does"
 
 
 @dataclass(frozen=True)
-class Findings:
+class ScriptFindings:
     results: list[ValueResult]
     divergences: list[Divergence]
     r_marks: dict[int, str]  # a verdict for each line
     py_marks: dict[int, str]
+    has_borrowed: bool = False  # R's draws
 
 
 class Analysis:
@@ -46,10 +49,11 @@ class Analysis:
         assert run.history is not None
         self._source, self._run, self._options, self._tree = source, run, options, parse(source)
         self._files = {version.kept.whole: version for version in run.history.versions if version.sort == "file"}
-        self._r = Run(run.history, Snapshots.cached(self._read_r))
+        self._r = ScriptSide(run.history, Snapshots.cached(self._read_r))
         self._long_results = [it for it in run.history.versions if it.is_result and it.kept.sketch is not None]
+        self._draws = run.values.draw_log.within(sorted({version.draws for version in run.history.versions}))
         self._folder, start = Path.cwd(), time.monotonic()
-        self._python = run_script(source, self._tree, self._may_be_a_result)
+        self._python = self._run_python(self._tree)
         self._seconds = time.monotonic() - start
         self._moved_run = cache(self._run_with_moved_values)
 
@@ -57,12 +61,14 @@ class Analysis:
     def variables(self) -> dict[str, object]:
         return self._python.variables
 
-    def check(self) -> Findings:
+    def check(self) -> ScriptFindings:
         python, file_matches = self._with_written_files()
         pairing = Pairing(self._r, python, self._options, self._is_noise)
         matches = pairing.matches() | {
             number: self._file_match(pairing, number, it) for number, it in file_matches.items()
         }
+        loans = Loans(pairing, self._python)
+        matches = loans.judged(matches)
         matches = {number: self._in_context(self._r.history.versions[number], it) for number, it in matches.items()}
         matches |= dict(self._harmless_steps(pairing, matches))
 
@@ -73,15 +79,24 @@ class Analysis:
                 cause = first_cause(pairing, *root)
                 causes.setdefault(cause.steps[1].line, (cause, root))
         deadline = time.monotonic() + _SECONDS_FOR_REMEDIES
-        divergences = []
+        in_draws = loans.divergences(matches)
+        timed = list(in_draws)
         for cause, root in sorted(causes.values(), key=lambda pair: pair[0].time):
-            divergences.append(self._with_remedy(pairing, cause, root, as_divergence(pairing, cause, root), deadline))
+            if not loans.explains(cause, in_draws):
+                found = self._with_remedy(pairing, cause, root, as_divergence(pairing, cause, root), deadline)
+                timed.append((cause.time, found))
             if matches.get(cause.expected.number, Match(AGREES)).verdict not in (DIFFERS, SKIPPED):
                 matches[cause.expected.number] = Match(DIFFERS, cause.yours)
+        divergences = [divergence for _, divergence in sorted(timed, key=lambda pair: pair[0])]
         if stop := self._python.history.stop:
             sides = Side("Python", stop.line, stop.cause), Side("R", None, "no error here")
             divergences.append(Divergence(None, "the script", "yours stops with an error.", *sides, reason="error"))
-        return Findings(list(self._results(matches)), divergences, *self._marks(matches))
+        return ScriptFindings(
+            list(self._results(matches)), divergences, *self._marks(matches), self._python.lender.asked > 0
+        )
+
+    def _run_python(self, tree: ast.Module, change: Callable[[Any], Any] | None = None) -> PythonRun:
+        return run_script(self._source, tree, self._draws, self._may_be_a_result, change)
 
     def _read_r(self, position: int) -> Value:
         value = self._run.values[position]
@@ -96,7 +111,7 @@ class Analysis:
             not difference_between(self._r.values, it.kept, values, kept, close, by_sketch=True) for it, close in pairs
         )
 
-    def _with_written_files(self) -> tuple[Run, dict[int, Version | str]]:
+    def _with_written_files(self) -> tuple[ScriptSide, dict[int, Version | str]]:
         """Python's side with the content of its files; and for each of R's files, Python's or why there is none."""
         versions, twins = list(self._python.history.versions), dict[int, Version | str]()
         contents: dict[int, Value] = {}
@@ -116,7 +131,7 @@ class Analysis:
                 contents[position] = content_of(version.label, path.read_bytes())
                 twins[version.number] = versions[twin.number] = replace(twin, kept=Kept(position))
         values = Snapshots(lambda position: contents[position] if position < 0 else self._python.values.read(position))
-        return Run(History(versions, self._python.history.stop), values), twins
+        return ScriptSide(ScriptHistory(versions, self._python.history.stop), values), twins
 
     def _file_match(self, pairing: Pairing, number: int, twin: Version | str) -> Match:
         version = self._r.history.versions[number]
@@ -177,7 +192,7 @@ class Analysis:
     def _run_with_moved_values(self, trial: int, bits: int) -> tuple[PythonRun, dict[int, Value]]:
         """With the content of the files that it writes, by the numbers of R's."""
         change = partial(moved, directions=np.random.default_rng(trial), bits=bits, trial=trial)
-        run = run_script(self._source, self._tree, self._may_be_a_result, change)
+        run = self._run_python(self._tree, change)
         paths = {version.number: self._folder / version.label for version in self._files.values()}
         return run, {
             number: content_of(path.name, path.read_bytes()) for number, path in paths.items() if path.is_file()
@@ -203,7 +218,7 @@ class Analysis:
 
     def _mends(self, tree: ast.Module, pairing: Pairing, ends: list[tuple[Version, Version]]) -> bool:
         try:
-            run = run_script(self._source, tree, self._may_be_a_result)
+            run = self._run_python(tree)
         except UserCodeError:
             return False
         for version, twin in ends:

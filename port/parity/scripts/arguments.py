@@ -15,8 +15,8 @@ import numpy as np
 
 from port.parity.comparing.blame import Arguments, fresh_copy
 from port.parity.comparing.names import loose_name, python_name
-from port.parity.comparing.twins import RANDOM_PARAMETERS, Answer, parameters_of, random_parameters
 from port.parity.scripts.calls import Call, RFunction, Values
+from port.parity.twins import RANDOM_PARAMETERS, Answer, parameters_of, random_parameters
 from port.r.rds import NoPythonForm, RObject, to_python
 
 _BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)

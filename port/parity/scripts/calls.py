@@ -1,15 +1,18 @@
 """An R script's functions, and the calls that it made to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from port.parity.comparing.tracing import Trace
-from port.parity.comparing.twins import Answer
+from port.parity.lending.queues import DrawLog, Span
 from port.parity.running.r_files import UsedFiles
 from port.parity.running.sources import Line
-from port.parity.scripts.history import History
+from port.parity.scripts.history import ScriptHistory
+from port.parity.twins import Answer
 from port.r.rds import RObject, unserialize
 
 
@@ -20,6 +23,11 @@ class Values:
     path: Path
     ends: np.ndarray
     encoding: str | None = None  # of text that R has not marked
+    draws: Sequence[tuple[int, int]] = ()  # each block's position, and the number of calls that drew up to its end
+
+    @cached_property
+    def draw_log(self) -> DrawLog:
+        return DrawLog(lambda block: self[self.draws[block][0]], [end for _, end in self.draws])
 
     def content(self, position: int) -> bytes:
         start = int(self.ends[position - 1]) if position else 0
@@ -48,13 +56,20 @@ class Call:
     random_end: list[int] | None
     files: dict[str, bool]  # that it used, and whether each is no longer as the call found it
     method: str | None = None  # of the least exact fit that it made
+    draws: Span = (0, 0)
 
     def answer(self, values: Values) -> Answer:
         result = None if self.result is None else values.content(self.result)
         state = None if self.random_state is None else values[self.random_state].value
         changed = [path for path, has_changed in self.files.items() if has_changed]
         answer = Answer(result, self.error, self.is_rejection, state, self.random_end)
-        return replace(answer, changed_files=changed, encoding=values.encoding, method=self.method)
+        return replace(
+            answer,
+            changed_files=changed,
+            encoding=values.encoding,
+            method=self.method,
+            read_draws=lambda: values.draw_log.within([self.draws]),
+        )
 
 
 @dataclass(frozen=True)
@@ -84,4 +99,4 @@ class ScriptRun:
     unwatchable: dict[str, str]  # classes and the like whose code the script calls, with why it cannot be checked
     values: Values
     files: UsedFiles
-    history: History | None = None  # of its top level, if that was followed
+    history: ScriptHistory | None = None  # of its top level, if that was followed

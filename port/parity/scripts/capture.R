@@ -8,6 +8,7 @@ RUN_IN_PLACE <- c("{", "(", "<-", "=", "if", "for", "while", "repeat", "switch",
 EFFECTS <- c("print", "plot", "hist", "barplot", "boxplot", "legend", "par", "dev.off", "ggsave")
 MOST_BYTES_OF_A_VARIABLE <- 1e6
 
+blocks <- list()  # of draws: where each is in the spool, and the number of draws up to its end
 named_outside <- character()  # all the names in the script's code outside its functions
 
 # `node`, with each function that it assigns watched at once.
@@ -65,7 +66,7 @@ with_its_answer <- function(call, watcher) {
   if (!is.null(call$result) || !is.null(call$problem)) return(call)
   if (is.na(call$state)) return(c(call, list(problem = "it did not return")))
   answer <- again(watcher, call, watcher$original, answer_of)
-  call$draws <- answer$draws
+  call$draws <- if (!is.null(answer$draws)) replace(answer$draws, "drawn", list(call$draws$drawn))
   if (!is.null(call$draws)) call$draws$start <- spool(call$draws$start)
   c(call, list(error = answer$error, is_rejection = answer$is_rejection,
                result = if (!is.null(answer$result)) spool(unserialize(answer$result, function(name) emptyenv()))))
@@ -103,7 +104,7 @@ findings <- function(watcher) {
       number = column("number", 0), caller = column("caller", NA_character_), problem = column("problem", NA_character_),
       variables = variables[column("state", NA_real_)], result = column("result", NA_real_),
       error = column("error", NA_character_), is_rejection = column("is_rejection", FALSE),
-      random_start = column("start", NA_real_, draws), random_end = t(column("end", rep(NA_real_, 3), draws)),
+      drawn = t(column("drawn", c(0, 0), draws)), random_start = column("start", NA_real_, draws), random_end = t(column("end", rep(NA_real_, 3), draws)),
       method = column("method", NA_character_), first_file = column("first_file", 0), last_file = column("last_file", 0),
       argument_count = vapply(calls, function(call) length(call$arguments), 0)
     ),
@@ -114,12 +115,15 @@ findings <- function(watcher) {
 
 capture_calls <- function(text, name, encoding, plots_to_file, follows_variables) {
   is_following <<- follows_variables
+  wants_draws <<- function() is_following || length(open_calls) > 0
+  on_full_block <<- function() blocks[[length(blocks) + 1]] <<- c(spool(take_block()), earlier_draws)
   hide_watching(on_sending = function(watcher) if (is_from_outside(sys.nframe())) note_call_elsewhere(watcher))
   no_device <- options(device = if (plots_to_file) "pdf" else getOption("device"))
   failure <- run_file(text, name, encoding, run_watched)
   close_files()
   options(no_device)
   is_following <<- FALSE
+  if (block_size) on_full_block()
   if (!is.null(failure) && !length(versions)) return(list(failure = failure))
 
   for (call in rev(open_calls)) keep(call, list(problem = "it was not seen to end"))
@@ -135,7 +139,8 @@ capture_calls <- function(text, name, encoding, plots_to_file, follows_variables
     watcher$final_variables <- variables_used_by(watcher)
   }
   functions <- lapply(all[order(vapply(all, `[[`, 0, "position"))], findings)
-  list(functions = functions, unwatchable = as.list(unwatchable), history = history_of_script(), failure = failure)
+  list(functions = functions, unwatchable = as.list(unwatchable), history = history_of_script(), blocks = blocks,
+       failure = failure)
 }
 
 close_spool <- function() {

@@ -12,8 +12,8 @@ from port.parity.comparing.rules import rule_to_write
 from port.parity.comparing.tables import columns_of, first_wrong_step
 from port.parity.comparing.tracing import Assignment
 from port.parity.comparing.values import Cells, Value, cell_count, row_count
-from port.parity.scripts.history import Step, Version
-from port.parity.scripts.pairing import Pairing, Run
+from port.parity.scripts.history import InnerStep, Version
+from port.parity.scripts.pairing import Pairing, ScriptSide
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Cause:
 
     expected: Version
     yours: Version
-    steps: tuple[Step, Step]  # R's and Python's, which may be the two versions themselves
+    steps: tuple[InnerStep, InnerStep]  # R's and Python's, which may be the two versions themselves
 
     @property
     def time(self) -> int:
@@ -97,7 +97,7 @@ def as_divergence(pairing: Pairing, cause: Cause, root: tuple[Version, Version])
     return replace(divergence, hint=hint, details=() if is_sampled else divergence.details)
 
 
-def _original(side: Run, copy: Version, passed_over: set[int] | None = None) -> Version:
+def _original(side: ScriptSide, copy: Version, passed_over: set[int] | None = None) -> Version:
     """The one table that a file was written from, or that a shown table was made from without a change."""
     value = side.values.glance(copy.kept)
     sources = [side.history.versions[number] for number in copy.sources if number not in (passed_over or ())]
@@ -115,15 +115,15 @@ def _up_to(version: Version, earlier: list[Version]) -> list[Version]:
     return [*(it for it in same if it.number < version.number), version]
 
 
-def _as_step(version: Version) -> Step:
-    return Step(version.line, "whole", version.kept, version.time)
+def _as_step(version: Version) -> InnerStep:
+    return InnerStep(version.line, "whole", version.kept, version.time)
 
 
 def _as_a_whole(version: Version, twin: Version) -> Cause:
     return Cause(version, twin, (_as_step(version), _as_step(twin)))
 
 
-def _assignment(side: Run, step: Step, *, whole: bool = False) -> Assignment:
+def _assignment(side: ScriptSide, step: InnerStep, *, whole: bool = False) -> Assignment:
     return Assignment("", step.line, side.values.value(step.kept) if whole else side.values.glance(step.kept))
 
 
@@ -175,7 +175,7 @@ def _causes_in_loops(
 def _cause_in_tables(
     pairing: Pairing, expected: list[Version], yours: list[Version], standard: Standard
 ) -> Cause | None:
-    def tables(side: Run, versions: list[Version]) -> dict[int, tuple[Assignment, Version, Step]]:
+    def tables(side: ScriptSide, versions: list[Version]) -> dict[int, tuple[Assignment, Version, InnerStep]]:
         steps = (
             (it, step)
             for it in versions

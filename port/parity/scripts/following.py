@@ -18,12 +18,16 @@ from port.parity.comparing.closeness import EXACT
 from port.parity.comparing.differences import first_difference
 from port.parity.comparing.fits import parts_of, parts_of_tuple
 from port.parity.comparing.values import Opaque, Value, comparable
+from port.parity.lending.generators import lending, users_line
+from port.parity.lending.lender import Lender
+from port.parity.lending.queues import Calls
 from port.parity.running.python_files import file_uses
 from port.parity.running.python_loader import UserCodeError, new_module, run_tree
 from port.parity.running.sources import Source
-from port.parity.scripts.history import History, Kept, Step, Stop, Version
+from port.parity.scripts.history import InnerStep, Kept, ScriptHistory, Stop, Version
 from port.parity.scripts.rewriting import FOLLOWER, Statement, with_hooks
 from port.parity.scripts.snapshots import Snapshots, sketch_of
+from port.r.random import streams_drawn_from
 
 MOST_SHOWN = 10_000  # values of one place in one statement, as in showing.R
 _TURNS_FOLLOWED = 10  # fewer than R's, so that R has had each of these values
@@ -33,10 +37,12 @@ _WRITING = ("replace", "append", "any", "write")
 
 @dataclass(frozen=True)
 class PythonRun:
-    history: History
+    history: ScriptHistory
     values: Snapshots
     variables: dict[str, Any]  # of its module
     uses_of_files: list[tuple[str, str]]  # each path with its access, in order
+    lender: Lender
+    has_own_stream: bool  # it drew from an r.Random, so it needs no loan
 
 
 @dataclass
@@ -53,16 +59,20 @@ class _Shown:
 def run_script(
     source: Source,
     tree: ast.Module,
+    draws: Mapping[str, Calls],
     may_be_a_result: Callable[[Snapshots, Kept], bool],
     change: Callable[[Any], Any] | None = None,
 ) -> PythonRun:
     """A long value is kept whole if its sketch `may_be_a_result`. Each value that is assigned goes through `change`."""
     hooked, statements = with_hooks(tree)
     module, folder = new_module(source, "__main__"), Path.cwd()
-    with file_uses() as uses:
+    with file_uses() as uses, streams_drawn_from() as streams:
         follower = vars(module)[FOLLOWER] = Follower(source, statements, uses, may_be_a_result, change)
+        lender = Lender(draws, lambda: (users_line(source), follower.now()))
+        follower.requests = lambda: lender.asked
         try:
-            run_tree(module, source, hooked)
+            with lending(lender):
+                run_tree(module, source, hooked)
             stop = None
         except UserCodeError as error:
             if not follower.versions:
@@ -73,7 +83,9 @@ def run_script(
         finally:
             os.chdir(folder)
         follower.finish(vars(module))
-    return PythonRun(History(follower.versions, stop), follower.snapshots, vars(module), uses)
+    return PythonRun(
+        ScriptHistory(follower.versions, stop), follower.snapshots, vars(module), uses, lender, bool(streams)
+    )
 
 
 class Follower:
@@ -95,15 +107,16 @@ class Follower:
         self._locals: Mapping[str, Any] = {}  # of `main`, or else of the module
         self._time = self._uses_seen = 0
         self._is_over = False
+        self.requests: Callable[[], int] = lambda: 0  # for draws, so far
         self._begin_statement()
 
     def _begin_statement(self) -> None:
-        self._steps: dict[str | None, list[Step]] = defaultdict(list)  # by variable; None for those of a chain
+        self._steps: dict[str | None, list[InnerStep]] = defaultdict(list)  # by variable; None for those of a chain
         self._turns: Counter[int] = Counter()
         self._counters: dict[int, tuple[str, int, int]] = {}  # of each loop: its variable, its line and its start
         self._shown: dict[str, _Shown] = {}
         self._fits: list[tuple[Any, int, Kept]] = []  # each with its line
-        self._step_count = 0
+        self._step_count, self._start, self._requests_before = 0, self.now(), self.requests()
 
     # The hooks. Each gives back the value that it is given.
 
@@ -122,7 +135,7 @@ class Follower:
     def turn(self, loop: int, counter: str | None, line: int) -> bool:
         turns = self._turns[loop] = self._turns[loop] + 1
         if turns == 1 and counter:
-            self._counters[loop] = counter, line, self._now()
+            self._counters[loop] = counter, line, self.now()
         return turns <= _TURNS_FOLLOWED
 
     def whole(self, name: str, line: int, value: Any) -> None:
@@ -191,9 +204,15 @@ class Follower:
         names = [name for name in names if name in variables and not isinstance(variables[name], ModuleType)]
         names.sort(key=lambda name: statement.sets.get(name, 0))
         for loop, (counter, line, start) in self._counters.items():
-            self._steps[counter].append(Step(self._source.line(line), "turns", self._keep(self._turns[loop]), start))
+            self._steps[counter].append(
+                InnerStep(self._source.line(line), "turns", self._keep(self._turns[loop]), start)
+            )
         # In a loop, each variable may come from the others that the loop reads.
-        within = [len(self.versions) + at for at, name in enumerate(names) if self._turns and name in statement.reads | statement.counters]
+        within = [
+            len(self.versions) + at
+            for at, name in enumerate(names)
+            if self._turns and name in statement.reads | statement.counters
+        ]
         for name in names:
             steps = self._steps[name] or self._steps[None]
             line = statement.sets.get(name, statement.lines[0])
@@ -224,7 +243,18 @@ class Follower:
         number = len(self.versions)
         others = tuple(sorted(set(sources) - {number}))
         self.versions.append(
-            Version(number, sort, name, self._source.line(line), kept, others, statement.lines, time=self._now())
+            Version(
+                number,
+                sort,
+                name,
+                self._source.line(line),
+                kept,
+                others,
+                statement.lines,
+                start=self._start,
+                time=self.now(),
+                has_drawn=self.requests() > self._requests_before,
+            )
         )
         if name and sort != "shown":
             self._latest[name] = number
@@ -232,7 +262,7 @@ class Follower:
 
     def _add_step(self, name: str | None, line: int, role: Any, value: Any) -> None:
         self._step_count += 1
-        self._steps[name].append(Step(self._source.line(line), role, self._keep(value, is_step=True), self._now()))
+        self._steps[name].append(InnerStep(self._source.line(line), role, self._keep(value, is_step=True), self.now()))
 
     def _has_room(self) -> bool:
         return self._step_count + len(self._fits) < _MOST_STEPS and not self._is_over
@@ -259,7 +289,7 @@ class Follower:
         self._values.append(read)
         return len(self._values) - 1
 
-    def _now(self) -> int:
+    def now(self) -> int:
         self._time += 1
         return self._time
 

@@ -16,7 +16,7 @@ class Kept:
 
 
 @dataclass(frozen=True)
-class Step:
+class InnerStep:
     """A value on the way to a version, within one statement."""
 
     line: Line | None
@@ -38,14 +38,17 @@ class Version:
     kept: Kept
     sources: tuple[int, ...] = ()  # the versions that its statement read
     lines: tuple[int, int] = (0, 0)  # the first and the last of its statement
-    steps: tuple[Step, ...] = ()
+    steps: tuple[InnerStep, ...] = ()
+    start: int = 0  # the time at which its statement began
     time: int = 0
+    has_drawn: bool = False  # its statement, in Python
     is_result: bool = False
     is_shown: bool = False
     is_counter: bool = False
     times: int = 1  # that its line showed something. It then holds the list of those values.
     or_else: int | None = None  # a version that may agree in its place, as the first rows of a table
     method: str | None = None  # of the least exact fit that it comes from
+    draws: tuple[int, int] = (0, 0)  # those of its statement, among all that R kept
 
     @property
     def label(self) -> str:
@@ -63,7 +66,7 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class History:
+class ScriptHistory:
     versions: list[Version] = field(default_factory=list)
     stop: Stop | None = None
 

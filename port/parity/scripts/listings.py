@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from port.parity.comparing.divergence import Divergence
 from port.parity.running.python_loader import parse
 from port.parity.running.sources import Line, Source
-from port.parity.scripts.analysis import Findings
+from port.parity.scripts.analysis import ScriptFindings
 from port.parity.scripts.calls import RFunction
 from port.parity.scripts.report import FunctionResult, Listing, MarkedLine
 from port.parity.verdicts import DIFFERS, NOT_CHECKED
@@ -18,7 +18,7 @@ def listings(
     r_functions: list[RFunction],
     results: list[FunctionResult],
     divergences: list[Divergence],
-    findings: Findings,
+    findings: ScriptFindings,
 ) -> tuple[Listing, Listing]:
     """A function's lines have its verdict, and any other line that of the values which it sets or shows."""
     r_marks, py_marks = dict(findings.r_marks), dict(findings.py_marks)

@@ -13,7 +13,7 @@ from port.parity.comparing.fits import SLACKS
 from port.parity.comparing.names import loose_name, plain_term, python_name
 from port.parity.comparing.tables import columns_of
 from port.parity.comparing.values import Cells, Items, Opaque, Value, digit_count, label_text, row_count
-from port.parity.scripts.history import History, Version, unread
+from port.parity.scripts.history import ScriptHistory, Version, unread
 from port.parity.scripts.options import Options
 from port.parity.scripts.snapshots import Snapshots, difference_between
 from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED
@@ -24,10 +24,10 @@ _SURELY_ROWS = 1000  # as in twins.py
 
 
 @dataclass(frozen=True)
-class Run:
+class ScriptSide:
     """One side."""
 
-    history: History
+    history: ScriptHistory
     values: Snapshots
 
 
@@ -46,7 +46,11 @@ class Pairing:
     """`is_noise` says whether the tiny gaps between a version of R's and one of Python's are rounding noise."""
 
     def __init__(
-        self, r: Run, python: Run, options: Options, is_noise: Callable[[Version, Version, Closeness], bool]
+        self,
+        r: ScriptSide,
+        python: ScriptSide,
+        options: Options,
+        is_noise: Callable[[Version, Version, Closeness], bool],
     ) -> None:
         self.r, self.python, self._options, self._is_noise = r, python, options, is_noise
         self._candidates = [version for version in python.history.versions if version.sort != "file"]

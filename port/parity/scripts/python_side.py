@@ -7,10 +7,11 @@ from importlib import import_module
 
 from port.parity.comparing.divergence import Divergence
 from port.parity.comparing.tracing import Trace
+from port.parity.lending.generators import install_for_good
 from port.parity.running.python_files import stay_on_scratch_files
 from port.parity.running.python_loader import load_module, parse
 from port.parity.running.sources import Source
-from port.parity.scripts.analysis import Analysis, Findings
+from port.parity.scripts.analysis import Analysis, ScriptFindings
 from port.parity.scripts.calls import RFunction, ScriptRun
 from port.parity.scripts.options import Options
 from port.parity.scripts.report import FunctionResult
@@ -21,7 +22,8 @@ _SLOW_LIBRARIES = ("pandas", "scipy", "statsmodels", "sklearn", "matplotlib", "s
 
 
 def import_ahead(source: Source) -> None:
-    """Import the libraries that the file begins with."""
+    """Replace the random generators, and then import the libraries that the file begins with."""
+    install_for_good()
     for node in parse(source).body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             names = [alias.name for alias in node.names]
@@ -46,8 +48,8 @@ class PythonSide:
         names = [function.name for function in run.functions]
         self._translation = Translation(source, variables, names, run.values, options)
 
-    def check_script(self) -> Findings:
-        return self._analysis.check() if self._analysis else Findings([], [], {}, {})
+    def check_script(self) -> ScriptFindings:
+        return self._analysis.check() if self._analysis else ScriptFindings([], [], {}, {})
 
     def check_functions(self, functions: list[RFunction]) -> list[tuple[FunctionResult, int | None]]:
         return self._translation.check(functions)

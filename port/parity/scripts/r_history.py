@@ -10,12 +10,14 @@ import numpy as np
 from port.parity.comparing.fits import SLACKS
 from port.parity.running.r_driver import RDriver
 from port.parity.running.sources import relative_name
-from port.parity.scripts.history import History, Kept, Step, Stop, Version, unread
+from port.parity.scripts.history import InnerStep, Kept, ScriptHistory, Stop, Version, unread
 
 _PLOTS = {".pdf", ".png", ".jpg", ".jpeg", ".svg", ".eps", ".ps", ".bmp", ".tif", ".tiff", ".gif"}
 
 
-def read_history(driver: RDriver, noted: Mapping[str, Any], failure: Mapping[str, Any] | None, folder: Path) -> History:
+def read_history(
+    driver: RDriver, noted: Mapping[str, Any], failure: Mapping[str, Any] | None, folder: Path
+) -> ScriptHistory:
     """Files are named by their paths from `folder`, in which the script started."""
     statements, notes = noted["statements"], noted["versions"]
     versions: list[Version] = []
@@ -39,7 +41,7 @@ def read_history(driver: RDriver, noted: Mapping[str, Any], failure: Mapping[str
     stop = failure and Stop(
         failure["message"][0].strip(), driver.line(failure["place"]), tuple(failure["still_to_set"])
     )
-    return History(versions, stop or None)
+    return ScriptHistory(versions, stop or None)
 
 
 def position(number: Any) -> int:
@@ -68,10 +70,11 @@ def _version(
         _kept(note["kept"]),
         tuple(sources),
         _lines(statement),
-        tuple(Step(driver.line(step["place"]), step["role"][0], _kept(step["kept"])) for step in steps),
+        tuple(InnerStep(driver.line(step["place"]), step["role"][0], _kept(step["kept"])) for step in steps),
         is_shown=bool(note["is_shown"]),
         is_counter=bool(note["is_counter"]),
         times=position(note["times"]) + 1 if note["times"] else 1,
+        draws=(int(statement["draws"][0]), int(statement["draws"][1])),
         or_else=optional_position(note["or_else"]),
         method=max(filter(None, methods), key=SLACKS.__getitem__, default=None),
     )
@@ -93,6 +96,7 @@ def _files(driver: RDriver, statements: list[Any], versions: list[Version], fold
                 Kept(position(driver("spool_file", str(path)))),
                 tuple(sources),
                 _lines(writers[-1]) if writers else (0, 0),
+                draws=(int(writers[0]["draws"][0]), int(writers[0]["draws"][1])) if writers else (0, 0),
                 method=max(filter(None, methods), key=SLACKS.__getitem__, default=None),
             )
         )

@@ -47,7 +47,8 @@ class RScript:
         unwatchable = {name: reason[0] for name, reason in dict(outcome["unwatchable"]).items()}
         history = read_history(driver, outcome["history"], outcome["failure"], folder) if follows_variables else None
         spool = driver("close_spool")
-        values = Values(Path(spool["path"][0]), np.cumsum(spool["sizes"], dtype=np.int64), driver.encoding)
+        blocks = [(int(position) - 1, int(end)) for position, end in outcome["blocks"]]
+        values = Values(Path(spool["path"][0]), np.cumsum(spool["sizes"], dtype=np.int64), driver.encoding, blocks)
         return ScriptRun(self._functions, unwatchable, values, driver.files.used(), history)
 
     def trace(self, name: str, position: int, seconds: float = SECONDS_OF_A_TRACE) -> Trace:
@@ -112,4 +113,5 @@ def _read_calls(columns: Mapping[str, Any], arguments: Mapping[str, Any], files:
             None if np.isnan(end).any() else end.astype(int).tolist(),
             files.changes(int(columns["first_file"][at]), int(columns["last_file"][at])),
             columns["method"][at],
+            (int(columns["drawn"][at][0]), int(columns["drawn"][at][1])),
         )

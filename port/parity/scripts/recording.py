@@ -1,6 +1,6 @@
 """A run of an R script, stored so that a translation can be checked without R."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from port._base.files import StrPath
 from port.parity.running.r_files import UsedFiles, added_files, changed_files, content_hashes, listings
 from port.parity.running.sources import Source, relative_name
 from port.parity.scripts.calls import Call, RFunction, ScriptRun, Values
-from port.parity.scripts.history import History
+from port.parity.scripts.history import ScriptHistory
 
 KIND = "recording of an R script"
 
@@ -36,7 +36,8 @@ class _Recording:
     values: list[bytes]  # the file of `Values`, in blocks
     ends: np.ndarray
     encoding: str | None
-    history: History | None = None
+    history: ScriptHistory | None = None
+    draws: Sequence[tuple[int, int]] = ()
 
 
 def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str], run: ScriptRun) -> None:
@@ -56,6 +57,7 @@ def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str]
         ends=run.values.ends,
         encoding=run.values.encoding,
         history=run.history,
+        draws=run.values.draws,
     )
     storage.write(path, KIND, recording)
 
@@ -64,7 +66,7 @@ def read_recording(path: StrPath, source: Source, folder: Path) -> ScriptRun:
     """The recorded run, unless the code or the data has changed. Its values are unpacked into `folder`."""
     recording: _Recording = storage.read(path, {KIND: partial(from_content, annotation=_Recording)})
     _refuse_if_outdated(path, recording, source)
-    values = Values(folder / "values", recording.ends, recording.encoding)
+    values = Values(folder / "values", recording.ends, recording.encoding, recording.draws)
     with values.path.open("wb") as file:
         file.writelines(recording.values)
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from port._base.errors import counted
 from port._base.text import printable, table_lines
 from port.parity.comparing.divergence import Divergence
-from port.parity.comparing.rules import Rule
+from port.parity.comparing.rules import UsersRule
+from port.parity.lending.faults import LENT
 from port.parity.verdicts import AGREES, DIFFERS, FAILED, INCOMPLETE, NOT_CHECKED, PASSED, SKIPPED, Verdict
 
 HEADINGS = ("function", "verdict", "calls compared", "largest error", "remarks")
@@ -29,6 +30,8 @@ class FunctionResult:
     notes: tuple[str, ...] = ()
     is_result: bool = False  # it must agree for a pass. Any other function is a step towards those.
     largest_error: float | None = None  # relative to R's number
+    has_borrowed: bool = False  # R's draws
+    file: str | None = None  # of a package, that defines it
 
     @property
     def is_left(self) -> bool:
@@ -124,7 +127,8 @@ class VerifyReport(Verdict):
     values: tuple[ValueResult, ...] = ()
     as_script: bool = False  # or else as a file of functions
     r_error: str | None = None  # that stopped the R script part of the way
-    rules: Mapping[str, Rule] = field(default_factory=dict)
+    rules: Mapping[str, UsersRule] = field(default_factory=dict)
+    has_borrowed: bool = False  # R's draws
     listings: tuple[Listing, ...] = field(default=(), repr=False)
 
     @property
@@ -142,6 +146,14 @@ class VerifyReport(Verdict):
     @property
     def shown(self) -> dict[str, str]:
         return self._verdicts("shown")
+
+    @property
+    def functions_by_file(self) -> dict[str, list[FunctionResult]]:
+        """Under headings. Only a package has several files."""
+        groups: dict[str, list[FunctionResult]] = {}
+        for result in self.results:
+            groups.setdefault(result.file or "Functions", []).append(result)
+        return groups
 
     @property
     def verdict(self) -> str:
@@ -176,6 +188,7 @@ class VerifyReport(Verdict):
         how = f"as recorded in {self.recording}" if self.recording else "run live"
         form = "" if self.as_script else ", as a file of functions"
         lines.append(f"Yours: {self.py_file}{form}. Expected: {self.r_file}, {how}.")
+        lines += [LENT] if self.has_borrowed else []
         return lines + [f"The rule for {name}: {rule}" for name, rule in self.rules.items()]
 
     def to_dict(self) -> dict[str, Any]:
@@ -185,7 +198,7 @@ class VerifyReport(Verdict):
         -------
         dict
             `passed`, `verdict`, `functions`, `variables`, `files`, `shown`, `divergences`, `details` (for each of
-            those), `rules`, `r_error`, `r_file`, `py_file` and `recording`.
+            those), `rules`, `draws_were_lent`, `r_error`, `r_file`, `py_file` and `recording`.
         """
         return {
             "passed": self.passed,
@@ -197,6 +210,7 @@ class VerifyReport(Verdict):
             "divergences": [divergence.to_dict() for divergence in self.divergences],
             "details": {each.name: asdict(each) | {"notes": list(each.notes)} for each in reversed(self._all)},
             "rules": {name: rule.to_dict() for name, rule in self.rules.items()},
+            "draws_were_lent": self.has_borrowed,
             "r_error": self.r_error,
             "r_file": self.r_file,
             "py_file": self.py_file,

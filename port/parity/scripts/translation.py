@@ -15,7 +15,6 @@ from port.parity.comparing.differences import first_difference, opaque_part
 from port.parity.comparing.divergence import Divergence
 from port.parity.comparing.names import loose_name, python_name
 from port.parity.comparing.tracing import Trace
-from port.parity.comparing.twins import RETURNS_NOTHING, Answer, Attempt, Twin
 from port.parity.comparing.values import comparable
 from port.parity.running.python_loader import running
 from port.parity.running.sources import Source
@@ -24,6 +23,7 @@ from port.parity.scripts.arguments import Binder
 from port.parity.scripts.calls import Call, RFunction, Values
 from port.parity.scripts.options import Options
 from port.parity.scripts.report import FunctionResult
+from port.parity.twins import RETURNS_NOTHING, Answer, Attempt, Twin
 from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED
 from port.r.rds import NoPythonForm, UndecodableText, to_python
 
@@ -50,6 +50,7 @@ class _Replay:
     remarks: tuple[str, ...] = ()  # of the first call that has any
     unchecked: list[tuple[Call, str]] = field(default_factory=list)  # each with the reason
     failure: tuple[int, Attempt] | None = None  # with its position among the kept calls
+    has_borrowed: bool = False
     changes_arguments: bool = False
     has_raised: bool = False  # on the failing call, or with a TypeError that may agree with R's error by chance
     last_result: tuple[Answer, object] | None = None
@@ -109,7 +110,9 @@ class Translation:
         # Results that differ in kind, or from an exact zero, have no relative error.
         largest_error = replay.largest_error if result.verdict == AGREES else replay.largest_error or None
         notes = tuple(_notes(r_function, replay, result.reason))
-        result = replace(result, compared=compared, largest_error=largest_error, notes=notes)
+        result = replace(
+            result, compared=compared, largest_error=largest_error, notes=notes, has_borrowed=replay.has_borrowed
+        )
         return result, replay.failure[0] if replay.failure else None
 
     def explain(self, name: str, r_trace: Trace | None) -> Divergence:
@@ -121,7 +124,7 @@ class Translation:
         answer = call.answer(self._values)
         with running(self._source):
             arguments = partial(replay.binder.arguments, call, answer)
-            divergence = replay.twin.blame(name, self._source, arguments, answer, attempt, r_trace)
+            divergence = replay.twin.blame(name, arguments, answer, attempt, r_trace)
         if divergence.hint is None and _wanted_an_array(attempt.error or ""):
             divergence = replace(divergence, hint=_ANNOTATE)
         return replace(divergence, call=f"call {call.number:,} of {r_function.call_count:,}")
@@ -132,7 +135,9 @@ class Translation:
             self._options.standard_for(r_function.name),
         )
         binder = Binder(r_function, self._values, function, keep_vectors=keep_vectors)
-        twin = Twin(function, standard, positions=tuple(map(binder.python_parameter, standard.positions)))
+        twin = Twin(
+            function, standard, positions=tuple(map(binder.python_parameter, standard.positions)), source=self._source
+        )
         has_value = any(
             call.error is not None or (call.result is not None and not self._values[call.result].is_null)
             for call in r_function.calls
@@ -170,6 +175,7 @@ class Translation:
             if is_for_effect:
                 attempt = Attempt(NOT_CHECKED, RETURNS_NOTHING)
         replay.largest_error = max(replay.largest_error, attempt.largest_error)
+        replay.has_borrowed |= attempt.has_borrowed
         replay.remarks = replay.remarks or attempt.remarks
         if attempt.error and (attempt.verdict == DIFFERS or attempt.is_type_error):
             replay.has_raised = True

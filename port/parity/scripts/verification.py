@@ -12,13 +12,13 @@ from port._base.files import StrPath, check_output
 from port._base.progress import progress
 from port.parity.comparing.closeness import Standard
 from port.parity.comparing.divergence import Divergence
-from port.parity.comparing.rules import Rule, read_rules
+from port.parity.comparing.rules import UsersRule, read_rules
 from port.parity.running.python_files import opened_files
 from port.parity.running.python_loader import parse
 from port.parity.running.scratch import keeping
 from port.parity.running.sources import read_python, read_r
 from port.parity.running.worker import Remote, Worker
-from port.parity.scripts.analysis import Findings
+from port.parity.scripts.analysis import ScriptFindings
 from port.parity.scripts.calls import RFunction, ScriptRun
 from port.parity.scripts.listings import listings
 from port.parity.scripts.options import Options
@@ -121,7 +121,7 @@ def verify(
         side = python.create(
             PythonSide, py_source, replace(run, functions=_without_calls(run)), options, as_script=as_script
         )
-        found: Findings = side.check_script()
+        found: ScriptFindings = side.check_script()
         results, failing = _check_functions(run, side, options, as_script=as_script)
         divergences = [*_explain(run.functions, failing, side, script), *found.divergences]
         used_files = (*(str(file) for file in (*run.files.read, *run.files.written)), *python.call(opened_files))
@@ -141,21 +141,24 @@ def verify(
         as_script=as_script,
         r_error=_stopping(run) if run.history and run.history.stop else None,
         rules=users_rules,
+        has_borrowed=found.has_borrowed or any(result.has_borrowed for result in results),
         listings=listings(r_source, py_source, run.functions, results, divergences, found),
     )
 
 
-def _with_shorthands(rules: dict[str, Rule], twins: Mapping[str, str], skip: Iterable[str]) -> dict[str, Rule]:
+def _with_shorthands(
+    rules: dict[str, UsersRule], twins: Mapping[str, str], skip: Iterable[str]
+) -> dict[str, UsersRule]:
     """The rules, with those that --map and --skip stand for."""
     rules = dict(rules)
     for name, twin in twins.items():
-        rules[name] = replace(rules.get(name, Rule()), python=twin)
+        rules[name] = replace(rules.get(name, UsersRule()), python=twin)
     for name in [skip] if isinstance(skip, str) else skip:
-        rules[name] = replace(rules.get(name, Rule()), skip="by --skip")
+        rules[name] = replace(rules.get(name, UsersRule()), skip="by --skip")
     return rules
 
 
-def _refuse_unknown(rules: Mapping[str, Rule], run: ScriptRun, r_file: str) -> None:
+def _refuse_unknown(rules: Mapping[str, UsersRule], run: ScriptRun, r_file: str) -> None:
     known = {*(function.name for function in run.functions), *run.unwatchable}
     if run.history:
         known |= {version.label for version in run.history.versions}

@@ -4,8 +4,10 @@ import inspect
 import re
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,12 +17,16 @@ from port._base.codec import stored_as
 from port.parity.comparing.blame import Arguments, blame_python
 from port.parity.comparing.closeness import ATOL, USUAL, Closeness, Standard
 from port.parity.comparing.differences import OTHER_KIND, compare, opaque_part
-from port.parity.comparing.divergence import Divergence, find_divergence
+from port.parity.comparing.divergence import RESULT, Divergence, find_divergence
 from port.parity.comparing.fits import SLACKS
 from port.parity.comparing.noise import is_rounding_noise
-from port.parity.comparing.rules import Rule, rule_to_write
+from port.parity.comparing.rules import UsersRule, is_acceptable, rule_to_write
 from port.parity.comparing.tracing import Trace
 from port.parity.comparing.values import Value, comparable
+from port.parity.lending.faults import NEVER_GOT, Fault, divergence_in_draws, given_the_draws
+from port.parity.lending.generators import LentSeed, lending, users_line
+from port.parity.lending.lender import Lender
+from port.parity.lending.queues import Calls, DrawLog
 from port.parity.running.python_files import file_uses, relied_on
 from port.parity.running.sources import Source
 from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED
@@ -34,9 +40,7 @@ RETURNS_NOTHING = "it returns nothing, and what it prints, draws or writes is no
 _MISTAKES = (NameError, AttributeError, ImportError, NotImplementedError, RecursionError)
 # NumPy, pandas and Python have no types for these: `if` on a whole vector, and raising what is no exception.
 _MISTAKE_IN_A_CHECK = re.compile(r"truth value of an? \w+.* is ambiguous|exceptions must derive from")
-_OTHER_NUMBERS = (
-    "R drew random numbers that Python never got: give the twin an rng parameter, and draw from it as R does"
-)
+_OTHER_STREAM = f"{NEVER_GOT}: its r.Random does not end where R's generator does"
 _NOT_REPEATED = (
     "The function can write to a file or a database that is open, so it was not called again to find the line or to "
     "measure rounding noise. Have it open the file itself."
@@ -62,6 +66,9 @@ class Answer:
     changed_files: Collection[str] = field(default=(), metadata=stored_as(None))
     encoding: str | None = field(default=None, metadata=stored_as(None))  # of text that R has not marked
     method: str | None = None  # of the least exact fit that it made
+    drawn: bytes | None = None  # its draws, as R serialized them
+    # The same, where they are kept with those of other calls.
+    read_draws: Callable[[], Mapping[str, Calls]] | None = field(default=None, metadata=stored_as(None))
 
     @classmethod
     def from_r(cls, outcome: Mapping[str, Any]) -> Self:
@@ -78,15 +85,23 @@ class Answer:
             end,
             returns_nothing,
             method=outcome["method"][0],
+            drawn=outcome["drawn"],
         )
 
     @cached_property
     def value(self) -> Value:
         return None if self.result is None else comparable(unserialize(self.result, encoding=self.encoding))
 
-    def random(self) -> Random:
+    @cached_property
+    def draws(self) -> Mapping[str, Calls]:
+        if self.drawn is not None:
+            block = unserialize(self.drawn)
+            return DrawLog(lambda _: block, [len(block["rows"])]).within([(0, len(block["rows"]))])
+        return self.read_draws() if self.read_draws and self.random_state is not None else {}
+
+    def random(self) -> LentSeed:
         """A generator at R's state. It raises `ValueError` if R drew from another kind than its default."""
-        return Random(1) if self.random_state is None else Random.from_state(self.random_state)
+        return LentSeed(Random(1) if self.random_state is None else Random.from_state(self.random_state))
 
 
 @dataclass(frozen=True)
@@ -102,6 +117,8 @@ class Attempt:
     has_tiny_gap: bool = False  # it differs only by less than the default absolute tolerance
     excused_gap: float = 0.0  # the largest such gap that is rounding noise
     remarks: tuple[str, ...] = ()
+    has_borrowed: bool = False  # R's draws
+    fault: Fault | None = None  # the first in those, if that is why it differs
     standard: Standard = USUAL  # by which it was judged
 
 
@@ -113,6 +130,7 @@ class Twin:
     standard: Standard
     may_repeat: Callable[[], bool] = lambda: True  # a call, to trace it or to measure its rounding noise
     positions: tuple[str, ...] = ()  # its parameters that count from 0
+    source: Source | None = None  # that defines it, if that is not simply its file
 
     def attempt(self, new_arguments: Callable[[], Arguments], answer: Answer) -> Attempt:
         """Make the call that R answered, within `on_scratch_files`. `new_arguments` gives fresh copies each time."""
@@ -133,12 +151,45 @@ class Twin:
     def _attempt(self, new_arguments: Callable[[], Arguments], answer: Answer) -> Attempt:
         if answer.error is not None and not answer.is_rejection:
             return Attempt(NOT_CHECKED, f"R stops, and not in a check of its arguments: {answer.error.strip()}")
+        lender = self._new_lender(answer)
+        with streams_drawn_from() as streams, lending(lender, self.function if answer.draws else None):
+            attempt = self._compared(new_arguments, answer)
+        if attempt.verdict == NOT_CHECKED or answer.error is not None:
+            return attempt
+        if streams:  # results such as 0 and 1 can agree by chance, so the stream must also have ended where R's did
+            has_other_end = answer.random_end and all(it.state[1:4].tolist() != answer.random_end for it in streams)
+            is_in_doubt = attempt.verdict == AGREES and has_other_end
+            return Attempt(NOT_CHECKED, _OTHER_STREAM, attempt.result) if is_in_doubt else attempt
+        return self._given_the_draws(attempt, answer, lender)
+
+    def _given_the_draws(self, attempt: Attempt, answer: Answer, lender: Lender) -> Attempt:
+        faults, not_lent = lender.faults(), lender.why_not_lent()
+        if answer.random_state is not None and not answer.draws:  # as in a recording that lacks them
+            faults, not_lent = [], NEVER_GOT
+        if attempt.error:  # it has not made all of its draws
+            return replace(attempt, has_borrowed=lender.asked > 0)
+        verdict, reason = given_the_draws(attempt.verdict, answer.value, faults, not_lent)
+        if verdict == NOT_CHECKED and not is_acceptable(answer.value, comparable(attempt.result), attempt.standard):
+            return Attempt(NOT_CHECKED, reason, attempt.result)
+        fault = faults[0] if verdict == DIFFERS and faults else None
+        return replace(
+            attempt, verdict=DIFFERS if fault else attempt.verdict, has_borrowed=lender.asked > 0, fault=fault
+        )
+
+    def _new_lender(self, answer: Answer) -> Lender:
+        clock = count()
+        return Lender(answer.draws, lambda: (users_line(self.source), next(clock)))
+
+    def _lending(self, answer: Answer) -> AbstractContextManager[None]:
+        """For each call that is repeated, R's draws from the start."""
+        return lending(self._new_lender(answer), self.function if answer.draws else None)
+
+    def _compared(self, new_arguments: Callable[[], Arguments], answer: Answer) -> Attempt:
         arguments = new_arguments()
         standard = replace(self.standard, most_rows=max(_most_rows(arguments), _SURELY_ROWS))
         standard = replace(standard, slack=SLACKS.get(answer.method or "", 0.0))
         try:
-            with streams_drawn_from() as streams:
-                result = self._call(arguments)
+            result = self._call(arguments)
         except MemoryError:
             raise
         except Exception as error:
@@ -149,9 +200,10 @@ class Twin:
         del arguments
         if answer.returns_nothing:
             return Attempt(NOT_CHECKED, RETURNS_NOTHING, result)
-        has_drawn = answer.random_state is not None
-        if has_drawn and not streams:
-            return Attempt(NOT_CHECKED, _OTHER_NUMBERS, result)
+
+        def rerun(change: Callable[[Any], Any]) -> Any:
+            with self._lending(answer), streams_drawn_from():
+                return self._call(change(new_arguments()))
 
         closeness = Closeness(standard)
         difference = None if answer.error is not None else compare(answer.value, result, closeness)
@@ -160,16 +212,10 @@ class Twin:
         attempt = Attempt(DIFFERS, result=result, largest_error=closeness.largest_error, standard=standard)
         if difference or answer.error is not None:
             return attempt
-        if closeness.tiny and not (
-            self.may_repeat()
-            and is_rounding_noise(closeness, answer.value, lambda change: self._call(change(new_arguments())))
-        ):
+        if closeness.tiny and not (self.may_repeat() and is_rounding_noise(closeness, answer.value, rerun)):
             strict = Closeness(replace(standard, atol=0))
             compare(answer.value, result, strict)
             return replace(attempt, has_tiny_gap=True, largest_error=strict.largest_error, standard=strict.standard)
-        # Results such as 0 and 1 can agree by chance, so the stream must also have ended where R's did.
-        if answer.random_end and all(stream.state[1:4].tolist() != answer.random_end for stream in streams):
-            return Attempt(NOT_CHECKED, _OTHER_NUMBERS, result)
         if opaque := opaque_part(answer.value):
             return Attempt(NOT_CHECKED, f"its result has no Python form: it holds {opaque.description}", result)
         return replace(
@@ -179,7 +225,6 @@ class Twin:
     def blame(
         self,
         name: str,
-        source: Source | None,
         new_arguments: Callable[[], Arguments],
         answer: Answer,
         attempt: Attempt,
@@ -193,7 +238,15 @@ class Twin:
             return replace(found, hint=found.hint or _NOT_REPEATED)
         with warnings.catch_warnings(action="ignore"):
             arguments = self._from_zero(new_arguments())
-            found = blame_python(name, expected, source, self.function, arguments, attempt.standard, outcome)
+            around = partial(self._lending, answer)
+            found = blame_python(
+                name, expected, self.source, self.function, arguments, attempt.standard, outcome, around
+            )
+        if (fault := attempt.fault) and not _comes_before(found, fault):
+            drew = next((step.line for step in expected.assignments if step.drew), expected.last_line)
+            return divergence_in_draws(
+                name, found.variable, fault, found.expected.line if found.yours.line == fault.line else drew
+            )
         if attempt.has_tiny_gap:
             return replace(found, hint=found.hint or _NOT_NOISE)
         rule = (
@@ -212,7 +265,7 @@ class Twin:
             if is_whole and len(value) > 1 and np.min(value) >= 1 and parameter not in self.positions:
                 positions = (*self.positions, parameter)
                 if replace(self, positions=positions).attempt(new_arguments, answer).verdict == AGREES:
-                    rule = Rule(positions=positions)
+                    rule = UsersRule(positions=positions)
                     return f"R counts the positions in {parameter} from 1: give {name} the rule {rule}."
         return None
 
@@ -234,6 +287,13 @@ class Twin:
         names = iter(parameters_of(self.function))
         args = [shifted(next(names, None), value) for value in arguments[0]]
         return args, {name: shifted(name, value) for name, value in arguments[1].items()}
+
+
+def _comes_before(found: Divergence, fault: Fault) -> bool:
+    """Whether a variable parts before the draws do, as a wrong parameter of theirs or a loop's length would."""
+    if found.variable == RESULT or found.py_line is None or fault.line is None:
+        return False
+    return found.py_line < (fault.line.number or 0) or (fault.is_vague and found.reason == "turns")
 
 
 def _is_a_refusal(error: Exception) -> bool:
