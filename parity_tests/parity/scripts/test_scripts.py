@@ -132,7 +132,7 @@ HABITS = {
             "zScore": "agrees",
             "apply.twice": "not checked: the argument f has no Python form",
             "column.mean": "not checked: read as code",
-            "fit.line": "not checked: its result has no Python form",
+            "fit.line": "not checked: R returns a regression of weight",
             "announce": "not checked: returns nothing",
             "draw": "not checked: returns nothing",
         },
@@ -232,7 +232,7 @@ def habits(tmp_path_factory):
     write(folder / "a.py", IMPORTS + "\n".join(dedent(python) for _, python, _ in HABITS.values()))
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        return verify("a.R", "a.py")
+        return verify("a.R", "a.py", functions_only=True)
 
 
 @pytest.mark.parametrize("habit", HABITS)

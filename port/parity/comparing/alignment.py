@@ -76,6 +76,8 @@ def with_expected_labels(expected: Cells, yours: Cells) -> Cells | None:
     labels, your_labels = ([label_text(cell) for cell in side.values.tolist()] for side in (expected, yours))
     count = len(set(labels))
     numberings = [{str(first + at) for at in range(count)} for first in (0, 1)]
+    if count == len(labels) or (expected.kind == "number" and (expected.values % 1).any()):  # these are no groups
+        return None
     is_numbered = set(your_labels) == set(labels) or (set(labels) in numberings and set(your_labels) in numberings)
     return expected if is_numbered and len(set(zip(labels, your_labels, strict=True))) == count else None
 

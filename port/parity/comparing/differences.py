@@ -135,10 +135,8 @@ class _Comparison:
     def chosen_items(self, expected: Items, yours: Value) -> Difference | None:
         """Those that a rule names in `only`. If that is one, yours may be that item itself."""
         only, labels = self.closeness.standard.only, expected.names.labels if expected.names else []
-        if unknown := [name for name in only if name not in labels]:
-            raise ValueError(
-                f"A rule has only = {listing(unknown)}, but R's value has the parts {listing(labels, 30)}."
-            )
+        if not set(only) <= set(labels):  # as in an earlier value of the variable
+            return self.values(expected, yours, "")
         twins = _twin_items(list(only), aligned(expected, yours)[1] if expected.is_table else yours)
         for name in only:
             if name not in twins and len(only) > 1:

@@ -2,7 +2,7 @@
 
 import json
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -38,6 +38,21 @@ class UsersRule:
     def standard(self, usual: Standard) -> Standard:
         rtol, atol = (usual.rtol if self.rtol is None else self.rtol), (usual.atol if self.atol is None else self.atol)
         return replace(usual, rtol=rtol, atol=atol, up_to=self.up_to, positions=self.positions, only=self.only)
+
+    def refuse_unknown_parts(self, name: str, value: Value, parameters: Iterable[str] = ()) -> None:
+        """`value` is R's, and `parameters` are those of its function."""
+        parts = value.names.labels if isinstance(value, Items) and value.names else []
+        if self.only and not parts:
+            raise ValueError(f"The rule for {name} has `only`, but R's value has no parts. Remove it.")
+        if unknown := [each for each in self.only if each not in parts]:
+            raise ValueError(
+                f"The rule for {name} has only = {listing(unknown)}, but R's value has the parts {listing(parts, 30)}."
+            )
+        if unknown := [each for each in self.positions if each not in (RETURN, *parts, *parameters)]:
+            raise ValueError(
+                f"The rule for {name} has positions, but there is no argument or part {listing(unknown)}. "
+                f'The whole value is "{RETURN}".'
+            )
 
     def to_dict(self) -> dict[str, Any]:
         given = {name: value for name, value in vars(self).items() if value not in (None, ())}

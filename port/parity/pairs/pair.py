@@ -203,6 +203,9 @@ class Pair:
             return PairResult(name, SKIPPED, reason=self._rule.skip)
         reply = self._oracle.reply(question)
         answer = replace(reply.answer, encoding=question.encoding, changed_files=list(map(str, reply.files.written)))
+        if (self._rule.only or self._rule.positions) and answer.result is not None:
+            known = [name for name in self._rule.positions if python_name(name) in self._parameters]
+            self._rule.refuse_unknown_parts(name, answer.value, known)
         arguments = partial(self._arguments, args, kwargs, reply)
         with keeping(reply.files.written):
             with on_scratch_files():

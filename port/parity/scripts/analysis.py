@@ -62,6 +62,7 @@ class Analysis:
         return self._python.variables
 
     def check(self) -> ScriptFindings:
+        self._refuse_idle_rules()
         python, file_matches = self._with_written_files()
         pairing = Pairing(self._r, python, self._options, self._is_noise)
         matches = pairing.matches() | {
@@ -94,6 +95,17 @@ class Analysis:
         return ScriptFindings(
             list(self._results(matches)), divergences, *self._marks(matches), self._python.lender.asked > 0
         )
+
+    def _refuse_idle_rules(self) -> None:
+        python_names = {version.name for version in self._python.history.versions}
+        for name, version in {version.label: version for version in self._r.history.versions}.items():
+            rule = self._options.rule(name)
+            if rule.python and rule.python not in python_names and not self._python.history.stop:
+                raise ValueError(
+                    f"{self._source.name} has no variable {rule.python!r}. Correct the name in --map or the rules."
+                )
+            if rule.only or rule.positions:
+                rule.refuse_unknown_parts(name, self._r.values.glance(version.kept))
 
     def _run_python(self, tree: ast.Module, change: Callable[[Any], Any] | None = None) -> PythonRun:
         return run_script(self._source, tree, self._draws, self._may_be_a_result, change)

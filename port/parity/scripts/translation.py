@@ -142,6 +142,12 @@ class Translation:
             call.error is not None or (call.result is not None and not self._values[call.result].is_null)
             for call in r_function.calls
         )
+        rule, results = (
+            self._options.rule(r_function.name),
+            (call.result for call in r_function.calls if call.result is not None),
+        )
+        if (rule.only or rule.positions) and (first := next(results, None)) is not None:
+            rule.refuse_unknown_parts(r_function.name, comparable(self._values[first]), r_function.parameters)
         return _Replay(r_function, twin, binder, has_value)
 
     def _furthest(self, replay: _Replay) -> _Replay:

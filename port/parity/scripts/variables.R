@@ -33,7 +33,7 @@ sketch_of <- function(value) {
   some <- function(column) if (length(dim(column)) == 2) column[rows, , drop = FALSE] else column[rows]
   columns <- if (is.data.frame(value)) as.list(value) else list(all = value)
   total <- function(column) if (anyNA(column)) sum(column^2, na.rm = TRUE) else crossprod(c(column))[[1]]
-  sample <- if (is.data.frame(value)) structure(lapply(columns, some), class = "data.frame", row.names = rows) else some(value)
+  sample <- if (is.data.frame(value)) structure(lapply(columns, some), class = "data.frame", row.names = seq_along(rows)) else some(value)
   list(rows = NROW(value), sample = sample, totals = lapply(Filter(function(x) is.numeric(x) && !is.object(x), columns), total))
 }
 

@@ -115,7 +115,7 @@ def verify(
         as_script = is_script and run.history is not None
         if not as_script and run.history and run.history.stop:
             raise ValueError(f"R cannot run {r_source.name}: {_stopping(run)}")
-        _refuse_unknown(options.rules, run, r_source.name)
+        _refuse_unknown(options.rules, run, r_source.name, as_script=as_script)
         once_ended.enter_context(keeping(run.files.written))
 
         side = python.create(
@@ -158,12 +158,12 @@ def _with_shorthands(
     return rules
 
 
-def _refuse_unknown(rules: Mapping[str, UsersRule], run: ScriptRun, r_file: str) -> None:
+def _refuse_unknown(rules: Mapping[str, UsersRule], run: ScriptRun, r_file: str, *, as_script: bool) -> None:
     known = {*(function.name for function in run.functions), *run.unwatchable}
     if run.history:
         known |= {version.label for version in run.history.versions}
     if (unknown := sorted(rules.keys() - known)) and not (run.history and run.history.stop):
-        things = "function, variable, file or shown line" if run.history else "function"
+        things = "function, variable, file or shown line" if as_script else "function"
         raise ValueError(
             f"{r_file} defines no {things} {listing(unknown)}. Correct the name in --map, --skip or the rules."
         )
