@@ -15,7 +15,7 @@ def divergence_sections(divergences: Iterable[Divergence]) -> list[Section]:
         blocks += divergence.details
         if divergence.hint:
             blocks.append(f"Hint: {divergence.hint}")
-        sections.append(Section(f"Where {divergence.function or divergence.variable} differs", blocks))
+        sections.append(Section(f"Where {divergence.name} differs", blocks))
     return sections
 
 

@@ -64,6 +64,23 @@ CASES = {
         "failed",
         {"a": "differs", "b": "differs", "c": "differs", "d": "left"},
     ),
+    "a last step that is left out": (
+        "y <- x * 2; y <- y + 1; d <- data.frame(x); nrow(d) * 8",
+        "y = x * 2\nprint(np.zeros((32, 5)).shape)",
+        "failed",
+        {"y": "differs", "line 2": "agrees"},
+    ),
+    "functions that take pandas' forms, or other arguments": (
+        "f <- function(v) median(v) / 3; g <- function(v, k) sum(v) / k; a <- f(x); b <- g(x, 7)",
+        """
+        import pandas as pd
+        def f(v): return v.median() / 3
+        def g(settings): return settings["v"].sum() / 7
+        a, b = f(pd.Series(x)), g({"v": x})
+        """,
+        "passed",
+        {"f": "agrees", "g": "step"},
+    ),
     "a change through another name": (
         "y <- x * 2; z <- x * 3",
         "y = x * 2\nalias = y\nalias[0] = 7\ndef spoil(v): v[1] = 0\nz = x * 3\nspoil(z)",
@@ -175,7 +192,7 @@ CASES = {
         "any_heads <- any(rbinom(50, 1, 0.5) == 1)",
         "any_heads = np.random.binomial(1, 0.6, 50).any()",
         "failed",
-        {"any_heads": "differs"},
+        {"any_heads": "left"},
     ),
     "draws for a plot": (
         "plot(jitter(x)); u <- runif(3, 2, 4)",

@@ -63,6 +63,11 @@ class Divergence:
     details: tuple[str, ...] = ()  # sentences on how a table differs
 
     @property
+    def name(self) -> str:
+        """Of what differs: the function, or at the top level the variable."""
+        return self.function or self.variable
+
+    @property
     def r_line(self) -> int | None:
         return self._line_number("R")
 

@@ -123,6 +123,8 @@ def rule_to_write(name: str, expected: Value, yours: Value, standard: Standard) 
     def hint(condition: str, rule: UsersRule) -> str:
         return f"{condition}, give {name} the rule {rule}."
 
+    if not first_difference(expected, yours, standard):
+        return None
     parts = map(label_text, expected.names.labels) if isinstance(expected, Items) and expected.names else ()
     for part in (RETURN, *parts):
         positions = (*standard.positions, part)

@@ -91,7 +91,7 @@ class Causes:
             if explained := explain(divergence, at_output):
                 return explained
         if divergence.yours.line is None:
-            divergence = _at(divergence, self._python.definition_line(divergence.function))
+            divergence = _at(divergence, self._python.definition_line(divergence.name))
         if divergence.reason == "error":
             return self._beside_the_same_step(divergence)
         return replace(divergence, hint=hint_on_line(divergence.yours.line) or divergence.hint)
@@ -154,7 +154,7 @@ class Causes:
         return not isinstance(answer(probe), Failure)
 
     def _other_signature(self, divergence: Divergence, _: Divergence) -> Divergence | None:
-        function = divergence.function
+        function = divergence.name
         yours, expected = self._python.defined[function], ARGUMENTS[function]
         if not self._python.takes_the_courses_arguments(function):
             problem = f"it cannot be called with the course's {len(expected)} arguments."
@@ -179,7 +179,7 @@ class Causes:
     def _early_stop(self, divergence: Divergence, at_output: Divergence) -> Divergence | None:
         """The `break`, `continue` or `return` in train_nn's loop that ran, or else the condition of a `while`."""
         definition, source = self._python.definition("train_nn"), self._python.source_of("train_nn")
-        if divergence.function != "train_nn" or "turns" not in (divergence.reason, at_output.reason):
+        if divergence.name != "train_nn" or "turns" not in (divergence.reason, at_output.reason):
             return None
         if definition is None or source is None:
             return None
@@ -202,10 +202,10 @@ class Causes:
 
     def _corrected_by_default(self, divergence: Divergence, _: Divergence) -> Divergence | None:
         switched_on = [name for name in self._python.corrections_on_by_default() if not self._is_asked(name)]
-        if not switched_on or divergence.function not in ("backward_prop", "train_nn"):
+        if not switched_on or divergence.name not in ("backward_prop", "train_nn"):
             return None
         with self._python.with_corrections_off(switched_on):
-            if not self._agrees(divergence.function, lambda probe: self._python.answer(probe.call)):
+            if not self._agrees(divergence.name, lambda probe: self._python.answer(probe.call)):
                 return None
         names = " and ".join(f"`{name}`" for name in switched_on)
         hint = f"backward_prop has {names} on by default, so training uses the corrected gradients. Make it False."
@@ -216,7 +216,7 @@ class Causes:
 
     def _beside_the_same_step(self, divergence: Divergence) -> Divergence:
         """A line that stops with an error, beside R's line for the same variable in the place of R's result."""
-        line, probe = divergence.yours.line, self._first_probe(divergence.function)
+        line, probe = divergence.yours.line, self._first_probe(divergence.name)
         hint = hint_on_error(f"{divergence.yours.value} {divergence.problem}", line)
         hint = hint or hint_on_line(line) or divergence.hint
         target = re.match(r"(\w+)\s*=[^=]", line.text) if line else None

@@ -42,7 +42,7 @@ class Findings:
     def plus(self, *divergences: Divergence | None) -> "Findings":
         first = dict(self.first)
         for divergence in filter(None, divergences):
-            first.setdefault(divergence.function or "", divergence)
+            first.setdefault(divergence.name, divergence)
         return replace(self, first=first)
 
     def plus_departures(self, r: list[Divergence], python: list[Divergence]) -> "Findings":
@@ -183,7 +183,7 @@ class Judge:
 
     def _explained(self, found: Divergence) -> Divergence:
         """On the first small input that shows it; but a guard on the last, which is the most extreme."""
-        function, python = found.function or "", self._python
+        function, python = found.name, self._python
         first = next(self._divergences(function), None)
         if first is None:
             probes = (probe for probe in self._probes if probe.call.function == function)

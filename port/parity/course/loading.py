@@ -14,7 +14,7 @@ from pathlib import Path
 
 from port.parity.course.signatures import FUNCTIONS
 from port.parity.course.slips import hint_on_error
-from port.parity.running.python_loader import UserCodeError, check_syntax, load_module, needed_statements
+from port.parity.running.python_loader import UserCodeError, load_module, needed_statements, parse
 from port.parity.running.sources import Source, read_python
 
 _STARTS_A_STATEMENT = re.compile(r"(?!else\b|elif\b|except\b|finally\b)[^\s#)\]}]")
@@ -174,7 +174,7 @@ def _without_syntax_errors(source: Source) -> tuple[Source, dict[int, UserCodeEr
     errors: dict[int, UserCodeError] = {}
     while True:
         try:
-            check_syntax(source)
+            parse(source)
             return source, errors
         except UserCodeError as error:
             lines = list(source.lines)

@@ -149,7 +149,7 @@ class Lender:
                 f"{counted(it, 'draw')} from {queue.distribution.numpy}" for it in (queue.asked, queue.size)
             )
             if queue.asked != queue.size and is_in_doubt:
-                yield Fault(Misfit.UNLENT, line, moment, f"Python makes {yours}, and R {queue.size:,}")
+                yield Fault(Misfit.UNLENT, line, moment, f"Python makes {yours}, and R {queue.size:,}", is_vague=True)
             elif queue.asked != queue.size:
                 hint, r_call = "Draw as many numbers as R does.", (function, int(queue.calls.numbers[0]))
                 yield Fault(Misfit.COUNT, line, moment, yours, expected, hint, r_call, is_vague=not is_uneven)

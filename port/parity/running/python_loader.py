@@ -10,7 +10,6 @@ import traceback
 import types
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -28,13 +27,6 @@ class UserCodeError(ValueError):
 
     cause: str
     line: Line | None
-
-    @property
-    def needs_its_authors_machine(self) -> bool:
-        """Whether the code stopped for want of a data file, a package or Jupyter, which is no fault in it."""
-        if isinstance(self.__cause__, NameError):
-            return self.__cause__.name in ("get_ipython", "display")  # as in a notebook that was exported as a script
-        return isinstance(self.__cause__, OSError | ImportError)
 
 
 def load_module(source: Source, keep: Callable[[list[ast.stmt]], list[ast.stmt]] | None = None) -> types.ModuleType:
@@ -70,23 +62,6 @@ def run_tree(module: types.ModuleType, source: Source, tree: ast.Module) -> None
                 raise RuntimeError(f"the script exits with {ending.code!r}").with_traceback(
                     ending.__traceback__
                 ) from None
-
-
-def load_definitions(source: Source, names: Collection[str]) -> tuple[types.ModuleType, UserCodeError | None]:
-    """A module with the file's functions of these names, and the error that stopped the rest of the file, if one did.
-
-    A script is run whole. Of a notebook, and of a script that stops with an error, only what the functions need is run.
-    """
-    needed = partial(needed_statements, wanted=names)
-    if source.notebook_lines:
-        return load_module(source, needed), None
-    try:
-        return load_module(source), None
-    except UserCodeError as error:
-        module = load_module(source, needed)
-        if vars(module).keys().isdisjoint(names):
-            raise
-        return module, error
 
 
 def needed_statements(statements: list[ast.stmt], wanted: Collection[str]) -> list[ast.stmt]:

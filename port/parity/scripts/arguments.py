@@ -8,6 +8,7 @@ import sys
 import types
 import typing
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
+from importlib import import_module
 from inspect import Parameter
 from typing import Any, NoReturn
 
@@ -35,14 +36,24 @@ class _Unused:
 class Binder:
     """Pairs an R function's parameters with a Python function's: by name, and those that are left over by position.
 
-    With `keep_vectors`, a parameter that is a longer vector in some call is a vector at length one too.
+    With `keep_vectors`, a parameter that is a longer vector in some call is a vector at length one too. With
+    `as_series`, it is a pandas Series.
     """
 
     def __init__(
-        self, r_function: RFunction, values: Values, function: Callable[..., Any], *, keep_vectors: bool = False
+        self,
+        r_function: RFunction,
+        values: Values,
+        function: Callable[..., Any],
+        *,
+        keep_vectors: bool = False,
+        as_series: bool = False,
     ) -> None:
         self._function, self._values = function, values
-        self._containers = _vector_containers(r_function, values) if keep_vectors else {}
+        self._containers = _vector_containers(r_function, values) if keep_vectors or as_series else {}
+        self._as_series = as_series
+        if as_series:
+            self._containers = dict.fromkeys(self._containers, import_module("pandas").Series)
         self._latest: dict[str, tuple[int, Any]] = {}  # each parameter's last value, which the next call may share
         self._parameters = parameters_of(function)
         self._named = [
@@ -108,7 +119,11 @@ class Binder:
                 self._latest.pop(twin, None)
                 value = self._values[position]
                 annotation = self._annotation(twin)
-                if annotation in (Any, Parameter.empty) and value.is_atomic and len(value) == 1:
+                if (
+                    annotation in (Any, Parameter.empty)
+                    and value.is_atomic
+                    and (len(value) == 1 or self._as_series and not value.dim)
+                ):
                     annotation = self._containers.get(r_name, annotation)
                 self._latest[twin] = position, _as_annotated(value, annotation)
         except NoPythonForm as error:

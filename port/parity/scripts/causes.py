@@ -146,6 +146,7 @@ def _cause_in(pairing: Pairing, expected: list[Version], yours: list[Version]) -
         pairing.python.values.glance(yours[-1].kept)
     ):
         return in_a_loop or _cause_in_tables(pairing, expected, yours, standard)
+    expected = [it for it in expected[:-1] if not _is_constant(pairing.r.values.glance(it.kept))] + expected[-1:]
     shapes = {_shape(pairing.r.values.glance(it.kept)) for it in expected}
     for at, twin in enumerate(yours):
         value, later = pairing.python.values.glance(twin.kept), yours[at + 1 :]

@@ -32,6 +32,7 @@ from port.r.random import streams_drawn_from
 MOST_SHOWN = 10_000  # values of one place in one statement, as in showing.R
 _TURNS_FOLLOWED = 10  # fewer than R's, so that R has had each of these values
 _MOST_STEPS = 100  # in one statement
+_MOST_IN_A_TUPLE = 4
 _WRITING = ("replace", "append", "any", "write")
 
 
@@ -150,6 +151,9 @@ class Follower:
     def show(self, place: str, name: str | None, line: int, value: Any) -> Any:
         if value is None or self._is_over:
             return value
+        if type(value) is tuple and len(value) <= _MOST_IN_A_TUPLE:  # such as a shape, which shows each of its numbers
+            for position, item in enumerate(value):
+                self.show(f"{place}[{position}]", None, line, item)
         if place not in self._shown:
             self._shown[place] = _Shown(name, line, self._keep(value))
         shown = self._shown[place]

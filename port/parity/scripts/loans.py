@@ -72,7 +72,7 @@ class Loans:
             match.verdict == DIFFERS and is_acceptable(*values, self._pairing.standard(version))
         ):
             return match
-        return Match(verdict, match.twin, reason)
+        return Match(NOT_CHECKED, match.twin, reason or "it comes from other draws than R's, so it may agree by chance")
 
     def _drawing_before(self, version: Version) -> Iterator[Version]:
         before = self._r.ancestors(version, lambda source: source.number not in self._sure_in_r)

@@ -136,7 +136,9 @@ class Pairing:
             others = (it for it in self._equal_by_value(version) if it not in equal and self._stands(it, version))
             if twin := next(others, None):
                 return self._agreement(version, twin)
-        twin = namesake or (self._only_one_of_its_kind(version) if version.is_result else None)
+        twin = namesake or (
+            self._only_one_of_its_kind(version) if version.is_result and not self.python.history.stop else None
+        )
         if twin is None:
             return Match(NOT_CHECKED, reason=self._why_no_twin(version))
         if self._is_unfinished(version, twin):
@@ -232,6 +234,8 @@ class Pairing:
         r, python = self.r.history, self.python.history
         own = [it for it in self._versions if it.name == version.name]
         paired = {twin.number for it in own if it is not version for twin in self._equal_namesakes(it)}
+        if r.is_last(version) and not self._is_name_reused(version):  # Python may have left out the last step
+            paired -= {twin.number for twin in self.namesakes(version) if python.is_last(twin)}
         twins = [it for it in self.namesakes(version) if it.number not in paired and self.difference(version, it)]
         twins = [it for it in twins if (it.is_shown or python.is_finished(it)) and not it.is_counter]
         left = [

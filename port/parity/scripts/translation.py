@@ -2,6 +2,7 @@
 
 import heapq
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -31,6 +32,8 @@ _SCALAR_AS_VECTOR = re.compile(
     r"^\w+Error: .*'(int|float|bool)' (object has no attribute '(?P<attribute>\w+)'"
     r"|object is not (subscr|iter)|has no len)"
 )
+# A script calls its own function in its own way, which its results then check.
+_OTHER_ARGUMENTS = re.compile(r"(Type|Attribute|Key)Error")
 _ANNOTATE = "R's vector of length one arrives as a scalar. If an argument is a vector, annotate it as np.ndarray."
 _CALLS_BETWEEN_REPORTS = 100
 _MOST_BYTES_KEPT = 1_000_000  # of a result that is looked at again after the next call
@@ -64,6 +67,7 @@ class Translation:
     ) -> None:
         self._source, self._variables, self._values, self._options = source, variables, values, options
         self._failures: dict[str, _Replay] = {}
+        self._is_in_a_script = variables.get("__name__") == "__main__"
         named = {name: twin for name in r_names if (twin := options.rule(name).python)}
         if absent := [twin for twin in named.values() if not callable(self._function(twin))]:
             raise ValueError(
@@ -100,6 +104,8 @@ class Translation:
         if replay.failure is None:
             reason = _what_is_left(r_function, replay, left_out)
             result = replace(result, verdict=NOT_CHECKED if reason else AGREES, reason=reason)
+        elif self._is_in_a_script and not replay.agreeing and _OTHER_ARGUMENTS.match(replay.failure[1].error or ""):
+            return replace(result, reason=f"it does not take R's arguments ({replay.failure[1].error})"), None
         elif shared := self._variables_that_explain(replay):
             reason = f"it reads the script's {listing(shared)}, which changes between calls: pass that as an argument"
             return replace(result, reason=reason), None
@@ -129,12 +135,12 @@ class Translation:
             divergence = replace(divergence, hint=_ANNOTATE)
         return replace(divergence, call=f"call {call.number:,} of {r_function.call_count:,}")
 
-    def _new_replay(self, r_function: RFunction, *, keep_vectors: bool = False) -> _Replay:
+    def _new_replay(self, r_function: RFunction, **forms: bool) -> _Replay:
         function, standard = (
             self._function(self._twin_names[r_function.name]),
             self._options.standard_for(r_function.name),
         )
-        binder = Binder(r_function, self._values, function, keep_vectors=keep_vectors)
+        binder = Binder(r_function, self._values, function, **forms)
         twin = Twin(
             function, standard, positions=tuple(map(binder.python_parameter, standard.positions)), source=self._source
         )
@@ -151,12 +157,15 @@ class Translation:
         return _Replay(r_function, twin, binder, has_value)
 
     def _furthest(self, replay: _Replay) -> _Replay:
-        """R has no scalars, so a function that fails on one is tried again with vectors of length one."""
-        second = self._new_replay(replay.r_function, keep_vectors=True) if replay.has_raised else None
-        if second and second.binder.keeps_any_vector:
-            self._replay([second])
-            if not second.has_raised or second.agreeing > replay.agreeing:
-                return second
+        """R has neither scalars nor Series, so a function that fails on its arguments is tried with other forms."""
+        error = (replay.failure and replay.failure[1].error) or ""
+        lacks_pandas = "ndarray' object has no attribute" in error and "pandas" in sys.modules
+        if replay.has_raised:
+            second = self._new_replay(replay.r_function, keep_vectors=True, as_series=lacks_pandas)
+            if second.binder.keeps_any_vector:
+                self._replay([second])
+                if not second.has_raised or second.agreeing > replay.agreeing:
+                    return second
         return replay
 
     def _replay(self, replays: Iterable[_Replay], before: Callable[[Call], object] | None = None) -> None:
