@@ -7,8 +7,8 @@ from port.cli import options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("r_file", metavar="SCRIPT.R", help="an R script, or an .Rmd or .qmd document")
-    parser.add_argument("py_file", metavar="TRANSLATION.py", help="a Python file or a Jupyter notebook")
+    parser.add_argument("r_file", metavar="R", help="an R script, an .Rmd or .qmd document, or a package's folder")
+    parser.add_argument("py_file", metavar="PYTHON", help="a Python file, a Jupyter notebook, or a package's folder")
     parser.add_argument(
         "--map",
         type=_two_names,

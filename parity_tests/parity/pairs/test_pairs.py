@@ -69,7 +69,7 @@ def test_python_gets_rs_stream_and_a_copy_of_the_arguments(stats_r):
 
     x = np.zeros(3)
     assert all(Pair("jitter_by", jitter, stats_r, seed).check(x) for seed in (None, 5)) and not x.any()
-    other = Pair("jitter_by", lambda x: x + np.random.default_rng(1).random(3), stats_r)
+    other = Pair("jitter_by", lambda x: x + np.random.default_rng(1).triangular(0, 0.5, 1, 3), stats_r)
     assert other.check(x).verdict == "not checked" and "never got" in other.check(x).reason
 
 

@@ -1,7 +1,9 @@
 """Put Python's value in the form of R's, where the two forms hold the same: a key in the index, another order of
 columns, nested lists for a matrix. A user's rule may also allow for the sign, the order of rows, or labels."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -10,6 +12,8 @@ from port.parity.comparing.names import is_same_name, order_by_name, order_by_te
 from port.parity.comparing.values import Cells, Items, Names, Opaque, Value, label_text, row_count
 
 SIGN, ROW_ORDER, LABELS = UP_TO = "sign", "row order", "labels"
+
+_MOST_COLUMNS_MOVED = 50
 
 
 def aligned(expected: Value, yours: Value) -> tuple[Value, Value]:
@@ -132,8 +136,37 @@ def _items_by_name(expected: Items, yours: Items) -> Items:
     else:
         order = None
     if order is None:  # each library has its own headings for a table of coefficients
-        return replace(yours, names=None) if has_terms_in_rows else yours
+        return replace(yours, names=None) if has_terms_in_rows else _with_renamed_columns_in_place(expected, yours)
     return replace(yours, values=[yours.values[at] for at in order], names=expected.names)
+
+
+def _with_renamed_columns_in_place(expected: Items, yours: Items) -> Items:
+    """Where some names differ, each column goes beside its namesake, or else beside one with the same cells."""
+    if not (expected.is_table and expected.names and yours.names and len(expected.values) == len(yours.values)):
+        return yours
+    if len(yours.values) > _MOST_COLUMNS_MOVED:
+        return yours
+    names, labels = list(map(label_text, expected.names.labels)), yours.names.labels
+    order: dict[int, int] = {}
+    tests: tuple[Callable[[int, int], bool], ...] = (
+        lambda at, mine: is_same_name(names[at], labels[mine], "columns"),
+        lambda at, mine: _have_same_cells(expected.values[at], yours.values[mine]),
+        lambda at, mine: True,
+    )
+    for belongs in tests:
+        for at, mine in product(range(len(names)), repeat=2):
+            if at not in order and mine not in order.values() and belongs(at, mine):
+                order[at] = mine
+    placed = [order[at] for at in range(len(names))]
+    return replace(yours, values=[yours.values[at] for at in placed], names=Names([labels[at] for at in placed]))
+
+
+def _have_same_cells(first: Value, second: Value) -> bool:
+    if not (isinstance(first, Cells) and isinstance(second, Cells)) or first.values.shape != second.values.shape:
+        return False
+    if "text" in (first.kind, second.kind):
+        return np.array_equal(first.values, second.values)
+    return np.allclose(first.values, second.values, equal_nan=True)
 
 
 def sort_of(cells: Cells) -> str:

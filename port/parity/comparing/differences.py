@@ -189,7 +189,8 @@ class _Comparison:
         parts = (expected, yours)
         in_names = self._names(expected.names, yours.names, path, parts)
         if len(expected.values) != len(yours.values):
-            return in_names or Difference(path, "shape", describe(expected), describe(yours), parts)
+            in_shape = Difference(path, "shape", describe(expected), describe(yours), parts)
+            return self._in_shared_columns(expected, yours, path) or in_names or in_shape
         if expected.is_table and yours.is_table and row_count(expected) != row_count(yours):
             return Difference(path, "shape", describe(expected), describe(yours), parts)
         in_names = in_names or self._names(expected.row_names, yours.row_names, path, parts)
@@ -206,6 +207,15 @@ class _Comparison:
             if difference:
                 return difference
         return in_names
+
+    def _in_shared_columns(self, expected: Items, yours: Items, path: str) -> Difference | None:
+        if not (expected.is_table and yours.is_table and expected.names) or row_count(expected) != row_count(yours):
+            return None
+        twins = _twin_items(expected.names.labels, yours)
+        shared = [at for at, name in enumerate(expected.names.labels) if name in twins]
+        names = Names([expected.names.labels[at] for at in shared])
+        own = replace(expected, values=[expected.values[at] for at in shared], names=names)
+        return self._items(own, Items([twins[name] for name in names.labels], names, is_table=True), path)
 
     def _cells(self, expected: Cells, yours: Cells, path: str, column: str | None = None) -> Difference | None:
         parts, whole = (expected, yours), path if column is None else f"{path}[, {column}]"

@@ -99,8 +99,9 @@ class Divergence:
             }
             for role, side in (("yours", self.yours), ("expected", self.expected))
         }
+        files = {"r_file" if side["language"] == "R" else "py_file": side["file"] for side in sides.values()}
         keys = ("function", "variable", "r_line", "py_line", "hint", "path", "problem", "call")
-        return {key: getattr(self, key) for key in keys} | {"details": list(self.details)} | sides
+        return {key: getattr(self, key) for key in keys} | files | {"details": list(self.details)} | sides
 
     def __str__(self) -> str:
         lines = [self.headline]

@@ -17,6 +17,7 @@ import numpy as np
 from port._base.codec import from_content, stored_as, to_content
 from port._base.storage import Content
 from port.parity.comparing.fits import FitKind, Parts, parts_of
+from port.parity.comparing.sparse import cells_of_r, cells_of_scipy
 from port.r.rds import NoPythonForm, RObject, to_python
 from port.r.rds.conversion import SECONDS_IN
 
@@ -112,6 +113,8 @@ def comparable(value: Any, depth: int = 0) -> Value:
         return replace(_from_fields(present, depth), fit=parts.fit)
     if type(value).__module__.partition(".")[0] in ("polars", "pyarrow"):
         return _from_arrow(value, depth)
+    if type(value).__module__.startswith("scipy.sparse") and hasattr(value, "tocsc"):
+        return comparable(cells_of_scipy(value), depth)
     if isinstance(value, bytes):
         return _from_array(np.frombuffer(value, np.uint8), depth)
     if type(value).__module__.partition(".")[0] == "pandas" or _is_pandas_table(value):
@@ -214,6 +217,8 @@ def _from_r(value: RObject, depth: int) -> Value:
     if not (parts := value.attr("nnport_parts")).is_null:
         fit = FitKind(*(parts.attr(name).item() for name in ("kind", "subject", "method")))
         return Items([_by_term(_from_r(part, depth + 1)) for part in parts], Names(parts.names), fit=fit)
+    if value.inherits("dgCMatrix"):
+        return comparable(cells_of_r(value), depth)
     if value.kind in _CODE_KINDS:
         return Opaque(value.description, is_code=True)
     if value.kind in ("list", "pairlist") and not value.inherits("data.frame"):

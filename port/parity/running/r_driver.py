@@ -1,6 +1,6 @@
 """R in a worker, ready for a user's code: with nnport's R helpers loaded, and the files that it uses watched."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ class RDriver:
         self.files = FileWatch(self.r, self._helpers["watch_files"])
         self.source: Source | None = None  # the user's code
         self.encoding: str | None = None  # of that code, and of text that R has not marked
+        self.name_of_file: Callable[[str], str] = str  # as the user knows it
 
     def __call__(self, helper: str, *arguments: Any) -> Any:
         return self.r(self._helpers[helper], *arguments)
@@ -31,7 +32,7 @@ class RDriver:
         number, file = int(place["number"][0]), place["file"][0]
         if self.source is not None and file in ("<text>", self.source.name):
             return self.source.line(number)
-        return Line(file, number, (place["text"][0] or "").strip(), f"line {number}")
+        return Line(self.name_of_file(file), number, (place["text"][0] or "").strip(), f"line {number}")
 
     def failure_to_run(self, failure: Mapping[str, Any]) -> ValueError:
         """The exception for what `run_file` in running.R returned."""

@@ -8,6 +8,11 @@ sourced <- new.env()
 
 sourced_files <- function() as.character(sort(names(sourced)))
 
+lines_of <- function(file) {
+  if (is.null(code_files[[file]])) code_files[[file]] <- readLines(file, warn = FALSE)
+  code_files[[file]]
+}
+
 note_sourced <- function(file) {
   if (!is.character(file) || !file.exists(file)) return()
   sourced[[normalizePath(file)]] <- TRUE

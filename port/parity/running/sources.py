@@ -18,6 +18,9 @@ from port._base.files import StrPath, expanded, read_bytes
 from port.parity.running.markdown import as_knitted, r_chunks, with_parameters
 
 _R_DOCUMENTS = (".rmd", ".qmd")
+_R_PACKAGE_PARTS = ("DESCRIPTION", "NAMESPACE", "R", "src", "data", "inst", "man", "tests")
+_BY_PRODUCTS = (".o", ".so", ".dll", ".nnport", ".pdf")
+_NOT_THE_PORT = {"tests", "test", "docs", "examples", "build", "venv", "setup", "conftest", "noxfile", "__main__"}
 _SOURCED_FILE = re.compile(r"""\bsource\(\s*(?:file\s*=\s*)?["']([^"'\n]{1,250})["']""")
 _CELL_SOURCE = re.compile(r'\s*"source":')
 _DEFINITION = re.compile(r"\s*(def|class)\s")
@@ -55,6 +58,11 @@ class Source:
     notebook_lines: tuple[Line, ...] = ()  # one for each line of `code`
     folder: Path = Path()  # absolute, for a source that was read from a file
     knitted: str | None = None  # of a document: `code` with its inline code and its chunks' conditions
+    package_files: tuple[Path, ...] = ()  # of a package, which has no `code` of its own
+
+    @property
+    def is_package(self) -> bool:
+        return bool(self.package_files)
 
     @property
     def runnable(self) -> str:
@@ -69,6 +77,8 @@ class Source:
 
     def fingerprint(self) -> str:
         """A hash of R code, with that of the files that it sources by name. Line endings do not count."""
+        if self.is_package:
+            return self.sha256
         codes = [self.code]
         for code in codes:  # which grows
             for name in _SOURCED_FILE.findall(code):
@@ -134,6 +144,38 @@ def read_python(path: StrPath) -> Source:
         source = replace(source, code="\n".join(_without_magics(source.lines)))
     remedy = "Save it as UTF-8, or start it with a line such as `# coding: cp1252`. --encoding applies only to R."
     return _fully_decoded(source, "UTF-8", remedy)
+
+
+def read_r_package(path: StrPath) -> Source:
+    """Its hash covers all that its tests and examples can depend on. Line endings do not count."""
+    folder = expanded(path).resolve()
+    if not (folder / "DESCRIPTION").is_file():
+        raise ValueError(
+            f"{path} is a folder with no DESCRIPTION, so it is no R package. Pass a script, or a package's folder."
+        )
+    inner = (file for part in _R_PACKAGE_PARTS for file in (folder / part, *(folder / part).rglob("*")))
+    files = sorted(file for file in inner if file.is_file() and file.suffix not in _BY_PRODUCTS)
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(relative_name(file, folder).encode() + b"\0" + file.read_bytes().replace(b"\r\n", b"\n"))
+    return Source(str(path), "", digest.hexdigest(), folder=folder, package_files=tuple(files))
+
+
+def read_python_package(path: StrPath) -> Source:
+    """Its files are the modules of the folder, or of the packages in it or in its `src`, without tests and the like."""
+    folder = expanded(path).resolve()
+    top = folder / "src" if (folder / "src").is_dir() and not (folder / "__init__.py").is_file() else folder
+    packages = [file.parent for file in top.glob("*/__init__.py") if file.parent.name not in _NOT_THE_PORT]
+    roots = [top] if (top / "__init__.py").is_file() or not packages else packages
+    modules = (file for root in roots for file in root.rglob("*.py"))
+    files = sorted(file for file in modules if all(map(_is_of_the_port, file.relative_to(top).with_suffix("").parts)))
+    if not files:
+        raise ValueError(f"{path} has no Python module. Pass the folder of a package, or of the project that holds it.")
+    return Source(str(path), "", "", folder=folder, package_files=tuple(files))
+
+
+def _is_of_the_port(name: str) -> bool:
+    return name.isidentifier() and name not in _NOT_THE_PORT and not name.startswith("test_")
 
 
 def relative_name(path: Path, folder: Path) -> str:

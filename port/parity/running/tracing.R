@@ -6,11 +6,20 @@ with_zone <- function(time) {
   time
 }
 
+# The Matrix package has many classes. Python reads only the general sparse one, and plain matrices.
+in_one_form <- function(matrix) {
+  if (inherits(matrix, "denseMatrix")) return(as.matrix(matrix))
+  methods::as(methods::as(methods::as(matrix, "dMatrix"), "generalMatrix"), "CsparseMatrix")
+}
+
 # A value as bytes for Python. Environments are left out: they have no form there, and may hold anything.
 pack <- function(value, name_reference = function(reference) "") {
   if (inherits(value, "POSIXlt")) value <- as.POSIXct(value)
   if (inherits(value, "POSIXct")) value <- with_zone(value)
   if (typeof(value) == "list") value <- rapply(value, with_zone, "POSIXct", how = "replace")
+  if (isNamespaceLoaded("Matrix") && (isS4(value) || typeof(value) == "list")) {
+    value <- rapply(list(value), function(part) if (inherits(part, "Matrix")) in_one_form(part) else part, how = "replace")[[1]]
+  }
   serialize(value, NULL, xdr = FALSE, refhook = name_reference)
 }
 
@@ -37,7 +46,8 @@ refuse_not_given <- function() stop("an argument has no value, or stops with an 
 place_of <- function(statement, pattern = NULL, nth = 1) {
   if (is.null(statement)) return(NULL)
   file <- attr(statement, "srcfile")
-  lines <- getSrcLines(file, statement[1], statement[3])
+  is_of_package <- inherits(file, "srcfilealias")  # whose own lines are those of all the package's files together
+  lines <- if (is_of_package) lines_of(file$filename)[statement[1]:statement[3]] else getSrcLines(file, statement[1], statement[3])
   at <- if (is.null(pattern)) NA else grep(pattern, lines, perl = TRUE, useBytes = TRUE)[nth]
   if (is.na(at)) at <- 1
   list(file = file$filename, number = statement[1] + at - 1, text = lines[at], last = statement[3])

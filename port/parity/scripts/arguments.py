@@ -16,7 +16,9 @@ import numpy as np
 
 from port.parity.comparing.blame import Arguments, fresh_copy
 from port.parity.comparing.names import loose_name, python_name
+from port.parity.comparing.sparse import to_scipy
 from port.parity.scripts.calls import Call, RFunction, Values
+from port.parity.scripts.finding import Objects
 from port.parity.twins import RANDOM_PARAMETERS, Answer, parameters_of, random_parameters
 from port.r.rds import NoPythonForm, RObject, to_python
 
@@ -45,11 +47,12 @@ class Binder:
         r_function: RFunction,
         values: Values,
         function: Callable[..., Any],
+        objects: Objects,
         *,
         keep_vectors: bool = False,
         as_series: bool = False,
     ) -> None:
-        self._function, self._values = function, values
+        self._function, self._values, self._objects = function, values, objects
         self._containers = _vector_containers(r_function, values) if keep_vectors or as_series else {}
         self._as_series = as_series
         if as_series:
@@ -125,7 +128,10 @@ class Binder:
                     and (len(value) == 1 or self._as_series and not value.dim)
                 ):
                     annotation = self._containers.get(r_name, annotation)
-                self._latest[twin] = position, _as_annotated(value, annotation)
+                made = self._objects.find(value)
+                if made is None and twin == "self":
+                    raise NoPythonForm("no twin has returned that object")
+                self._latest[twin] = position, _as_annotated(value, annotation) if made is None else made
         except NoPythonForm as error:
             raise NoPythonForm(f"the argument {r_name} has no Python form: {error.cause}") from error
         return self._latest[twin][1]
@@ -160,6 +166,8 @@ def _vector_containers(r_function: RFunction, values: Values) -> dict[str, type]
 
 def _as_annotated(value: RObject, annotation: Any) -> Any:
     """The usual conversion, unless the annotation asks for another form that can hold the same values."""
+    if value.inherits("dgCMatrix"):
+        return to_scipy(value)
     usual = to_python(value, argument=True)
     if usual is None:
         return None

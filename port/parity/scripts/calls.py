@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -89,6 +90,7 @@ class RFunction:
     traces: list[Trace] = field(default_factory=list)  # of the first calls, in a recording
     line: Line | None = None  # on which it is defined
     last_line: int = 0
+    export: Literal["function", "method", "none"] | None = None  # of a package's function: how it is exported
 
 
 @dataclass(frozen=True)
@@ -100,3 +102,4 @@ class ScriptRun:
     values: Values
     files: UsedFiles
     history: ScriptHistory | None = None  # of its top level, if that was followed
+    problems: Sequence[str] = ()  # a package's tests and examples that failed or did not run

@@ -94,7 +94,7 @@ findings <- function(watcher) {
   joined <- function(name, empty) c(empty, unlist(lapply(calls, `[[`, name)))
   variables <- changing_variables(c(watcher$states, list(watcher$final_variables)))
   list(
-    name = watcher$name, place = watcher$place, parameters = parameters_of(watcher$original), call_count = watcher$call_count,
+    name = watcher$name, place = watcher$place, export = watcher$export, parameters = parameters_of(watcher$original), call_count = watcher$call_count,
     earlier_calls = watcher$earlier_calls, uses = as.character(intersect(watcher$uses, names(watchers))),
     unseen = watcher$unseen, is_named_outside = watcher$name %in% named_outside,
     ends_in_effect = is_call_to(last_statement(body(watcher$original)), EFFECTS),
@@ -115,22 +115,29 @@ findings <- function(watcher) {
 
 capture_calls <- function(text, name, encoding, plots_to_file, follows_variables) {
   is_following <<- follows_variables
-  wants_draws <<- function() is_following || length(open_calls) > 0
-  on_full_block <<- function() blocks[[length(blocks) + 1]] <<- c(spool(take_block()), earlier_draws)
-  hide_watching(on_sending = function(watcher) if (is_from_outside(sys.nframe())) note_call_elsewhere(watcher))
+  begin_watching()
   no_device <- options(device = if (plots_to_file) "pdf" else getOption("device"))
   failure <- run_file(text, name, encoding, run_watched)
   close_files()
   options(no_device)
   is_following <<- FALSE
-  if (block_size) on_full_block()
   if (!is.null(failure) && !length(versions)) return(list(failure = failure))
+  note_s4_methods(named_outside)
+  c(end_watching(), list(history = history_of_script(), failure = failure))
+}
 
+begin_watching <- function() {
+  wants_draws <<- function() is_following || length(open_calls) > 0
+  on_full_block <<- function() blocks[[length(blocks) + 1]] <<- c(spool(take_block()), earlier_draws)
+  hide_watching(on_sending = function(watcher) if (is_from_outside(sys.nframe())) note_call_elsewhere(watcher))
+}
+
+end_watching <- function() {
+  if (block_size) on_full_block()
   for (call in rev(open_calls)) keep(call, list(problem = "it was not seen to end"))
   for (name in intersect(called_elsewhere(), names(watchers))) {
     watchers[[name]]$unseen <- "the script calls it in other processes: use lapply for the check"
   }
-  note_s4_methods(named_outside)
   all <- unname(as.list(watchers, all.names = TRUE))
   for (watcher in all) {
     watcher$call_count <- call_count(watcher)
@@ -139,8 +146,7 @@ capture_calls <- function(text, name, encoding, plots_to_file, follows_variables
     watcher$final_variables <- variables_used_by(watcher)
   }
   functions <- lapply(all[order(vapply(all, `[[`, 0, "position"))], findings)
-  list(functions = functions, unwatchable = as.list(unwatchable), history = history_of_script(), blocks = blocks,
-       failure = failure)
+  list(functions = functions, unwatchable = as.list(unwatchable), blocks = blocks)
 }
 
 close_spool <- function() {

@@ -173,6 +173,8 @@ class Follower:
         variables = {**frame.f_globals, **frame.f_locals}
         sources = [self._latest[name] for name in statement.reads if name in self._latest]
         sources += [self._latest[path] for path, _ in self._uses[self._uses_seen :] if path in self._latest]
+        for source in sources:
+            self.versions[source] = replace(self.versions[source], is_read=True)
         self._last_reader |= dict.fromkeys(statement.reads, statement)
         first = len(self.versions)
         self._note_variables(statement, variables, sources)

@@ -45,6 +45,7 @@ class Version:
     is_result: bool = False
     is_shown: bool = False
     is_counter: bool = False
+    is_read: bool = False  # by a later statement in Python, even one that only plots it
     times: int = 1  # that its line showed something. It then holds the list of those values.
     or_else: int | None = None  # a version that may agree in its place, as the first rows of a table
     method: str | None = None  # of the least exact fit that it comes from

@@ -214,9 +214,8 @@ class Pairing:
         if changes:
             presented = (it for it in changes if it.is_shown or it.number in self._python_unread)
             return version.is_shown and not any(presented)
-        is_read = any(twin.number in later.sources for later in history.versions)
         is_replaced = last in self.namesakes(version) and last.number not in self.agreeing
-        return is_read and (version.is_shown or not is_replaced)
+        return twin.is_read and (version.is_shown or not is_replaced)
 
     @cached_property
     def _python_unread(self) -> set[int]:
@@ -285,7 +284,7 @@ class Pairing:
 
     def _why_no_twin(self, version: Version) -> str:
         if self.python.history.stop:
-            return "Python stops before it has this value"
+            return "Python has no such value by the time that it stops"
         if digit_count(self.r.values.glance(version.kept)) < _FEWEST_DIGITS:
             return "it is too plain to be known by its value: give it one name on both sides"
         return (

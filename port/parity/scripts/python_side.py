@@ -3,17 +3,20 @@
 import ast
 import os
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
+from pathlib import Path
 
 from port.parity.comparing.divergence import Divergence
 from port.parity.comparing.tracing import Trace
 from port.parity.lending.generators import install_for_good
 from port.parity.running.python_files import stay_on_scratch_files
 from port.parity.running.python_loader import load_module, parse
-from port.parity.running.sources import Source
+from port.parity.running.sources import Source, relative_name
 from port.parity.scripts.analysis import Analysis, ScriptFindings
 from port.parity.scripts.calls import RFunction, ScriptRun
 from port.parity.scripts.options import Options
+from port.parity.scripts.python_package import Definitions, import_package
 from port.parity.scripts.report import FunctionResult
 from port.parity.scripts.translation import Translation
 
@@ -44,9 +47,15 @@ class PythonSide:
         if source.is_document:
             os.chdir(source.folder)
         self._analysis = Analysis(source, run, options) if as_script else None
-        variables = self._analysis.variables if self._analysis else vars(load_module(source))
+        if source.is_package:
+            self._defined = import_package(source)
+        else:
+            self._defined = Definitions(
+                self._analysis.variables if self._analysis else vars(load_module(source)), {}, []
+            )
+        self._source = source
         names = [function.name for function in run.functions]
-        self._translation = Translation(source, variables, names, run.values, options)
+        self._translation = Translation(source, self._defined, names, run.values, options)
 
     def check_script(self) -> ScriptFindings:
         return self._analysis.check() if self._analysis else ScriptFindings([], [], {}, {})
@@ -55,4 +64,11 @@ class PythonSide:
         return self._translation.check(functions)
 
     def explain(self, name: str, r_trace: Trace | None) -> Divergence:
-        return self._translation.explain(name, r_trace)
+        found = self._translation.explain(name, r_trace)
+        line = found.yours.line
+        if line and self._source.is_package and Path(line.file).is_relative_to(self._source.folder):
+            line = replace(line, file=relative_name(Path(line.file), self._source.folder))
+        return replace(found, yours=replace(found.yours, line=line))
+
+    def problems(self) -> list[str]:
+        return self._defined.problems

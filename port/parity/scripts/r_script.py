@@ -11,13 +11,24 @@ import numpy as np
 
 from port.parity.comparing.tracing import R_TRACE_LIMITS, SECONDS_OF_A_TRACE, Trace, read_r_trace
 from port.parity.comparing.values import cell_count
+from port.parity.running.bridge import RError
 from port.parity.running.r_driver import RDriver
 from port.parity.running.r_files import FileWatch
-from port.parity.running.sources import Source
+from port.parity.running.sources import Source, relative_name
 from port.parity.scripts.calls import Call, RFunction, ScriptRun, Values
 from port.parity.scripts.r_history import optional_position, read_history
 
-_R_FILES = ("disguise.R", "promises.R", "spool.R", "watching.R", "classes.R", "showing.R", "variables.R", "capture.R")
+_R_FILES = (
+    "disguise.R",
+    "promises.R",
+    "spool.R",
+    "watching.R",
+    "classes.R",
+    "showing.R",
+    "variables.R",
+    "package.R",
+    "capture.R",
+)
 
 # A recording cannot know which call will fail, so it traces each function's first calls, up to these limits.
 _CELLS_OF_TRACES = 100_000
@@ -38,18 +49,38 @@ class RScript:
         if source.is_document:
             os.chdir(source.folder)
         folder = Path.cwd()
-        outcome = driver(
-            "capture_calls", source.runnable, source.name, driver.encoding, not source.is_document, follows_variables
-        )
-        if "history" not in outcome:
-            raise driver.failure_to_run(outcome["failure"])
+        outcome = self._run_package() if source.is_package else self._run_file(follows_variables)
         self._functions = [_read_function(captured, driver) for captured in outcome["functions"]]
         unwatchable = {name: reason[0] for name, reason in dict(outcome["unwatchable"]).items()}
-        history = read_history(driver, outcome["history"], outcome["failure"], folder) if follows_variables else None
+        history = (
+            read_history(driver, outcome["history"], outcome["failure"], folder)
+            if follows_variables and not source.is_package
+            else None
+        )
         spool = driver("close_spool")
         blocks = [(int(position) - 1, int(end)) for position, end in outcome["blocks"]]
         values = Values(Path(spool["path"][0]), np.cumsum(spool["sizes"], dtype=np.int64), driver.encoding, blocks)
-        return ScriptRun(self._functions, unwatchable, values, driver.files.used(), history)
+        return ScriptRun(
+            self._functions, unwatchable, values, driver.files.used(), history, outcome.get("problems", [])
+        )
+
+    def _run_file(self, follows_variables: bool) -> Any:
+        source, driver = self._source, self._driver
+        plots_to_file = not source.is_document
+        outcome = driver(
+            "capture_calls", source.runnable, source.name, driver.encoding, plots_to_file, follows_variables
+        )
+        if "functions" not in outcome:
+            raise driver.failure_to_run(outcome["failure"])
+        return outcome
+
+    def _run_package(self) -> Any:
+        try:
+            outcome = self._driver("capture_package", str(self._source.folder))
+        except RError as error:
+            raise ValueError(f"R cannot install or load {self._source.name}: {error}") from None
+        self._driver.name_of_file = lambda file: relative_name(Path(file).resolve(), Path(outcome["copy"][0]))
+        return outcome
 
     def trace(self, name: str, position: int, seconds: float = SECONDS_OF_A_TRACE) -> Trace:
         """Make the kept call at `position` again, and follow it."""
@@ -90,6 +121,7 @@ def _read_function(captured: Mapping[str, Any], driver: RDriver) -> RFunction:
         optional_position(captured["final_variables"][0]),
         list(_read_calls(captured["calls"], captured["arguments"], driver.files)),
         line=driver.line(captured["place"]),
+        export=captured["export"][0] if captured["export"] else None,
         last_line=int(captured["place"]["last"][0]) if captured["place"] else 0,
     )
 

@@ -38,6 +38,7 @@ class _Recording:
     encoding: str | None
     history: ScriptHistory | None = None
     draws: Sequence[tuple[int, int]] = ()
+    problems: Sequence[str] = ()
 
 
 def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str], run: ScriptRun) -> None:
@@ -58,6 +59,7 @@ def write_recording(path: StrPath, source: Source, sourced_files: dict[str, str]
         encoding=run.values.encoding,
         history=run.history,
         draws=run.values.draws,
+        problems=run.problems,
     )
     storage.write(path, KIND, recording)
 
@@ -76,7 +78,14 @@ def read_recording(path: StrPath, source: Source, folder: Path) -> ScriptRun:
 
     read = tuple((source.folder / name).resolve() for name in (*recording.read, *recording.sourced))
     files = UsedFiles(read, tuple((source.folder / name).resolve() for name in recording.written))
-    return ScriptRun(_with_files(recording.functions, here), recording.unwatchable, values, files, recording.history)
+    return ScriptRun(
+        _with_files(recording.functions, here),
+        recording.unwatchable,
+        values,
+        files,
+        recording.history,
+        recording.problems,
+    )
 
 
 def _refuse_if_outdated(path: StrPath, recording: _Recording, source: Source) -> None:

@@ -1,8 +1,7 @@
 """What `verify` found."""
 
 import shlex
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from port.parity.lending.faults import LENT
 from port.parity.verdicts import AGREES, DIFFERS, FAILED, INCOMPLETE, NOT_CHECKED, PASSED, SKIPPED, Verdict
 
 HEADINGS = ("function", "verdict", "calls compared", "largest error", "remarks")
+_ALWAYS_COUNTED = ("agreeing", "differing", NOT_CHECKED)
 VALUE_HEADINGS = ("in R", "verdict", "in Python", "largest error", "remarks")
 
 
@@ -129,6 +129,8 @@ class VerifyReport(Verdict):
     r_error: str | None = None  # that stopped the R script part of the way
     rules: Mapping[str, UsersRule] = field(default_factory=dict)
     has_borrowed: bool = False  # R's draws
+    is_package: bool = False
+    problems: tuple[str, ...] = ()  # a package's tests, examples and modules that failed or did not run
     listings: tuple[Listing, ...] = field(default=(), repr=False)
 
     @property
@@ -164,16 +166,30 @@ class VerifyReport(Verdict):
 
     @property
     def summary(self) -> str:
-        counted_ones: Sequence[FunctionResult | ValueResult] = self.results
-        if self.as_script:
-            counted_ones = [value for value in self.values if value.is_result]
-        counts = Counter(each.verdict for each in counted_ones)
-        tally = f"{counts[AGREES]} agreeing, {counts[DIFFERS]} differing, {counts[NOT_CHECKED]} not checked"
-        tally += f", {counts[SKIPPED]} skipped" if counts[SKIPPED] else ""
+        things, counts = self._tally()
+        tally = ", ".join(f"{count} {what}" for what, count in counts.items() if count or what in _ALWAYS_COUNTED)
         has_compared = any(result.compared for result in self.results) or any(value.twin for value in self.values)
         nothing = "" if has_compared or self.divergences else ": nothing was compared"
-        things = counted(len(counted_ones), "result" if self.as_script else "function")
-        return f"{self.verdict.upper()}{nothing}. {things} in R: {tally}."
+        others = (
+            f" {counted(len(self.divergences), 'difference')} on the way to them."
+            if self.divergences and not counts["differing"]
+            else ""
+        )
+        return f"{self.verdict.upper()}{nothing}. {counted(sum(counts.values()), things)} in R: {tally}.{others}"
+
+    @property
+    def exports(self) -> dict[str, int]:
+        """A port's progress: how many of a package's exports agree, differ, have no twin, or are never called."""
+        return self._tally()[1] if self.is_package else {}
+
+    def _tally(self) -> tuple[str, dict[str, int]]:
+        counts = dict.fromkeys(("agreeing", "differing", "with no twin", "never called", NOT_CHECKED, SKIPPED), 0)
+        for each in self.values if self.as_script else self.results:
+            what = {AGREES: "agreeing", DIFFERS: "differing"}.get(each.verdict, each.verdict)
+            if self.is_package and what == NOT_CHECKED and isinstance(each, FunctionResult) and each.file:
+                what = "with no twin" if not each.twin and each.calls else "never called" if not each.calls else what
+            counts[what] += each.is_result or not (self.as_script or self.is_package)
+        return "result" if self.as_script else "export" if self.is_package else "function", counts
 
     @property
     def opening_lines(self) -> list[str]:
@@ -186,8 +202,9 @@ class VerifyReport(Verdict):
                 f"Left to check: {', '.join(left)}. Follow the remarks, or accept that with --skip {shlex.join(left)}"
             )
         how = f"as recorded in {self.recording}" if self.recording else "run live"
-        form = "" if self.as_script else ", as a file of functions"
+        form = "" if self.as_script or self.is_package else ", as a file of functions"
         lines.append(f"Yours: {self.py_file}{form}. Expected: {self.r_file}, {how}.")
+        lines += [f"Failed or did not run: {problem}" for problem in self.problems]
         lines += [LENT] if self.has_borrowed else []
         return lines + [f"The rule for {name}: {rule}" for name, rule in self.rules.items()]
 
@@ -198,7 +215,8 @@ class VerifyReport(Verdict):
         -------
         dict
             `passed`, `verdict`, `functions`, `variables`, `files`, `shown`, `divergences`, `details` (for each of
-            those), `rules`, `draws_were_lent`, `r_error`, `r_file`, `py_file` and `recording`.
+            those), `rules`, `draws_were_lent`, `exports`, `problems`,
+            `r_error`, `r_file`, `py_file` and `recording`.
         """
         return {
             "passed": self.passed,
@@ -211,6 +229,8 @@ class VerifyReport(Verdict):
             "details": {each.name: asdict(each) | {"notes": list(each.notes)} for each in reversed(self._all)},
             "rules": {name: rule.to_dict() for name, rule in self.rules.items()},
             "draws_were_lent": self.has_borrowed,
+            "exports": self.exports,
+            "problems": list(self.problems),
             "r_error": self.r_error,
             "r_file": self.r_file,
             "py_file": self.py_file,

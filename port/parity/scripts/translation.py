@@ -6,15 +6,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from port._base.errors import counted, listing
 from port.parity.comparing.differences import first_difference, opaque_part
 from port.parity.comparing.divergence import Divergence
-from port.parity.comparing.names import loose_name, python_name
+from port.parity.comparing.names import python_name
 from port.parity.comparing.tracing import Trace
 from port.parity.comparing.values import comparable
 from port.parity.running.python_loader import running
@@ -22,7 +21,9 @@ from port.parity.running.sources import Source
 from port.parity.running.worker import send_progress
 from port.parity.scripts.arguments import Binder
 from port.parity.scripts.calls import Call, RFunction, Values
+from port.parity.scripts.finding import Objects, twin_method, twins_by_name
 from port.parity.scripts.options import Options
+from port.parity.scripts.python_package import Definitions
 from port.parity.scripts.report import FunctionResult
 from port.parity.twins import RETURNS_NOTHING, Answer, Attempt, Twin
 from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED
@@ -35,6 +36,7 @@ _SCALAR_AS_VECTOR = re.compile(
 # A script calls its own function in its own way, which its results then check.
 _OTHER_ARGUMENTS = re.compile(r"(Type|Attribute|Key)Error")
 _ANNOTATE = "R's vector of length one arrives as a scalar. If an argument is a vector, annotate it as np.ndarray."
+_PLAIN_RESULTS = (np.ndarray, np.generic, int, float, str, list, tuple)
 _CALLS_BETWEEN_REPORTS = 100
 _MOST_BYTES_KEPT = 1_000_000  # of a result that is looked at again after the next call
 
@@ -60,39 +62,38 @@ class _Replay:
 
 
 class Translation:
-    """The functions among the `variables` of a Python file that has been run."""
+    """The functions that a Python file or package has defined."""
 
     def __init__(
-        self, source: Source, variables: dict[str, Any], r_names: list[str], values: Values, options: Options
+        self, source: Source, defined: Definitions, r_names: list[str], values: Values, options: Options
     ) -> None:
-        self._source, self._variables, self._values, self._options = source, variables, values, options
+        self._source, self._variables, self._values, self._options = source, defined.variables, values, options
         self._failures: dict[str, _Replay] = {}
-        self._is_in_a_script = variables.get("__name__") == "__main__"
-        named = {name: twin for name in r_names if (twin := options.rule(name).python)}
-        if absent := [twin for twin in named.values() if not callable(self._function(twin))]:
-            raise ValueError(
-                f"{source.name} has no function {listing(absent)}. Correct the name in --map or the rules."
-            )
-        python_names = [name for name, value in variables.items() if callable(value)]
-        self._twin_names = _paired_names(r_names, python_names) | named
-
-    def _function(self, name: str) -> Any:
-        """It may be a method, as in Model.predict."""
-        first, *rest = name.split(".")
-        return reduce(lambda holder, part: getattr(holder, part, None), rest, self._variables.get(first))
+        self._is_in_a_script = defined.variables.get("__name__") == "__main__"
+        self._twins = twins_by_name(r_names, defined, options, source.name)
+        self._objects = Objects()
 
     def check(self, r_functions: list[RFunction]) -> list[tuple[FunctionResult, int | None]]:
         """Each function's verdict, and the position of its first call that differs."""
-        replays = {each.name: self._new_replay(each) for each in r_functions if each.name in self._twin_names}
+        replays = {each.name: self._new_replay(each) for each in r_functions if each.name in self._twins}
         self._replay(replays.values())
+        for each in r_functions:  # now that the constructors have run
+            if each.name not in self._twins and (method := twin_method(each, self._objects, self._values)):
+                self._twins[each.name] = method
+                replays[each.name] = self._new_replay(each)
+                self._replay([replays[each.name]])
         return [self._verdict(each, replays.get(each.name)) for each in r_functions]
 
     def _verdict(self, r_function: RFunction, replay: _Replay | None) -> tuple[FunctionResult, int | None]:
-        twin_name, calls = self._twin_names.get(r_function.name), r_function.calls
+        twin_name, calls = self._twins.get(r_function.name, (None,))[0], r_function.calls
         is_result = r_function.unseen is not None or any(call.caller is None for call in calls)
         left_out = 0 if self._options.sample else r_function.call_count - len(calls)
         # A call that was left out may be one that differs, or one that the script made from outside.
         is_required = is_result or bool(left_out and (twin_name or r_function.is_named_outside))
+        if r_function.export:  # a method that only the package's own generic calls is a step towards that
+            is_required = r_function.export == "function" or (
+                r_function.export == "method" and (is_result or not calls)
+            )
         result = FunctionResult(r_function.name, twin_name, NOT_CHECKED, r_function.call_count, is_result=is_required)
         if not calls:
             redefined = " after its last definition" if r_function.earlier_calls else ""
@@ -137,10 +138,10 @@ class Translation:
 
     def _new_replay(self, r_function: RFunction, **forms: bool) -> _Replay:
         function, standard = (
-            self._function(self._twin_names[r_function.name]),
+            self._twins[r_function.name][1],
             self._options.standard_for(r_function.name),
         )
-        binder = Binder(r_function, self._values, function, **forms)
+        binder = Binder(r_function, self._values, function, self._objects, **forms)
         twin = Twin(
             function, standard, positions=tuple(map(binder.python_parameter, standard.positions)), source=self._source
         )
@@ -200,6 +201,8 @@ class Translation:
             replay.unchecked.append((call, attempt.reason))
         else:
             replay.agreeing += 1
+            if call.result is not None and not isinstance(attempt.result, _PLAIN_RESULTS):
+                self._objects.add(self._values[call.result], attempt.result)
             replay.errors += attempt.error is not None
 
     def _attempt(self, twin: Twin, call: Call, replay: _Replay, *, is_first: bool) -> Attempt:
@@ -266,22 +269,6 @@ class Translation:
             self._variables.pop(name, None)
         self._variables.update(saved)
         return shared if replay.failure is None else []
-
-
-def _paired_names(r_names: list[str], python_names: list[str]) -> dict[str, str]:
-    """By name, with underscores for dots. Else by letters alone, as zScore with z_score, where that leaves no doubt."""
-    pairs = {}
-    for name in r_names:
-        twin = next((each for each in (python_name(name), python_name(name) + "_") if each in python_names), None)
-        if twin:
-            pairs[name] = twin
-    r_left = [name for name in r_names if name not in pairs]
-    python_left = [name for name in python_names if name not in pairs.values()]
-    for name in r_left:
-        alike = [[each for each in left if loose_name(each) == loose_name(name)] for left in (r_left, python_left)]
-        if len(alike[0]) == len(alike[1]) == 1:
-            pairs[name] = alike[1][0]
-    return pairs
 
 
 def _what_is_left(r_function: RFunction, replay: _Replay, left_out: int) -> str | None:

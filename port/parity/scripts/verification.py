@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from port._base.errors import listing
-from port._base.files import StrPath, check_output
+from port._base.files import StrPath, check_output, expanded
 from port._base.progress import progress
 from port.parity.comparing.closeness import Standard
 from port.parity.comparing.divergence import Divergence
@@ -16,7 +16,7 @@ from port.parity.comparing.rules import UsersRule, read_rules
 from port.parity.running.python_files import opened_files
 from port.parity.running.python_loader import parse
 from port.parity.running.scratch import keeping
-from port.parity.running.sources import read_python, read_r
+from port.parity.running.sources import read_python, read_python_package, read_r, read_r_package
 from port.parity.running.worker import Remote, Worker
 from port.parity.scripts.analysis import ScriptFindings
 from port.parity.scripts.calls import RFunction, ScriptRun
@@ -53,9 +53,9 @@ def verify(
     Parameters
     ----------
     r_file : path
-        An R script, an R Markdown or Quarto document, or a notebook.
+        An R script, an R Markdown or Quarto document, a notebook, or the folder of a package.
     py_file : path
-        The translation: a Python file or a Jupyter notebook.
+        The translation: a Python file, a Jupyter notebook, or the folder of a package.
     record : path, optional
         Store R's calls in this file. It holds their arguments, and so your data.
     against : path, optional
@@ -98,8 +98,9 @@ def verify(
     check_output(record, r_file, py_file)
     if str(r_file).lower().endswith(".py"):
         raise ValueError(f"{r_file} is a Python file. Give the R script first, and then its translation.")
-    r_source, py_source = read_r(r_file, encoding=encoding), read_python(py_file)
-    is_script = not (only_defines(parse(py_source)) or functions_only)
+    r_source = read_r_package(r_file) if expanded(r_file).is_dir() else read_r(r_file, encoding=encoding)
+    py_source = read_python_package(py_file) if expanded(py_file).is_dir() else read_python(py_file)
+    is_script = not (only_defines(parse(py_source)) or functions_only or r_source.is_package)
 
     with ExitStack() as stack:
         once_ended = stack.enter_context(ExitStack())  # for what must wait until the workers have gone
@@ -124,7 +125,11 @@ def verify(
         found: ScriptFindings = side.check_script()
         results, failing = _check_functions(run, side, options, as_script=as_script)
         divergences = [*_explain(run.functions, failing, side, script), *found.divergences]
-        used_files = (*(str(file) for file in (*run.files.read, *run.files.written)), *python.call(opened_files))
+        files = (*run.files.read, *run.files.written, *r_source.package_files, *py_source.package_files)
+        used_files, problems = (
+            (*(str(file) for file in files), *python.call(opened_files)),
+            (*run.problems, *side.problems()),
+        )
         if record is not None and script is not None:
             check_output(record, *used_files)
             traced = zip(run.functions, script.first_traces(), strict=True)
@@ -142,7 +147,11 @@ def verify(
         r_error=_stopping(run) if run.history and run.history.stop else None,
         rules=users_rules,
         has_borrowed=found.has_borrowed or any(result.has_borrowed for result in results),
-        listings=listings(r_source, py_source, run.functions, results, divergences, found),
+        is_package=r_source.is_package,
+        problems=problems,
+        listings=()
+        if r_source.is_package or py_source.is_package
+        else listings(r_source, py_source, run.functions, results, divergences, found),
     )
 
 
@@ -202,6 +211,12 @@ def _check_functions(
     for name, reason in run.unwatchable.items():
         unchecked = FunctionResult(name, None, NOT_CHECKED, 0, reason=reason, is_result=True)
         results.setdefault(name, FunctionResult(name, None, SKIPPED, 0) if name in skipped else unchecked)
+    for function in run.functions:
+        if function.export:
+            is_result = function.export == "function" if function.name in skipped else results[function.name].is_result
+            results[function.name] = replace(
+                results[function.name], is_result=is_result, file=function.line.file if function.line else None
+            )
     # In a script they are all steps on the way to its results.
     return [replace(result, is_result=False) if as_script else result for result in results.values()], failing
 
