@@ -35,18 +35,18 @@ def write_csv(frame: pd.DataFrame, file: BinaryIO) -> None:
     file.write(",".join(map(_csv_text, frame.columns)).encode() + b"\n")
     # A row of one empty cell is quoted, or readers would skip it as a blank line.
     empty = '""' if frame.shape[1] == 1 else ""
-    line = b",".join([b"%b"] * frame.shape[1]) + b"\n"
+    line = ",".join(["%s"] * frame.shape[1]) + "\n"
     for start in range(0, len(frame), _ROWS_AT_ONCE):
         part = frame.iloc[start : start + _ROWS_AT_ONCE]
         cells = np.column_stack([_csv_cells(column, empty) for _, column in part.items()])
-        file.write(line * len(part) % tuple(cells.ravel().tolist()))
+        file.write((line * len(part) % tuple(cells.ravel().tolist())).encode())
 
 
 def _csv_cells(cells: pd.Series, empty: str) -> np.ndarray:
     """Values that repeat, as labels and a tree's outputs do, are put into text once."""
     codes, values = pd.factorize(cells)
     texts = [*map(repr if cells.dtype.kind == "f" else _csv_text, values.tolist()), empty]
-    return np.array([text.encode() for text in texts], object)[codes]
+    return np.array(texts, object)[codes]
 
 
 def _csv_text(value: Any) -> str:

@@ -18,6 +18,9 @@ from port.rmodels.tidymodels.steps import Computed, Expanded, RecipeStep, Recode
 Steps = Iterator[RecipeStep]
 
 _NEARLY_ZERO = 0.001  # a power below this in size gives a logarithm
+_ON_ROWS = ("step_naomit", "step_filter", "step_slice", "step_sample", "step_arrange")  # they change no value
+# The steps that leave a sparse column sparse.
+_KEEP_SPARSE = ("step_scale", "step_sqrt", "step_impute_mean", "step_impute_median")
 
 
 def _computed(name: str, formula: str, **numbers: float) -> Computed:
@@ -237,15 +240,8 @@ def outcome_after(saved_steps: RObject, name: str) -> Expression:
     return outcome
 
 
-_ON_ROWS = ("step_naomit", "step_filter", "step_slice", "step_sample", "step_arrange")
-
-
 def _texts(part: RObject) -> list[str]:
     return part.strings() if part.kind == "character" else []
-
-
-# The steps that leave a sparse column sparse, as their help pages say.
-_KEEP_SPARSE = ("step_scale", "step_sqrt", "step_impute_mean", "step_impute_median")
 
 
 def sparse_columns(saved_steps: RObject) -> set[str]:
