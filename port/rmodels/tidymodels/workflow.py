@@ -36,15 +36,13 @@ def parts(workflow: RObject) -> RFit:
     final = _final_design(engine, mold["predictors"])
     steps = [_formula_step(blueprint, levels)] if "terms" in blueprint else _recipe_steps(blueprint)
     steps, needed = needed_for(final.columns, [*_first_steps(blueprint, levels, steps), *steps])
-    is_sparse = blueprint["composition"].item() == "dgCMatrix" or not recipes.sparse_columns(saved_steps).isdisjoint(
-        final.columns
-    )
+    has_sparse_column = not recipes.sparse_columns(saved_steps).isdisjoint(final.columns)
+    is_sparse = has_sparse_column or blueprint["composition"].item() == "dgCMatrix"
     zeros_are_missing = is_sparse and workflow["fit"]["fit"]["fit"].inherits("xgb.Booster")
     inputs = WorkflowInputs(_raw_inputs(blueprint, needed, levels), steps, final, zeros_are_missing)
     _check_training_rows(workflow, inputs)
-    return replace(
-        engine, inputs=inputs, response=_response(blueprint, engine.response), stored=Stored(holds_types=True)
-    )
+    response = _response(blueprint, engine.response)
+    return replace(engine, inputs=inputs, response=response, stored=Stored(holds_types=True))
 
 
 def _raw_columns(blueprint: RObject) -> dict[str, RObject]:
