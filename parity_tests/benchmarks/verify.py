@@ -40,6 +40,31 @@ SCRIPTS = {
         "def cutoff(d, k): return d['value'][d['group'] <= k].quantile(0.9)",
     ),
 }
+STEPS = range(30)
+WHOLE_SCRIPTS = {
+    "1,000,000 rows, changed in 30 steps": (
+        "i <- 1:1e6\nd <- data.frame(a = sin(i), b = cos(i / 7), c = i %% 97, g = letters[i %% 26 + 1])\n"
+        + "".join(f"d <- d[d$c != {k}, ]\n" if k % 5 == 4 else f"d$v{k % 4} <- d$a * {k} + d$b\n" for k in STEPS),
+        "import numpy as np\nimport pandas as pd\ni = np.arange(1, 10**6 + 1)\n"
+        "letters = np.array(list('abcdefghijklmnopqrstuvwxyz'))\n"
+        "d = pd.DataFrame({'a': np.sin(i), 'b': np.cos(i / 7), 'c': i % 97, 'g': letters[i % 26]})\n"
+        + "".join(f"d = d[d.c != {k}]\n" if k % 5 == 4 else f"d['v{k % 4}'] = d.a * {k} + d.b\n" for k in STEPS),
+    ),
+    "a loop of 1,000,000 turns": (
+        "total <- 0\nfor (i in 1:1e6) {\n  step <- sqrt(i) / 3\n  total <- total + step\n}",
+        "total = 0\nfor i in range(1, 10**6 + 1):\n    step = i**0.5 / 3\n    total += step",
+    ),
+    "10,000,000 draws in two calls": (
+        "m <- mean(rnorm(5e6, 2, 3) * rgamma(5e6, 2, 4))",
+        "import numpy as np\nrng = np.random.default_rng()\n"
+        "m = (rng.normal(2, 3, 5 * 10**6) * rng.gamma(2, 1 / 4, 5 * 10**6)).mean()",
+    ),
+    "100,000 calls of one draw": (
+        "x <- 0\nfor (i in 1:1e5) x <- rnorm(1, x / 2)",
+        "import numpy as np\nrng = np.random.default_rng()\nx = 0\nfor i in range(10**5):\n    x = rng.normal(x / 2)",
+    ),
+}
+SCRIPTS |= WHOLE_SCRIPTS
 
 
 def files(size):
@@ -137,6 +162,8 @@ CASES = [
 ]
 
 if __name__ == "__main__":
-    r_file, py_file = files(LARGE)
-    ours, rscript = memory([sys.executable, "-m", "port", "verify", r_file, py_file]), memory(["Rscript", r_file])
-    print(f"{LARGE}: {ours:,.0f} MB, which is {ours / rscript:.1f} times Rscript's {rscript:,.0f} MB")
+    for size in (LARGE, *WHOLE_SCRIPTS):
+        r_file, py_file = files(size)
+        ours = memory([sys.executable, "-m", "port", "verify", r_file, py_file])
+        rscript, python = memory(["Rscript", r_file]), memory([sys.executable, py_file])
+        print(f"{size}: {ours:,.0f} MB, beside Rscript's {rscript:,.0f} MB and Python's {python:,.0f} MB")

@@ -10,6 +10,7 @@ PARAMETERS <- list(
 )
 HIDDEN <- "hidden"  # in the place of a function, for draws that only show in the generator's state
 NUMBERS_IN_A_BLOCK <- 2e6
+NUMBERS_FOR_A_CALL <- 200  # what a call counts as besides, since many small objects slow R down
 MOST_NUMBERS <- 2e8
 
 wants_draws <- function() FALSE
@@ -19,7 +20,7 @@ is_keeping_draws <- FALSE
 # The calls that are not yet in a block: each one's function, values and parameters, and the matrix that it filled.
 block <- list()
 block_size <- block_numbers <- earlier_draws <- kept_numbers <- 0
-known_state <- NULL  # of the generator, after the last draw that was seen
+known_state <- 0  # after the last draw that was seen: the sum of the generator's position and its first two numbers
 
 draws_so_far <- function() {
   note_hidden_draws()
@@ -27,18 +28,17 @@ draws_so_far <- function() {
 }
 
 note_hidden_draws <- function() {
-  if (is_keeping_draws && !identical(globalenv()$.Random.seed, known_state)) note_draws(HIDDEN, numeric(), NULL, NULL)
+  if (is_keeping_draws && sum(0, .GlobalEnv[[".Random.seed"]][2:4], na.rm = TRUE) != known_state) note_draws(HIDDEN, numeric(), NULL, NULL)
 }
 
 note_draws <- function(name, values, first, second) {
-  known_state <<- globalenv()$.Random.seed
+  known_state <<- sum(0, .GlobalEnv[[".Random.seed"]][2:4], na.rm = TRUE)
   if (!is_keeping_draws || is.null(values) || !wants_draws()) return()
   if (block_numbers > NUMBERS_IN_A_BLOCK) on_full_block()
-  kept_numbers <<- kept_numbers + length(values)
-  if (kept_numbers > MOST_NUMBERS) name <- HIDDEN
-  block_numbers <<- block_numbers + length(values) + length(second)
+  block_numbers <<- block_numbers + length(values) + length(second) + NUMBERS_FOR_A_CALL
   block_size <<- block_size + 1
-  block[[block_size]] <<- if (name == HIDDEN) list(name, NULL, NULL, NULL, 0) else list(name, values, first, second, 0)
+  is_kept <- kept_numbers < MOST_NUMBERS
+  block[[block_size]] <<- if (is_kept) list(name, values, first, second, 0) else list(HIDDEN, NULL, NULL, NULL, 0)
 }
 
 # `rows` is negative for a matrix that is filled by row.
@@ -52,10 +52,11 @@ note_matrix <- function(data, rows) {
 take_block <- function() {
   fields <- unlist(block, recursive = FALSE)
   column <- function(at) fields[seq(at, by = 5, length.out = block_size)]
-  ragged <- function(at) list(numbers = as.numeric(unlist(column(at), use.names = FALSE)), sizes = lengths(column(at)))
+  ragged <- function(at) list(numbers = c(integer(), unlist(column(at), use.names = FALSE)), sizes = lengths(column(at)))
   taken <- list(functions = factor(unlist(column(1))), values = ragged(2), first = ragged(3), second = ragged(4),
                 rows = as.numeric(unlist(column(5))))
   earlier_draws <<- earlier_draws + block_size
+  kept_numbers <<- kept_numbers + length(taken$values$numbers)
   block <<- list()
   block_size <<- block_numbers <<- 0
   taken
@@ -64,7 +65,7 @@ take_block <- function() {
 keep_draws <- function() {
   if (is_keeping_draws) return()
   is_keeping_draws <<- TRUE
-  known_state <<- random_state()
+  note_draws("", NULL, NULL, NULL)
   noting <- function(name, parameters) {
     bquote({
       .(note_hidden_draws)()

@@ -25,7 +25,18 @@ watch_after <- function(assignment, name) {
   invisible(assignment)
 }
 
+# Compiling all of nnport's own functions would take longer than running them, so only the script's code is compiled.
 run_watched <- function(node, evaluate, where) {
+  level <- compiler::enableJIT(0)
+  on.exit(compiler::enableJIT(level))
+  run_with_watchers(node, where, function(code) {
+    compiler::enableJIT(level)
+    on.exit(level <<- compiler::enableJIT(0))
+    evaluate(code)
+  })
+}
+
+run_with_watchers <- function(node, where, evaluate) {
   if (length(open_calls) && !is_from_outside(sys.nframe())) return(evaluate(node))  # a function sources a file
   names_in <- function(call) vapply(Filter(is.name, as.list(call)), as.character, "")
   names <- collect(node, names_in, named_functions = FALSE)
@@ -37,7 +48,7 @@ run_watched <- function(node, evaluate, where) {
   } else {
     evaluate(watching_definitions(node))
   }
-  for (name in names(globalenv())) {
+  for (name in touched_names()) {
     if (watch(name, globalenv()) && !identical(name, defined) && name %in% names) {
       watchers[[name]]$unseen <- "it is defined and used within one statement: define it before that"
     }

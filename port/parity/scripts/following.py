@@ -2,9 +2,10 @@
 
 import ast
 import io
+import itertools
 import os
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -30,7 +31,6 @@ from port.parity.scripts.snapshots import Snapshots, sketch_of
 from port.r.random import streams_drawn_from
 
 MOST_SHOWN = 10_000  # values of one place in one statement, as in showing.R
-_TURNS_FOLLOWED = 10  # fewer than R's, so that R has had each of these values
 _MOST_STEPS = 100  # in one statement
 _MOST_IN_A_TUPLE = 4
 _WRITING = ("replace", "append", "any", "write")
@@ -113,7 +113,7 @@ class Follower:
 
     def _begin_statement(self) -> None:
         self._steps: dict[str | None, list[InnerStep]] = defaultdict(list)  # by variable; None for those of a chain
-        self._turns: Counter[int] = Counter()
+        self._turns: dict[int, Callable[[], int]] = {}  # by loop
         self._counters: dict[int, tuple[str, int, int]] = {}  # of each loop: its variable, its line and its start
         self._shown: dict[str, _Shown] = {}
         self._fits: list[tuple[Any, int, Kept]] = []  # each with its line
@@ -133,11 +133,12 @@ class Follower:
                 self._add_step(None, line, "step", value)
         return value
 
-    def turn(self, loop: int, counter: str | None, line: int) -> bool:
-        turns = self._turns[loop] = self._turns[loop] + 1
-        if turns == 1 and counter:
-            self._counters[loop] = counter, line, self.now()
-        return turns <= _TURNS_FOLLOWED
+    def loop(self, loop: int, counter: str | None, line: int) -> Callable[[], int]:
+        """Gives the function that counts its turns."""
+        if loop not in self._turns:
+            self._turns[loop] = itertools.count(1).__next__
+            self._counters |= {loop: (counter, line, self.now())} if counter else {}
+        return self._turns[loop]
 
     def whole(self, name: str, line: int, value: Any) -> None:
         if self._has_room():
@@ -211,7 +212,7 @@ class Follower:
         names.sort(key=lambda name: statement.sets.get(name, 0))
         for loop, (counter, line, start) in self._counters.items():
             self._steps[counter].append(
-                InnerStep(self._source.line(line), "turns", self._keep(self._turns[loop]), start)
+                InnerStep(self._source.line(line), "turns", self._keep(self._turns[loop]() - 1), start)
             )
         # In a loop, each variable may come from the others that the loop reads.
         within = [

@@ -9,6 +9,7 @@ from port.parity.running.python_syntax import called_name, names_read, names_set
 
 FOLLOWER = "_nnport_follower"  # the script's variable that holds it
 
+_TURNS_FOLLOWED = 10  # fewer than R follows, so that R has had each of these values
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _PRINTERS = {"print", "display", "pprint"}
@@ -71,6 +72,12 @@ def _hook(method: str, *arguments: ast.expr | str | int | None) -> ast.Call:
     return ast.copy_location(call, given[-1]) if hasattr(given[-1], "lineno") else call
 
 
+def _at(node: ast.expr, statement: ast.stmt) -> ast.expr:
+    for part in ast.walk(node):
+        ast.copy_location(part, statement)
+    return node
+
+
 class _Rewriter:
     def __init__(self, tree: ast.Module) -> None:
         self.statements: list[Statement] = []
@@ -107,7 +114,7 @@ class _Rewriter:
     def _followed(self, node: ast.stmt, number: int) -> Iterator[ast.stmt]:
         after = ast.copy_location(ast.Expr(_hook("after", number)), node)
         if isinstance(node, ast.For | ast.While):
-            self._follow_turns(node)
+            yield self._follow_turns(node)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Return) and node.value:
             is_shown = isinstance(node, ast.Expr | ast.Return) and called_name(node.value) not in _PRINTERS
             value = _viewing(node.value, node.lineno, with_chain=True) if is_shown else _chain(node.value)
@@ -135,12 +142,16 @@ class _Rewriter:
         lines = node.lineno, node.end_lineno or node.lineno
         return Statement(lines, frozenset(reads | conditions), sets, frozenset(counters), frozenset(may_change))
 
-    def _follow_turns(self, loop: ast.For | ast.While) -> None:
-        """The first turns run a copy of the body that has hooks. The rest run the body as it is."""
+    def _follow_turns(self, loop: ast.For | ast.While) -> ast.stmt:
+        """Have the first turns run a copy of the body that has hooks. Gives the statement to put before the loop."""
         counter = loop.target.id if isinstance(loop, ast.For) and isinstance(loop.target, ast.Name) else None
         self._loops += 1
-        is_followed = _hook("turn", self._loops, counter, loop.lineno)
-        loop.body = [ast.copy_location(ast.If(is_followed, self._in_turn(copy.deepcopy(loop.body)), loop.body), loop)]
+        next_turn = f"{FOLLOWER}_{self._loops}"
+        is_followed = ast.parse(f"{next_turn}() <= {_TURNS_FOLLOWED}", mode="eval").body
+        followed = self._in_turn(copy.deepcopy(loop.body))
+        loop.body = [ast.copy_location(ast.If(_at(is_followed, loop), followed, loop.body), loop)]
+        start = ast.Assign([ast.Name(next_turn, ast.Store())], _hook("loop", self._loops, counter, loop.lineno))
+        return ast.copy_location(start, loop)
 
     def _in_turn(self, body: list[ast.stmt]) -> list[ast.stmt]:
         followed: list[ast.stmt] = []
@@ -149,7 +160,7 @@ class _Rewriter:
             names = names_set(node)
             match node:
                 case ast.For() | ast.While():
-                    self._follow_turns(node)
+                    followed.insert(-1, self._follow_turns(node))
                 case ast.If():
                     node.body, node.orelse = self._in_turn(node.body), self._in_turn(node.orelse)
                 case ast.With() | ast.Try():

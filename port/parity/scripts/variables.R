@@ -32,10 +32,17 @@ sketch_of <- function(value) {
   rows <- 1 + (0:(SKETCH_ROWS - 1) * (NROW(value) - 1)) %/% (SKETCH_ROWS - 1)
   some <- function(column) if (length(dim(column)) == 2) column[rows, , drop = FALSE] else column[rows]
   columns <- if (is.data.frame(value)) as.list(value) else list(all = value)
-  total <- function(column) if (anyNA(column)) sum(column^2, na.rm = TRUE) else crossprod(c(column))[[1]]
+  columns_of_numbers <- Filter(function(column) is.numeric(column) && !is.object(column), columns)
+  totals <- lapply(columns_of_numbers, function(column) {
+    known <- Position(function(earlier) identical(earlier, column), last_sketch$columns)
+    if (!is.na(known)) return(last_sketch$totals[[known]])
+    if (anyNA(column) || !is.null(dim(column))) sum(column^2, na.rm = TRUE) else crossprod(column)[[1]]
+  })
+  last_sketch <<- list(columns = columns_of_numbers, totals = totals)
   sample <- if (is.data.frame(value)) structure(lapply(columns, some), class = "data.frame", row.names = seq_along(rows)) else some(value)
-  list(rows = NROW(value), sample = sample, totals = lapply(Filter(function(x) is.numeric(x) && !is.object(x), columns), total))
+  list(rows = NROW(value), sample = sample, totals = totals)
 }
+last_sketch <- NULL  # a step of an analysis leaves most columns as they were
 
 is_long <- function(value) (is.atomic(value) || is.data.frame(value)) && length(dim(value)) <= 2 && NROW(value) > MOST_ROWS
 
@@ -76,6 +83,12 @@ read_version <- function(version) {
 
 is_awaited <- function(name) {
   isTRUE(latest[[name]]$is_awaited) && vapply(raw_binding(name, globalenv()), typeof, "") == "promise"
+}
+
+# The script's variables, without those that nothing has touched since they were last noted.
+touched_names <- function() {
+  awaited <- intersect(names(globalenv()), as.character(names(Filter(function(version) isTRUE(version$is_awaited), as.list(latest)))))
+  setdiff(names(globalenv()), awaited[vapply(raw_binding(awaited, globalenv()), typeof, "") == "promise"])
 }
 
 # The hooks of `annotated`, for one statement.
@@ -170,8 +183,7 @@ note_variables <- function(node, source, is_in_place) {
   is_plotted <- is_made_by_plotting(node)
   names <- ls(globalenv(), sorted = TRUE)
   for (name in setdiff(names(latest), names)) forget(name, is_removed = TRUE)
-  for (name in names) {
-    if (is_awaited(name)) next
+  for (name in intersect(names, touched_names())) {
     version <- latest[[name]]
     if (!is.null(version)) version$is_awaited <- FALSE
     value <- peek(name, globalenv())
