@@ -75,6 +75,11 @@ def test_the_reports_on_the_course_are_real(in_a_clone, nnport, live_r, shown):
     assert is_shown_as(printed, shown), printed
 
 
+def test_the_readme_shows_the_report_that_the_manual_has_checked():
+    (report,) = (code for _, language, code in BLOCK.findall(PAGES["README.md"]) if language == "text")
+    assert f"<!-- output -->\n```text\n{report}```" in PAGES["verify.md"]
+
+
 @pytest.mark.parametrize("table", SIDE_BY_SIDE, ids=range(len(SIDE_BY_SIDE)))
 def test_both_columns_give_the_same_results(any_r, in_a_clone, table):
     rows = [[cell.strip(" `") for cell in line.strip("|").split("|")] for line in table.splitlines()]

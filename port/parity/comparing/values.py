@@ -233,7 +233,12 @@ def _from_r(value: RObject, depth: int) -> Value:
     if isinstance(converted, Items) and converted.names:
         durations = {name: _from_r(column, depth + 1) for name, column in value.items() if column.inherits("difftime")}
         columns = zip(converted.names.labels, converted.values, strict=True)
-        converted = replace(converted, values=[durations.get(name, column) for name, column in columns])
+        texts = {name for name, column in value.items() if column.inherits("nnport_text")}  # see variables.R
+        as_they_were = [
+            replace(column, levels=None) if name in texts and isinstance(column, Cells) else durations.get(name, column)
+            for name, column in columns
+        ]
+        converted = replace(converted, values=as_they_were)
     if isinstance(converted, Items) and value.attr("row.names").kind != "character":
         return replace(converted, row_names=None)  # row numbers, even those that are left after filtering
     if not isinstance(converted, Cells):

@@ -55,7 +55,18 @@ kept <- function(value) {
 
 keep_whole <- function(number) {
   version <- versions[[number]]
-  if (is.null(version$kept$whole) && !is.null(version$value)) version$kept$whole <- spool(version$value)
+  if (is.null(version$kept$whole) && !is.null(version$value)) version$kept$whole <- spool(with_coded_text(version$value))
+}
+
+# Python reads a million codes far more quickly than a million texts.
+with_coded_text <- function(table) {
+  if (!is.data.frame(table)) return(table)
+  coded <- function(text) {
+    if (!is.character(text) || !is.null(attributes(text))) return(text)
+    levels <- unique(text[!is.na(text)])
+    structure(match(text, levels), levels = levels, class = c("nnport_text", "factor"))
+  }
+  `attributes<-`(lapply(table, coded), attributes(table))
 }
 
 new_version <- function(sort, name, place, value) {
