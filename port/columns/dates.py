@@ -11,7 +11,7 @@ from port._base.errors import notify
 from port.columns.levels import distinct_cells, missing_keys
 from port.columns.table import Column, fold
 
-_FIRST_SHORT_YEAR = "36"
+_FIRST_SHORT_YEAR = "36"  # two-digit years are 1936 to 2035
 _TIME = r"((?:t| |, )\d{1,2}:\d\d[\d:.]* ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"

@@ -1,4 +1,4 @@
-"""Every rule of thumb by which a column's meaning is guessed, with its reason. docs/columns.md states the rules."""
+"""Every rule of thumb by which a column's meaning is guessed, with its reason."""
 
 # Numbers or text
 FEW_VALUES = 20  # so few distinct values can be levels, as in 0, 1, 2, 3+

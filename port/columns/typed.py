@@ -209,7 +209,12 @@ def are_whole(values: np.ndarray) -> bool:
 
 
 def are_row_numbers(name: str, values: np.ndarray, *, only_input: bool) -> bool:
-    """Whether whole numbers count or identify the rows, in any order. A few gaps and repeats make no difference."""
+    """Whether whole numbers count or identify the rows, in any order. A few gaps and repeats make no difference.
+
+    They do if they count up from row to row, or fill much of their range with far fewer repeats than chance would give.
+    Less evidence is enough under a blank name, R's X for row names, or a name such as order_no or customerid. Otherwise
+    a table's only input is kept, and so are calendar years and a column that is named as a time or a designed variable.
+    """
     numbers = values[~np.isnan(values)]
     if len(numbers) < thresholds.FEWEST_IDENTIFIED_ROWS:
         return False

@@ -1,4 +1,10 @@
-"""What a table's values say about how to split it: copied rows, groups of rows, and drift over time."""
+"""What a table's values say about how to split it: copied rows, groups of rows, and drift over time.
+
+Copies have the same inputs and the same target, and repeat far more often than chance would make them. The answers to a
+short survey repeat by nature, so they do not count. A column marks groups if another input is constant within them, as
+a customer's weight is, and does not merely restate the column, as a postcode's town does. The target drifts if enough
+of its variance lies between the periods of a column that can say when a row was made.
+"""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,9 @@
-"""The network kind: networks that need no tuning and a linear model, blended as held-out rows advise."""
+"""The network kind: networks that need no tuning and a linear model, blended as held-out rows advise.
+
+There is a network for each inner fold, or a single one with a holdout on a large table. Each uses Adam, keeps a running
+average of its weights, and stops early. It sees the numeric columns clipped, and also as `Ramps`. A skewed numeric
+target is learnt twice, as it is and as a logarithm, and both versions join the blend.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
