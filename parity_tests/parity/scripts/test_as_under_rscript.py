@@ -56,6 +56,14 @@ HABITS = {
         seen <- function(x, y) list(substitute(x), missing(x), missing(y), ls())
         seen(1 + 2); passes <- function(a, b) seen(a, b); passes(3); sys.nframe(); ls()
         """,
+    "values that are shown": """
+        print.named <- function(x, ...) cat(deparse(substitute(x)), "\\n")
+        thing <- structure(1, class = "named"); print(thing); thing; (k <- 2); head(letters); invisible(k)
+        for (i in 1:40) if (i %% 20 == 0) cat(i, round(k / i, 2), "\\n"); lockBinding("k", globalenv()); k; k + 1
+        women |> subset(height > 70) |> transform(ratio = weight / height); lm(weight ~ height, subset(women, height > 60))
+        set.seed(1); matrix(rgamma(4, 2), 2, byrow = TRUE); MASS::mvrnorm(1, 1:2, diag(2)); sample(5); try(rnorm(-1), TRUE)
+        unlockBinding("k", globalenv())
+        """,
     "messages and warnings": """
         log <- file("log.txt", "w"); sink(log, type = "message"); message("hello"); sink(type = "message"); close(log)
         strict <- function(x) as.numeric(x)

@@ -20,7 +20,7 @@ R_PACKAGE = {
         Imports: stats, Matrix, R6, methods
         """,
     "NAMESPACE": """
-        export(linmod, spread, gram, jiggle, unported, untested, Counter)
+        export(linmod, spread, gram, jiggle, unported, untested, Counter, LIMIT)
         S3method(predict, linmod)
         S3method(residuals, linmod)
         importFrom(stats, sd)
@@ -44,6 +44,7 @@ R_PACKAGE = {
         jiggle <- function(x) x + stats::rnorm(length(x), sd = 0.1)
         unported <- function() 1.5
         untested <- function() 2.5
+        LIMIT <- 3
         Counter <- R6::R6Class("Counter")
         """,
     "tests/testthat.R": 'testthat::test_check("linmod")',
@@ -93,7 +94,7 @@ PORT = {
             return x + np.random.normal(0, 0.1, len(x))
         """,
 }
-LEFT = ["unported", "untested", "Counter"]
+LEFT = ["unported", "untested", "Counter", "LIMIT"]
 
 
 def written(folder, files):
@@ -120,7 +121,7 @@ def test_every_export_is_a_result_and_nothing_is_written(checked):
     assert report.functions == dict.fromkeys(agreeing, "agrees") | dict.fromkeys(LEFT, "not checked"), str(report)
     assert (
         report.summary
-        == "INCOMPLETE. 9 exports in R: 6 agreeing, 0 differing, 1 with no twin, 1 never called, 1 not checked."
+        == "INCOMPLETE. 10 exports in R: 6 agreeing, 0 differing, 1 with no twin, 1 never called, 2 not checked."
     )
     assert [problem.partition(":")[0] for problem in report.problems] == [
         'tests/testthat/test-fit.R, "it needs a package"',

@@ -158,6 +158,66 @@ CASES = {
         "failed",
         {"ids.csv": "differs", "a.rds": "agrees", "alone.txt": "left", "copied.csv": "left", "t.tsv": "agrees"},
     ),
+    "files whose codes or groups differ": (
+        """
+        write.csv(data.frame(m = x[1:2], row.names = c(4, 6)), "groups.csv"); write.csv(data.frame(x)[-2, , FALSE], "rows.csv")
+        write.csv(data.frame(code = c("250.10", "250.1")), "codes.csv", row.names = FALSE)
+        """,
+        """
+        import pandas as pd
+        pd.DataFrame({"m": x[:2]}, [6, 4]).to_csv("groups.csv")
+        pd.DataFrame({"x": x}).drop(1).to_csv("rows.csv")
+        pd.DataFrame({"code": [250.1, 250.1]}).to_csv("codes.csv", index=False)
+        """,
+        "failed",
+        {"groups.csv": "differs", "rows.csv": "agrees", "codes.csv": "differs"},
+    ),
+    "values that have each other's names": (
+        "sens <- x[1] / 7; spec <- x[2] / 7",
+        "sensitivity = x[1] / 7\nspecificity = x[0] / 7",
+        "failed",
+        {"sens": "differs", "spec": "differs"},
+    ),
+    "a fit's tolerance is for what comes from the fit": (
+        """
+        d <- data.frame(x, y = c(1, 3, 2, 8)); d$p <- fitted(glm(y ~ x, poisson, d)); e <- d; d$year <- 2000.5 + d$x
+        spread <- sd(e$x); total <- sum(e$p * 1.5)
+        """,
+        """
+        import pandas as pd, statsmodels.formula.api as smf
+        d = pd.DataFrame({"x": x, "y": [1, 3, 2, 8]})
+        d["p"] = smf.poisson("y ~ x", d).fit().predict() * 1.00001
+        e = d.copy()
+        d["year"] = 2001.5 + d.x
+        spread, total = e.x.std() * 1.0001, (e.p * 1.5).sum()
+        """,
+        "failed",
+        {"d": "differs", "e": "agrees", "spread": "differs", "total": "agrees"},
+    ),
+    "text that a function works out": (
+        "say <- function(v) {\n size <- if (max(v) > 3) 'big' else 'small'\n cat(size)\n}\nsay(x); m <- mean(x)",
+        "print('big' if x.max() < 3 else 'small')\nm = x.mean()",
+        "incomplete",
+        {"line 4": "left"},
+    ),
+    "a seed that is set in a loop": (
+        "means <- replicate(5, mean(rnorm(10)))",
+        "means = [np.random.default_rng(1).normal(size=10).mean() for _ in range(5)]",
+        "failed",
+        {"means": "differs"},
+    ),
+    "a seed that both set in a loop": (
+        "means <- sapply(1:3, function(k) { set.seed(4); mean(rnorm(10, k)) })",
+        "means = [np.random.default_rng(1).normal(k, size=10).mean() for k in (1, 2, 3)]",
+        "passed",
+        {"means": "agrees"},
+    ),
+    "a plain result of draws with another mean": (
+        "positive <- sum(rnorm(30, 50) > 0)",
+        "positive = (np.random.normal(20, 1, 30) > 0).sum()",
+        "failed",
+        {"positive": "left"},
+    ),
     "R stops part of the way": (
         "m <- mean(x); stop('broken'); s <- sd(x)",
         "m = x.mean()\ns = 1",

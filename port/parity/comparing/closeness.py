@@ -33,6 +33,7 @@ class Standard:
     atol: float | None = None
     most_rows: float = math.inf  # at hand. A larger number among R's names is a label, and no row number.
     slack: float = 0.0  # the default relative tolerance of what comes from a fit
+    exact_columns: tuple[str, ...] = ()  # of such a table, those that do not
     up_to: tuple[str, ...] = ()  # these three are from a user's rule
     only: tuple[str, ...] = ()
     positions: tuple[str, ...] = ()
@@ -81,11 +82,11 @@ class Closeness:
             remarks.append(f"a gap of {self.largest_tiny_gap:.1g} was taken for rounding noise")
         return remarks + ([f"not compared: {', '.join(dict.fromkeys(self.left_out))}"] if self.left_out else [])
 
-    def differing(self, expected: np.ndarray, yours: np.ndarray, slack: float = 0.0) -> np.ndarray:
+    def differing(self, expected: np.ndarray, yours: np.ndarray, slack: float | None = None) -> np.ndarray:
         """Which cells of two arrays of one shape differ."""
         result = np.zeros(expected.size, bool)
         all_expected, all_yours = expected.reshape(-1), yours.reshape(-1)
-        slack = (slack or self.standard.slack) if self._rtol is None else 0.0
+        slack = 0.0 if self._rtol is not None else self.standard.slack if slack is None else slack
         least = _NEAR_ZERO * np.abs(all_expected[np.isfinite(all_expected)]).max(initial=0) if slack else 0.0
         if not slack and self._rtol is self._atol is None and _is_long_and_centred(expected):
             slack, least = _CANCELLATION, float(np.abs(expected[np.isfinite(expected)]).max(initial=0))

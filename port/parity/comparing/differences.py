@@ -110,7 +110,7 @@ def describe(value: Value) -> str:
 @dataclass(frozen=True)
 class _Comparison:
     closeness: Closeness
-    slack: float = 0.0  # of the part of a fit that is being compared
+    slack: float | None = None  # of the part that is being compared, where that has its own
     adds_one: bool = False  # to yours, which holds positions
 
     def values(self, expected: Value, yours: Value, path: str) -> Difference | None:
@@ -147,7 +147,7 @@ class _Comparison:
         return None
 
     def _within(self, expected: Items, name: str) -> "_Comparison":
-        slack = self.slack
+        slack = 0.0 if expected.is_table and name in self.closeness.standard.exact_columns else self.slack
         if expected.fit:  # which may itself be computed from one that is less exact
             outer = self.closeness.standard.slack
             slack = outer if outer > SLACKS[expected.fit.method] else expected.fit.slack(name)
@@ -179,6 +179,11 @@ class _Comparison:
                 lacking += [] if item is None or isinstance(item, Opaque) else [name]
             elif difference := self._within(expected, name).values(item, twins[name], step):
                 return difference
+        if isinstance(yours, Items) and yours.names and not yours.fit:
+            own = zip(yours.names.labels, yours.values, strict=True)
+            self.closeness.left_out += [
+                f"Python's {key}" for key, it in own if all(it is not twin for twin in twins.values())
+            ]
         if expected.fit.is_told_by(twins) if expected.fit else not lacking:
             return None
         wanted = describe(expected) if expected.fit else f"a list with {listing(lacking, 5)}"

@@ -208,6 +208,8 @@ def _suspects(expected: Trace, yours: Trace, compare: Compare) -> list[_Suspect]
         if twin is None and loose_name(name) in by_spelling:
             twin = by_spelling[loose_name(name)]
             twin = None if twin[0].name in your_histories else twin  # X and x may both exist
+        if twin and twin[-1].is_counter != history[-1].is_counter:  # a count that one side keeps for itself
+            continue
         if twin and len(finished := _finished_values(twin, expected)) == len(history):
             twin = finished
         if twin and (expected.is_cut or yours.is_cut):  # only the steps that both have reached can be compared

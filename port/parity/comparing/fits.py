@@ -34,7 +34,18 @@ _MAIN_PARTS = {
     "cluster",
 }
 # Other names that a dictionary may have for a part, once dots, underscores and capitals are left out.
-ALIASES = {"coef": "coefficients", "coefs": "coefficients", "params": "coefficients", "p": "pvalue", "df": "parameter"}
+ALIASES = {
+    "t": "statistic",
+    "stat": "statistic",
+    "ci": "confint",
+    "se": "stderror",
+    "r2": "rsquared",
+    "coef": "coefficients",
+    "coefs": "coefficients",
+    "params": "coefficients",
+    "p": "pvalue",
+    "df": "parameter",
+}
 
 _ANOVA_COLUMNS = {
     **{"df": "Df", "sum_sq": "Sum Sq", "mean_sq": "Mean Sq", "F": "F value", "PR(>F)": "Pr(>F)"},
@@ -149,8 +160,8 @@ def _scipy_test(test: Any) -> Parts:
     family = "correlation" if hasattr(test, "correlation") else _TESTS[type(test).__name__]
     parts = {"p.value": test.pvalue, "expected": getattr(test, "expected_freq", None)}
     parts["parameter"] = getattr(test, "df", getattr(test, "dof", None))
-    if family != "Fisher":  # whose odds ratio R estimates in another way
-        parts["estimate" if family in ("correlation", "binomial") else "statistic"] = test.statistic
+    # R's Fisher test has no statistic, so its odds ratio, which it estimates in another way, is not compared.
+    parts["estimate" if family in ("correlation", "binomial") else "statistic"] = test.statistic
     if hasattr(test, "confidence_interval"):
         parts["conf.int.95"] = np.array(test.confidence_interval())
     return Parts(FitKind("test", family), parts)

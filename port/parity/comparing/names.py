@@ -28,6 +28,8 @@ def is_same_name(text: str, label: Any, origin: str) -> bool:
     if isinstance(label, str):
         if text in (label, "") or (origin in ("fields", "columns") and python_name(text) == label):
             return True
+        if origin == "columns" and label == "Unnamed: 0":  # an empty heading
+            return text in ("X", "...1", "V1")
         return origin == "columns" and make_names([label]) == [text]  # as read.csv changes a header
     try:
         number = float(text[:-1]) / 100 if text.endswith("%") else float(text)  # quantile names its values "25%"

@@ -71,7 +71,7 @@ class _Picker(Closeness):
         self._wanted = tiny
         self.cells: list[np.ndarray] = []
 
-    def differing(self, expected: np.ndarray, yours: np.ndarray, slack: float = 0.0) -> np.ndarray:
+    def differing(self, expected: np.ndarray, yours: np.ndarray, slack: float | None = None) -> np.ndarray:
         self.cells += [yours.flat[each.cells] for each in self._wanted if each.array == self._arrays]
         self._arrays += 1
         return np.zeros(expected.shape, bool)

@@ -138,6 +138,7 @@ def rule_to_write(name: str, expected: Value, yours: Value, standard: Standard) 
     if compare(expected, yours, closeness) is None and 0 < (gap := closeness.largest_error) < _LAST_DIGITS:
         enough = float(f"1e{int(f'{gap:e}'.partition('e')[2]) + 1}")
         return hint(
-            f"The largest relative gap is {gap:.1g}. If that is an optimiser's last digits", UsersRule(rtol=enough)
+            f"The largest relative gap is {gap:.1g}. If that is rounding, or an optimiser's last digits",
+            UsersRule(rtol=enough),
         )
     return None

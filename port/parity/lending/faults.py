@@ -49,10 +49,8 @@ def given_the_draws(
     verdict: str, value: Value, faults: Sequence[Fault], not_lent: str | None
 ) -> tuple[str, str | None]:
     """The verdict on R's `value`, and why it is not checked. `not_lent` says why Python lacks some of R's draws."""
-    if verdict == AGREES:
-        faults = [fault for fault in faults if fault.misfit is not Misfit.RESCALED]
-        if not (faults or not_lent) or is_beyond_chance(value):
-            return AGREES, None
+    if verdict == AGREES and (not (faults or not_lent) or is_beyond_chance(value)):
+        return AGREES, None
     if faults and faults[0].misfit is Misfit.UNLENT:
         return NOT_CHECKED, f"{not_lent}; {faults[0].yours}" if not_lent else faults[0].yours
     if faults:

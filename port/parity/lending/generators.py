@@ -6,6 +6,7 @@ import linecache
 import random
 import sys
 import sysconfig
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType
@@ -89,6 +90,9 @@ def _lending_subclass(base: type, requests: dict[str, Request]) -> Any:
 
 
 def _plain(seed: Any) -> Any:
+    """A seed that Python's own generator takes. The lender hears of it, and of the calls that lead here."""
+    if _lender is not None and isinstance(seed, int):
+        _lender.seeded((seed, *((frame.f_code, frame.f_lasti) for frame, _ in traceback.walk_stack(sys._getframe()))))
     return 1 if isinstance(seed, Random) else seed
 
 
@@ -108,7 +112,7 @@ class LentSeed(LentGenerator, Random):  # type: ignore[misc, valid-type]
         """The older names, such as `randint`."""
         if name not in NUMPY:
             raise AttributeError(f"A generator has no attribute {name!r}")
-        return getattr(LentRandomState(1), name)
+        return getattr(np.random, name)
 
     def __add__(self, _: Any) -> "LentSeed":
         return self

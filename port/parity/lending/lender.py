@@ -1,7 +1,7 @@
 """Hand out R's draws, and note each request that they do not fit."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ class Lender:
         # For each function, the request to blame if its count is off, and whether that one ended inside a call of R's.
         self._suspects: dict[str, tuple[Line | None, float, bool]] = {}
         self._passed_over: list[int] = []  # R's samples that a later one was lent before
+        self._seedings: dict[Hashable, list[int]] = {}  # how far each queue had got
+        self._is_repeating = False  # Python, where R is not
 
     @property
     def asked(self) -> int:
@@ -120,6 +122,20 @@ class Lender:
                 return None
         return queue.values[start : queue.asked].reshape(shape).copy()
 
+    def seeded(self, how: Hashable) -> None:
+        """Seeds are ignored, unless a loop sets the same one again. Alone, Python would then repeat its draws."""
+        queues = list(self._queues.values())
+        before = self._seedings.setdefault(how, [queue.asked for queue in queues])
+        drawing = [
+            (queue, start) for queue, start in zip(queues, before, strict=True) if start < queue.asked < queue.size
+        ]
+        if drawing and not any(queue.values[start] == queue.values[queue.asked] for queue, start in drawing):
+            queue, self._is_repeating = drawing[0][0], True
+            sides = "the same seed again, and so the same draws", "new draws"
+            self._note(
+                Misfit.DIFFERENT, queue, queue.call_at(queue.asked), sides, "Set the seed once, before the loop."
+            )
+
     def refuse(self, reason: str) -> None:
         self._add(Fault(Misfit.UNLENT, *self._where(), reason))
 
@@ -156,6 +172,8 @@ class Lender:
 
     def _queue(self, function: str) -> Queue | None:
         """If R has none of these draws, the request is noted."""
+        if self._is_repeating:
+            return None
         if function in self._queues:
             return self._queues[function]
         yours, (line, moment) = f"draws from {DISTRIBUTIONS[function].numpy}", self._where()

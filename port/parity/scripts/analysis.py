@@ -1,6 +1,7 @@
 """The check of a whole script, in Python's worker: run the translation, and judge each of R's values by it."""
 
 import ast
+import re
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -32,6 +33,7 @@ from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED, SKIPPED, worst
 
 _NOISE_TRIALS = 4  # each runs the script twice
 _SECONDS_FOR_REMEDIES = 10
+_STARTS_A_PROGRAM = re.compile(r"\bsubprocess\b|\bos\.(system|popen)\(")  # which would reach the user's files again
 _HARMLESS = "it differs from Python's, but no result that it leads to does"
 
 
@@ -55,6 +57,7 @@ class Analysis:
         self._folder, start = Path.cwd(), time.monotonic()
         self._python = self._run_python(self._tree)
         self._seconds = time.monotonic() - start
+        self._may_run_again = _STARTS_A_PROGRAM.search(source.code) is None
         self._moved_run = cache(self._run_with_moved_values)
 
     @property
@@ -199,7 +202,8 @@ class Analysis:
                 else run.values.value(run.history.versions[twin.number].kept)
             )
 
-        return stays_within_noise(closeness, self._r.values.value(version.kept), rerun, _NOISE_TRIALS)
+        expected = self._r.values.value(version.kept)
+        return self._may_run_again and stays_within_noise(closeness, expected, rerun, _NOISE_TRIALS)
 
     def _run_with_moved_values(self, trial: int, bits: int) -> tuple[PythonRun, dict[int, Value]]:
         """With the content of the files that it writes, by the numbers of R's."""
@@ -219,7 +223,7 @@ class Analysis:
         lines = {number for it in statements for number in range(it.lines[0], it.lines[1] + 1)}
         ends = [(cause.expected, twin), root]
         for tree, number, hint in edited_versions(self._tree, lines):
-            if time.monotonic() + self._seconds > deadline:
+            if time.monotonic() + self._seconds > deadline or not self._may_run_again:
                 break
             if self._mends(tree, pairing, ends):
                 line = self._source.line(number)

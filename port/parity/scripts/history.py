@@ -49,6 +49,8 @@ class Version:
     times: int = 1  # that its line showed something. It then holds the list of those values.
     or_else: int | None = None  # a version that may agree in its place, as the first rows of a table
     method: str | None = None  # of the least exact fit that it comes from
+    columns: tuple[str, ...] = ()  # of a table of R's
+    exact_columns: tuple[str, ...] = ()  # those that do not come from that fit
     draws: tuple[int, int] = (0, 0)  # those of its statement, among all that R kept
 
     @property

@@ -58,22 +58,25 @@ def _table(path: Path, encoding: str | None, *, is_sure: bool) -> "pd.DataFrame 
     table = pd.DataFrame(dict(enumerate(column.array for column in columns))).set_axis(text.names, axis="columns")
     if text.names[0] or len(columns) < 2:
         return table
-    # Both languages write row names under an empty heading. Those that are numbers only count the rows.
-    return table.iloc[:, 1:] if columns[0].dtype.kind == "i" else table.iloc[:, 1:].set_axis(pd.Index(columns[0].array))
+    # Both languages write row names under an empty heading. 1, 2, 3 and so on say nothing.
+    is_counting = columns[0].tolist() == list(range(1, len(table) + 1))
+    return table.iloc[:, 1:] if is_counting else table.iloc[:, 1:].set_axis(pd.Index(columns[0].array))
 
 
 def _typed(cells: "pd.Series", decimal_mark: str) -> "pd.Series":
-    """A code with a leading zero stays text."""
+    """Codes stay text: those with a leading zero, those too long for a number, and those that a number would merge."""
     import pandas as pd
 
     texts = cells.astype(object).where(~cells.isin(_MISSING), None)
     if texts.dropna().isin(_LOGICAL).all():
         return texts.map(_LOGICAL)
-    if texts.dropna().str.match(r"0\d").any():
+    if texts.dropna().str.match(r"0\d|\d{16,}$").any():
         return texts
     try:
         numbers = texts.str.replace(decimal_mark, ".").astype(float) if decimal_mark != "." else texts.astype(float)
     except ValueError:
+        return texts
+    if numbers.nunique() < texts.nunique() and (numbers != 0).all():
         return texts
     return numbers.astype(int) if (numbers % 1 == 0).all() and (numbers.abs() < 2**53).all() else pd.Series(numbers)
 

@@ -42,6 +42,8 @@ watch_namespace <- function(namespace) {
     is_class <- inherits(value, c("R6ClassGenerator", "refObjectGenerator")) || startsWith(name, ".__C__")
     if (is_class || isS4(value) && is.function(value) && name %in% exports) {
       unwatchable[sub("^[.]__C__", "", name)] <<- "it is an S4 or R6 class or generic, whose methods are not checked"
+    } else if (name %in% exports && !is.function(value) && !startsWith(name, ".__")) {
+      unwatchable[name] <<- "it is a value, and only functions are checked"
     } else if (typeof(value) == "closure" && !isS4(value) && identical(topenv(environment(value)), namespace)) {
       last_source <<- attr(value, "srcref")
       watcher <- watchers[[name]] <- new_watcher(name, value)
@@ -51,6 +53,8 @@ watch_namespace <- function(namespace) {
       lockBinding(name, namespace)
     }
   }
+  reexported <- setdiff(exports[!startsWith(exports, ".__")], c(names(watchers), names(unwatchable)))
+  unwatchable[reexported] <<- "it is another package's function"
   # The table of methods has references of its own.
   for (at in which(methods[, 3] %in% names(watchers) & is.na(methods[, 4]))) {
     registerS3method(methods[at, 1], methods[at, 2], watchers[[methods[at, 3]]]$watched, namespace)

@@ -60,8 +60,8 @@ class Pairing:
         self._most_rows = max([_SURELY_ROWS, *(r.values.rows(version.kept) for version in self._versions)])
 
     def standard(self, version: Version) -> Standard:
-        standard = self._options.standard_for(version.label)
-        return replace(standard, most_rows=self._most_rows, slack=SLACKS.get(version.method or "", 0.0))
+        standard, slack = self._options.standard_for(version.label), SLACKS.get(version.method or "", 0.0)
+        return replace(standard, most_rows=self._most_rows, slack=slack, exact_columns=version.exact_columns)
 
     def difference(self, version: Version, twin: Version) -> Difference | None:
         """A tiny gap counts as one in a result, unless it is shown to be noise."""
@@ -134,8 +134,9 @@ class Pairing:
         namesake = None if version.is_counter else self._differing_namesake(version)
         if namesake is None or self._is_name_reused(version):
             others = (it for it in self._equal_by_value(version) if it not in equal and self._stands(it, version))
-            if twin := next(others, None):
-                return self._agreement(version, twin)
+            if twin := max(others, key=lambda it: it.is_shown and version.is_shown, default=None):
+                swapped = self._swapped_with(version, twin)
+                return self.judged(version, swapped or twin)
         twin = namesake or (
             self._only_one_of_its_kind(version) if version.is_result and not self.python.history.stop else None
         )
@@ -153,11 +154,26 @@ class Pairing:
             DIFFERS, twin, largest_error=self._comparisons[version.number, twin.number][1].largest_error or None
         )
 
+    def _swapped_with(self, version: Version, twin: Version) -> Version | None:
+        """Python's `sensitivity` for R's `sens`, if the two values have each other's names, as `spec` shows."""
+        others = [it for it in self._versions if it.is_result and _are_near(it.name, twin.name)]
+        if not others or _are_near(version.name, twin.name):
+            return None
+        swapped = (it for other in others for it in self.equals[other.number] if _are_near(version.name, it.name))
+        return next((it for it in swapped if self.difference(version, it)), None)
+
     def _agreement(self, version: Version, twin: Version) -> Match:
         closeness = self._comparisons[version.number, twin.number][1]
         remarks = closeness.remarks()
         if opaque := opaque_part(self.r.values.glance(version.kept)):
             return Match(NOT_CHECKED, twin, f"it holds {opaque.description}, which cannot be compared")
+        if (
+            version.is_shown
+            and version.sort == "shown"
+            and not twin.is_shown
+            and isinstance(self.r.values.glance(version.kept), Cells)
+        ):
+            remarks.append("Python has this value, but does not show it")
         if version.kept.whole is None or twin.kept.whole is None:
             if version.is_result:
                 return Match(NOT_CHECKED, twin, "only a sample of its rows was kept")
@@ -292,6 +308,12 @@ class Pairing:
             if version.name
             else "no value of Python's equals it"
         )
+
+
+def _are_near(name: str | None, other: str | None) -> bool:
+    """Whether one is short for the other."""
+    shorter, longer = sorted((loose_name(name or ""), loose_name(other or "")), key=len)
+    return len(shorter) >= 2 and (longer.startswith(shorter) or longer.endswith(shorter))
 
 
 def _subject(value: Value) -> tuple[str | None, Hashable]:

@@ -58,11 +58,9 @@ def _version(
 ) -> Version:
     name = note["name"][0] if note["name"] else None
     sources = sorted({*map(position, statement["reads"]), *inner})
-    methods = [*statement["method"], *(note["kept"].get("method") or [])]
-    methods += [earlier[at].method for at in sources if at < number]
     target = name if note["sort"] == ["variable"] else ""
     steps = (step for step in statement["steps"] if step["name"] == [target])
-    return Version(
+    version = Version(
         number,
         note["sort"][0],
         name,
@@ -76,8 +74,27 @@ def _version(
         times=position(note["times"]) + 1 if note["times"] else 1,
         draws=(int(statement["draws"][0]), int(statement["draws"][1])),
         or_else=optional_position(note["or_else"]),
-        method=max(filter(None, methods), key=SLACKS.__getitem__, default=None),
+        columns=tuple(note["columns"] or ()),
     )
+    own_methods = [*statement["method"], *(note["kept"].get("method") or [])]
+    return _with_method(version, own_methods, [earlier[at] for at in sources if at < number], set(statement["words"]))
+
+
+def _with_method(version: Version, own: list[str | None], sources: list[Version], words: set[str]) -> Version:
+    """The least exact fit that it comes from, among its statement's `own` and those of its sources.
+
+    A column of predictions leaves the rest of its table exact. Which columns a statement uses shows in its `words`.
+    """
+    tables = [source for source in sources if source.columns]
+    exact = {name for table in tables for name in (table.exact_columns if table.method else table.columns)}
+    loose = {name for table in tables if table.method for name in table.columns if name not in table.exact_columns}
+    direct = [*own, *(source.method for source in sources if not source.columns)]
+    uses_a_fit = any(direct) or bool(loose and (words & loose or not words & exact))
+    if not (uses_a_fit or loose.intersection(version.columns)):
+        return version
+    exact = exact - words if uses_a_fit else exact.union(version.columns)
+    methods = filter(None, [*direct, *(table.method for table in tables)])
+    return replace(version, method=max(methods, key=SLACKS.__getitem__), exact_columns=tuple(sorted(exact - loose)))
 
 
 def _files(driver: RDriver, statements: list[Any], versions: list[Version], folder: Path) -> list[Version]:
@@ -86,20 +103,17 @@ def _files(driver: RDriver, statements: list[Any], versions: list[Version], fold
     for path in sorted(path for path in driver.files.used().written if path.suffix.lower() not in _PLOTS):
         writers = [it for it in statements if driver.files.changes(*map(int, it["files"])).get(str(path))]
         sources = sorted({position(number) for statement in writers for number in statement["reads"]})
-        methods = [*(it["method"][0] for it in writers), *(versions[at].method for at in sources)]
-        files.append(
-            Version(
-                len(versions) + len(files),
-                "file",
-                relative_name(path, folder),
-                driver.line(writers[-1]["place"]) if writers else None,
-                Kept(position(driver("spool_file", str(path)))),
-                tuple(sources),
-                _lines(writers[-1]) if writers else (0, 0),
-                draws=(int(writers[0]["draws"][0]), int(writers[0]["draws"][1])) if writers else (0, 0),
-                method=max(filter(None, methods), key=SLACKS.__getitem__, default=None),
-            )
+        file = Version(
+            len(versions) + len(files),
+            "file",
+            relative_name(path, folder),
+            driver.line(writers[-1]["place"]) if writers else None,
+            Kept(position(driver("spool_file", str(path)))),
+            tuple(sources),
+            _lines(writers[-1]) if writers else (0, 0),
+            draws=(int(writers[0]["draws"][0]), int(writers[0]["draws"][1])) if writers else (0, 0),
         )
+        files.append(_with_method(file, [it["method"][0] for it in writers], [versions[at] for at in sources], set()))
     return files
 
 

@@ -204,6 +204,8 @@ class VerifyReport(Verdict):
         how = f"as recorded in {self.recording}" if self.recording else "run live"
         form = "" if self.as_script or self.is_package else ", as a file of functions"
         lines.append(f"Yours: {self.py_file}{form}. Expected: {self.r_file}, {how}.")
+        if not (self.as_script or self.is_package):
+            lines.append("Only the functions were checked, and not the script's variables, shown values or files.")
         lines += [f"Failed or did not run: {problem}" for problem in self.problems]
         lines += [LENT] if self.has_borrowed else []
         return lines + [f"The rule for {name}: {rule}" for name, rule in self.rules.items()]

@@ -51,6 +51,8 @@ viewing <- function(node, line, labels, watcher, in_place_of = NULL) {
     name <- if (is.name(node)) as.character(node) else assigned_name(node)
     return(hooked(node, new_place(name, line, watcher, in_place_of)))
   }
+  # A print method may ask for its argument's name.
+  if (view == "print" && !is_piped && is.name(node[[2]])) return(call("{", inside(node[[2]]), node))
   # The first rows of something that has no name may be all that Python works out, so either may agree.
   first_rows <- if (view %in% c("head", "tail") && is.call(node[[2]])) new_place(NULL, line, watcher)
   is_unnamed <- if (is.null(names(node))) rep(TRUE, length(node)) else names(node) %in% c("", "x")

@@ -303,5 +303,7 @@ def _notes(r_function: RFunction, replay: _Replay, reason: str | None) -> Iterat
         yield f"{counted(replay.errors, 'call')} ended in an error on both sides"
     if r_function.earlier_calls:
         yield f"{counted(r_function.earlier_calls, 'call')} to an earlier definition could not be compared"
+    if any(any(call.files.values()) for call in r_function.calls):
+        yield "the files that it writes are not compared here"
     if replay.changes_arguments:
         yield "the Python changes an argument in place, which R never does to its caller's values"

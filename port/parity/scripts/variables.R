@@ -71,6 +71,7 @@ with_coded_text <- function(table) {
 
 new_version <- function(sort, name, place, value) {
   version <- list2env(list(sort = sort, name = name, place = place, value = value, kept = kept(value)))
+  version$columns <- if (is.data.frame(value)) as.character(names(value))
   version$statement <- length(statements) + 1
   version$number <- length(versions) + 1
   versions[[version$number]] <<- version
@@ -184,9 +185,16 @@ run_followed <- function(node, evaluate, where, prepare) {
   note_shown(earlier)
   statements[[length(statements) + 1]] <<- list(
     place = place_of(source), reads = c(numeric(), reads, unlist(lapply(where$conditions, `[[`, "reads"))),
-    files = c(before$files, file_uses), draws = c(before$draws, draws_so_far()), method = method_since(before$fits), steps = steps
+    files = c(before$files, file_uses), draws = c(before$draws, draws_so_far()), method = method_since(before$fits), steps = steps,
+    words = words_of(node)
   )
   outcome
+}
+
+# The names and the texts in a statement. One that calls the script's functions may use any column, so it gets none.
+words_of <- function(node) {
+  texts <- collect(node, function(call) unlist(Filter(is.character, parts_of(call))))
+  if (any(all.names(node) %in% names(watchers))) character() else unique(c(all.names(node), texts))
 }
 
 note_variables <- function(node, source, is_in_place) {
@@ -230,7 +238,7 @@ note_shown <- function(earlier) {
     name <- if (is.null(place$name)) "" else place$name
     is_shown <- function(version) !is.null(version$value) && all(vapply(values, identical, TRUE, version$value))
     variable <- if (nzchar(name)) Find(is_shown, list(latest[[name]], earlier[[name]]))
-    is_label <- nzchar(name) && !is.null(attr(place, "watcher")) && all(vapply(values, is_one_text, TRUE))
+    is_label <- name %in% attr(place, "watcher")$parameters && all(vapply(values, is_one_text, TRUE))
     place$version <- NULL
     if (length(values) && !is.null(variable)) {
       variable$is_shown <- TRUE
@@ -255,7 +263,8 @@ note_shown <- function(earlier) {
 is_one_text <- function(value) is.character(value) && length(value) == 1
 
 history_of_script <- function() {
-  fields <- c("sort", "name", "place", "kept", "statement", "is_shown", "is_counter", "is_read_within", "is_literal", "times", "or_else")
+  fields <- c("sort", "name", "place", "kept", "statement", "is_shown", "is_counter", "is_read_within", "is_literal", "times",
+              "or_else", "columns")
   list(versions = lapply(versions, function(version) mget(fields, version, ifnotfound = list(NULL))), statements = statements)
 }
 

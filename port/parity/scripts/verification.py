@@ -48,7 +48,7 @@ def verify(
 ) -> VerifyReport:
     """Run an R script and its translation, and compare their variables, fits, shown values, files and functions.
 
-    This runs both files, each in a process of its own. Only R's run changes your files.
+    This runs both files, each in a process of its own. What Python itself writes goes to temporary copies.
 
     Parameters
     ----------

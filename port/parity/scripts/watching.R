@@ -202,6 +202,7 @@ new_watcher <- function(name, f) {
   watcher$position <- length(watchers) + 1
   watcher$place <- place_of(last_source)
   watcher$uses <- unique(unlist(outside_names(call("function", formals(f), body(f)))))
+  watcher$parameters <- names(formals(f))
   watcher$quoted <- quoted_parameters(f)
   watcher$hooks <- new_hooks(watcher)
   watcher$watched <- watched(watcher)
