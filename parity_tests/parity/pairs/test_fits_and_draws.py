@@ -68,7 +68,7 @@ def test_positions_count_from_zero_under_a_rule():
         ("rnorm(n)", lambda n: RNG.normal(size=n)),
         ("runif(n)", lambda n: rand(n)),
         ("rexp(n, 2)", lambda n, seed=1: np.random.default_rng(seed + 1).exponential(1 / 2, n)),
-        ("rexp(n, 2)", lambda n, seed=1: [random.Random(seed).expovariate(2) for _ in range(n)]),
+        ("rexp(n, 2)", lambda n, seed=1: list(map(random.Random(seed).expovariate, [2] * n))),
         ("rpois(n, 20) / 3", lambda n, seed: np.random.RandomState(seed).poisson(20, n) / 3),
         ("rt(n, 4)", lambda n, rng: stats.t.rvs(4, size=n, random_state=rng)),
         ("rnorm(n)", lambda n, rng: rng.rnorm(n)),

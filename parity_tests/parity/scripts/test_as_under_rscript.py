@@ -60,8 +60,10 @@ HABITS = {
         print.named <- function(x, ...) cat(deparse(substitute(x)), "\\n")
         thing <- structure(1, class = "named"); print(thing); thing; (k <- 2); head(letters); invisible(k)
         for (i in 1:40) if (i %% 20 == 0) cat(i, round(k / i, 2), "\\n"); lockBinding("k", globalenv()); k; k + 1
-        women |> subset(height > 70) |> transform(ratio = weight / height); lm(weight ~ height, subset(women, height > 60))
-        set.seed(1); matrix(rgamma(4, 2), 2, byrow = TRUE); MASS::mvrnorm(1, 1:2, diag(2)); sample(5); try(rnorm(-1), TRUE)
+        women |> subset(height > 70) |> transform(ratio = weight / height)
+        lm(weight ~ height, subset(women, height > 60))
+        set.seed(1); matrix(rgamma(4, 2), 2, byrow = TRUE); MASS::mvrnorm(1, 1:2, diag(2)); sample(5)
+        try(rnorm(-1), TRUE)
         unlockBinding("k", globalenv())
         """,
     "messages and warnings": """

@@ -160,7 +160,8 @@ CASES = {
     ),
     "files whose codes or groups differ": (
         """
-        write.csv(data.frame(m = x[1:2], row.names = c(4, 6)), "groups.csv"); write.csv(data.frame(x)[-2, , FALSE], "rows.csv")
+        write.csv(data.frame(m = x[1:2], row.names = c(4, 6)), "groups.csv")
+        write.csv(data.frame(x)[-2, , FALSE], "rows.csv")
         write.csv(data.frame(code = c("250.10", "250.1")), "codes.csv", row.names = FALSE)
         """,
         """

@@ -27,8 +27,11 @@ class Lender:
     """Each method gives the draws, or None if Python must use its own. `where` gives the user's line, and the time."""
 
     def __init__(self, calls: Mapping[str, Calls], where: Callable[[], tuple[Line | None, float]]) -> None:
-        self._queues = {function: Queue(function, each) for function, each in calls.items() if function != HIDDEN}
+        self._queues = {
+            function: Queue(function, each) for function, each in calls.items() if function in DISTRIBUTIONS
+        }
         self._hidden = calls[HIDDEN].numbers if HIDDEN in calls else np.empty(0)
+        self._r_seedings = calls["set.seed"].numbers if "set.seed" in calls else np.empty(0)
         self._where = where
         self._faults: dict[tuple[Misfit, Line | None], Fault] = {}
         # For each function, the request to blame if its count is off, and whether that one ended inside a call of R's.
@@ -123,18 +126,17 @@ class Lender:
         return queue.values[start : queue.asked].reshape(shape).copy()
 
     def seeded(self, how: Hashable) -> None:
-        """Seeds are ignored, unless a loop sets the same one again. Alone, Python would then repeat its draws."""
+        """Seeds are ignored, unless a loop sets one again and R does not. Alone, Python would repeat its draws."""
         queues = list(self._queues.values())
         before = self._seedings.setdefault(how, [queue.asked for queue in queues])
-        drawing = [
-            (queue, start) for queue, start in zip(queues, before, strict=True) if start < queue.asked < queue.size
-        ]
-        if drawing and not any(queue.values[start] == queue.values[queue.asked] for queue, start in drawing):
-            queue, self._is_repeating = drawing[0][0], True
-            sides = "the same seed again, and so the same draws", "new draws"
-            self._note(
-                Misfit.DIFFERENT, queue, queue.call_at(queue.asked), sides, "Set the seed once, before the loop."
-            )
+        for queue, start in zip(queues, before, strict=True):
+            if start < queue.asked < queue.size:
+                call = queue.call_at(queue.asked)
+                first, last = queue.calls.numbers[[queue.call_at(start), call]]
+                if not ((self._r_seedings > first) & (self._r_seedings < last)).any():
+                    self._is_repeating = True
+                    sides = "the same seed again, and so the same draws", "new draws"
+                    self._note(Misfit.DIFFERENT, queue, call, sides, "Set the seed once, before the loop.")
 
     def refuse(self, reason: str) -> None:
         self._add(Fault(Misfit.UNLENT, *self._where(), reason))

@@ -80,7 +80,7 @@ keep_draws <- function() {
   start_with("sample.int", noting(sampling, alist(n, prob)))
   start_with("set.seed", bquote({
     .(note_hidden_draws)()
-    on.exit(.(note_draws)("", NULL, NULL, NULL))
+    on.exit(.(note_draws)("set.seed", numeric(), NULL, NULL))
   }))
   start_with("matrix", bquote(on.exit(.(note_matrix)(returnValue(), nrow(returnValue()) * if (isTRUE(byrow)) -1 else 1))))
   start_with("simplify2array", bquote(if (is.list(x) && length(x)) .(note_matrix)(x[[length(x)]], length(x[[1]]))))

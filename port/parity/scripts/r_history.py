@@ -77,10 +77,13 @@ def _version(
         columns=tuple(note["columns"] or ()),
     )
     own_methods = [*statement["method"], *(note["kept"].get("method") or [])]
-    return _with_method(version, own_methods, [earlier[at] for at in sources if at < number], set(statement["words"]))
+    known = [earlier[at] for at in sources if at < number]
+    return _with_method(version, own_methods, known, set(statement["words"]), set(note["unchanged_columns"] or ()))
 
 
-def _with_method(version: Version, own: list[str | None], sources: list[Version], words: set[str]) -> Version:
+def _with_method(
+    version: Version, own: list[str | None], sources: list[Version], words: set[str], unchanged: set[str]
+) -> Version:
     """The least exact fit that it comes from, among its statement's `own` and those of its sources.
 
     A column of predictions leaves the rest of its table exact. Which columns a statement uses shows in its `words`.
@@ -92,7 +95,7 @@ def _with_method(version: Version, own: list[str | None], sources: list[Version]
     uses_a_fit = any(direct) or bool(loose and (words & loose or not words & exact))
     if not (uses_a_fit or loose.intersection(version.columns)):
         return version
-    exact = exact - words if uses_a_fit else exact.union(version.columns)
+    exact = exact - (words - unchanged) if uses_a_fit else exact.union(version.columns)
     methods = filter(None, [*direct, *(table.method for table in tables)])
     return replace(version, method=max(methods, key=SLACKS.__getitem__), exact_columns=tuple(sorted(exact - loose)))
 
@@ -113,7 +116,9 @@ def _files(driver: RDriver, statements: list[Any], versions: list[Version], fold
             _lines(writers[-1]) if writers else (0, 0),
             draws=(int(writers[0]["draws"][0]), int(writers[0]["draws"][1])) if writers else (0, 0),
         )
-        files.append(_with_method(file, [it["method"][0] for it in writers], [versions[at] for at in sources], set()))
+        files.append(
+            _with_method(file, [it["method"][0] for it in writers], [versions[at] for at in sources], set(), set())
+        )
     return files
 
 

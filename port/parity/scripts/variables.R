@@ -197,6 +197,13 @@ words_of <- function(node) {
   if (any(all.names(node) %in% names(watchers))) character() else unique(c(all.names(node), texts))
 }
 
+# Those that are as they were in a table which the statement read.
+unchanged_columns <- function(table) {
+  earlier <- Filter(is.data.frame, lapply(versions[unique(reads)], `[[`, "value"))
+  is_unchanged <- function(name) any(vapply(earlier, function(it) identical(.subset2(it, name), .subset2(table, name)), TRUE))
+  if (is.data.frame(table)) Filter(is_unchanged, as.character(names(table)))
+}
+
 note_variables <- function(node, source, is_in_place) {
   inner <- if (is.null(assigned_name(node))) inner_variables(node)
   is_plotted <- is_made_by_plotting(node)
@@ -209,12 +216,14 @@ note_variables <- function(node, source, is_in_place) {
     is_changed_in_place <- is_in_place && inherits(value, "data.table")
     if (is.null(version) || identical(name, assigned_name(node)) || is_changed_in_place || !identical(value, version$value)) {
       is_ignored <- isTRUE(ignored[[name]]) && !name %in% assigned_names(node)
+      unchanged <- unchanged_columns(value)
       forget(name)
       ignored[[name]] <- is_ignored || is_plotted || !is_data(value) || !is_evaluated(name, globalenv(), TRUE)
       if (ignored[[name]]) next
       own_steps <- Filter(function(step) step$name == name && step$role != "step", steps)
       place <- if (length(own_steps)) own_steps[[length(own_steps)]]$place else place_of(source, setting(name))
       version <- latest[[name]] <- new_version("variable", name, place, value)
+      version$unchanged_columns <- unchanged
       version$is_counter <- name %in% inner$counters
       version$is_read_within <- name %in% c(inner$read_later, inner$counters)
       version$is_literal <- identical(name, assigned_name(node)) && is.name(node[[2]]) && is_fixed(node[[3]])
@@ -264,7 +273,7 @@ is_one_text <- function(value) is.character(value) && length(value) == 1
 
 history_of_script <- function() {
   fields <- c("sort", "name", "place", "kept", "statement", "is_shown", "is_counter", "is_read_within", "is_literal", "times",
-              "or_else", "columns")
+              "or_else", "columns", "unchanged_columns")
   list(versions = lapply(versions, function(version) mget(fields, version, ifnotfound = list(NULL))), statements = statements)
 }
 
