@@ -12,8 +12,9 @@ from port.parity.comparing.rules import rule_to_write
 from port.parity.comparing.tables import columns_of, first_wrong_step
 from port.parity.comparing.tracing import Assignment
 from port.parity.comparing.values import Cells, Value, cell_count, row_count
+from port.parity.scripts.equality import ScriptSide
 from port.parity.scripts.history import InnerStep, Version
-from port.parity.scripts.pairing import Pairing, ScriptSide
+from port.parity.scripts.pairing import Pairing
 
 
 @dataclass(frozen=True)
@@ -80,11 +81,8 @@ def as_divergence(pairing: Pairing, cause: Cause, root: tuple[Version, Version])
     if is_sampled or difference is None:
         sketches = replace(version, kept=cause.steps[0].kept), replace(cause.yours, kept=cause.steps[1].kept)
         difference = pairing.difference_of_steps(*sketches) or difference or Difference("", "value", "", "")
-    divergence = divergence_at(None, version.label, difference, pair, standard)
-    if version.sort == "shown":
-        divergence = replace(
-            divergence, problem=divergence.problem.replace(version.label, f"the value shown on {version.label}", 1)
-        )
+    subject = f"the value shown on {version.label}" if version.sort == "shown" else version.label
+    divergence = replace(divergence_at(None, subject, difference, pair, standard), variable=version.label)
     at_hand = {it.label: pairing.r.values.glance(it.kept) for it in pairing.r.history.ancestors(version)}
     code = "\n".join(step.line.text for step in cause.steps if step.line)
     ends = pairing.r.values.value(root[0].kept), pairing.python.values.value(root[1].kept)

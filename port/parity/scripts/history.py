@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from port.parity.running.sources import Line
@@ -85,23 +87,36 @@ class ScriptHistory:
         return [found[number] for number in sorted(found)]
 
     def of_variable(self, name: str | None) -> list[Version]:
-        return [version for version in self.versions if version.sort == "variable" and version.name == name]
+        return self._by_name.get(name, [])
 
     def changes_of(self, version: Version) -> Iterator[Version]:
         """The variable's next versions, for as long as each is computed from the one before."""
-        for later in self.of_variable(version.name) if version.sort == "variable" else ():
-            if later.number > version.number:
-                if version not in self.ancestors(later, lambda source: source.number >= version.number):  # noqa: B023
-                    return
-                yield later
-                version = later
+        while version.number in self._next_change:
+            version = self._next_change[version.number]
+            yield version
 
     def is_finished(self, version: Version) -> bool:
         """Whether the script is done with it, though it may use the name again for something else."""
-        return next(self.changes_of(version), None) is None
+        return version.number not in self._next_change
 
     def is_last(self, version: Version) -> bool:
         return version.sort != "variable" or self.of_variable(version.name)[-1] is version
+
+    @cached_property
+    def _by_name(self) -> dict[str | None, list[Version]]:
+        by_name: dict[str | None, list[Version]] = {}
+        for version in self.versions:
+            if version.sort == "variable":
+                by_name.setdefault(version.name, []).append(version)
+        return by_name
+
+    @cached_property
+    def _next_change(self) -> dict[int, Version]:
+        def is_changed(version: Version, later: Version) -> bool:
+            return version in self.ancestors(later, lambda source: source.number >= version.number)
+
+        pairs = (pair for versions in self._by_name.values() for pair in pairwise(versions))
+        return {version.number: later for version, later in pairs if is_changed(version, later)}
 
 
 def unread(versions: Iterable[Version]) -> set[int]:

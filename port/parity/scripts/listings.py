@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from port.parity.comparing.divergence import Divergence
 from port.parity.running.python_loader import parse
 from port.parity.running.sources import Line, Source
-from port.parity.scripts.analysis import ScriptFindings
 from port.parity.scripts.calls import RFunction
+from port.parity.scripts.findings import ScriptFindings
 from port.parity.scripts.report import FunctionResult, Listing, MarkedLine
 from port.parity.verdicts import DIFFERS, NOT_CHECKED
 

@@ -1,13 +1,19 @@
-"""The content of a file that a script wrote, as a value to compare."""
+"""The files that a script wrote, as values to compare."""
 
 import json
 import re
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from port._base.errors import holding_notices
 from port.parity.comparing.values import Opaque, Value, comparable
+from port.parity.running.python_files import relied_on
+from port.parity.scripts.equality import ScriptSide
+from port.parity.scripts.following import PythonRun
+from port.parity.scripts.history import Kept, ScriptHistory, Version
+from port.parity.scripts.snapshots import Snapshots
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +23,29 @@ _MAYBE_TABLES = {".txt", ".dat"}
 _MISSING = ["", "NA"]  # as R and pandas write it
 _LOGICAL = {"TRUE": True, "True": True, "true": True, "FALSE": False, "False": False, "false": False}
 _NUMBER = re.compile(r"([-+]?(?:(?:0|[1-9]\d*)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)")
+
+
+def written_by_python(run: PythonRun, r: ScriptHistory) -> tuple[ScriptSide, dict[int, Version | str]]:
+    """Python's side with the content of its files; and for each of R's files, Python's or why there is none."""
+    versions, twins = list(run.history.versions), dict[int, Version | str]()
+    contents: dict[int, Value] = {}
+    as_found = relied_on(run.uses_of_files)
+    for version in (it for it in r.versions if it.sort == "file"):
+        path = Path(version.label).resolve()
+        twin = next((it for it in reversed(versions) if it.sort == "file" and it.name == str(path)), None)
+        accesses = [access for used, access in run.uses_of_files if used == str(path)]
+        if as_found.get(str(path)):
+            twins[version.number] = "Python reads the file that R wrote"
+        elif twin is None or not path.is_file():
+            twins[version.number] = "Python does not write it"
+        elif "replace" not in accesses and "append" in accesses:
+            twins[version.number] = "Python adds to the file that R wrote"
+        else:
+            position = -1 - len(contents)
+            contents[position] = content_of(version.label, path.read_bytes())
+            twins[version.number] = versions[twin.number] = replace(twin, kept=Kept(position))
+    values = Snapshots(lambda position: contents[position] if position < 0 else run.values.read(position))
+    return ScriptSide(ScriptHistory(versions, run.history.stop), values), twins
 
 
 def content_of(name: str, content: bytes, encoding: str | None = None) -> Value:

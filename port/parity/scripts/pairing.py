@@ -1,34 +1,17 @@
 """Find each of R's values among Python's: by name, else by value, else as the only one of its kind."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
-
-from port.parity.comparing.closeness import ATOL, Closeness, Standard
-from port.parity.comparing.differences import OTHER_KIND, Difference, opaque_part
-from port.parity.comparing.fits import SLACKS
-from port.parity.comparing.names import loose_name, plain_term, python_name
+from port.parity.comparing.differences import OTHER_KIND, opaque_part
+from port.parity.comparing.names import loose_name, plain_term
 from port.parity.comparing.tables import columns_of
-from port.parity.comparing.values import Cells, Items, Opaque, Value, digit_count, label_text, row_count
-from port.parity.scripts.history import ScriptHistory, Version, unread
-from port.parity.scripts.options import Options
-from port.parity.scripts.snapshots import Snapshots, difference_between
+from port.parity.comparing.values import Cells, Items, Opaque, Value, digit_count, label_text
+from port.parity.scripts.equality import FEWEST_DIGITS, Equality
+from port.parity.scripts.history import Version, unread
 from port.parity.verdicts import AGREES, DIFFERS, NOT_CHECKED
-
-# A value with fewer digits than this may equal another by chance. Among values that are shown, that is less likely.
-_FEWEST_DIGITS, _FEWEST_DIGITS_SHOWN = 3, 2
-_SURELY_ROWS = 1000  # as in twins.py
-
-
-@dataclass(frozen=True)
-class ScriptSide:
-    """One side."""
-
-    history: ScriptHistory
-    values: Snapshots
 
 
 @dataclass(frozen=True)
@@ -42,71 +25,8 @@ class Match:
     remarks: tuple[str, ...] = ()
 
 
-class Pairing:
-    """`is_noise` says whether the tiny gaps between a version of R's and one of Python's are rounding noise."""
-
-    def __init__(
-        self,
-        r: ScriptSide,
-        python: ScriptSide,
-        options: Options,
-        is_noise: Callable[[Version, Version, Closeness], bool],
-    ) -> None:
-        self.r, self.python, self._options, self._is_noise = r, python, options, is_noise
-        self._candidates = [version for version in python.history.versions if version.sort != "file"]
-        self._comparisons: dict[tuple[int, int], tuple[Difference | None, Closeness]] = {}
-        self._namesakes: dict[int, list[Version]] = {}
-        self._versions = [version for version in r.history.versions if version.sort != "file"]
-        self._most_rows = max([_SURELY_ROWS, *(r.values.rows(version.kept) for version in self._versions)])
-
-    def standard(self, version: Version) -> Standard:
-        standard, slack = self._options.standard_for(version.label), SLACKS.get(version.method or "", 0.0)
-        return replace(standard, most_rows=self._most_rows, slack=slack, exact_columns=version.exact_columns)
-
-    def difference(self, version: Version, twin: Version) -> Difference | None:
-        """A tiny gap counts as one in a result, unless it is shown to be noise."""
-        key = version.number, twin.number
-        if key not in self._comparisons:
-            sides = self.r.values, version.kept, self.python.values, twin.kept
-            closeness = Closeness(self.standard(version))
-            difference = difference_between(*sides, closeness, by_sketch=True)
-            if difference is None and version.kept.sketch is not None:
-                closeness = Closeness(closeness.standard)
-                difference = difference_between(*sides, closeness)
-            if (
-                difference is None
-                and closeness.tiny
-                and version.is_result
-                and not self._is_noise(version, twin, closeness)
-            ):
-                closeness = Closeness(replace(closeness.standard, atol=0))
-                difference = difference_between(*sides, closeness)
-            self._comparisons[key] = difference, closeness
-        return self._comparisons[key][0]
-
-    def difference_of_steps(self, version: Version, twin: Version) -> Difference | None:
-        """Of two values that are not in the histories."""
-        return difference_between(
-            self.r.values, version.kept, self.python.values, twin.kept, Closeness(self.standard(version))
-        )
-
-    def namesakes(self, version: Version) -> list[Version]:
-        """Python's versions of the same name and kind."""
-        if version.number not in self._namesakes:
-            names = self._python_names(version)
-            named = (it for it in self._candidates if it.name in names and (it.times > 1) == (version.times > 1))
-            self._namesakes[version.number] = [twin for twin in named if self._is_of_its_kind(version, twin)]
-        return self._namesakes[version.number]
-
-    @cached_property
-    def equals(self) -> dict[int, list[Version]]:
-        """For each of R's versions, Python's that agree with it: its namesakes, or else any others."""
-        return {it.number: self._equal_namesakes(it) or self._equal_by_value(it) for it in self._versions}
-
-    @cached_property
-    def agreeing(self) -> set[int]:
-        """The numbers of Python's versions that hold a value of R's."""
-        return {twin.number for twins in self.equals.values() for twin in twins}
+class Pairing(Equality):
+    """Among the values that agree or have one name, this chooses each result's twin."""
 
     def matches(self) -> dict[int, Match]:
         matches: dict[int, Match] = {}
@@ -148,11 +68,10 @@ class Pairing:
 
     def judged(self, version: Version, twin: Version) -> Match:
         """The verdict on two values that belong together."""
-        if self.difference(version, twin) is None:
+        difference, closeness = self._compared(version, twin)
+        if difference is None:
             return self._agreement(version, twin)
-        return Match(
-            DIFFERS, twin, largest_error=self._comparisons[version.number, twin.number][1].largest_error or None
-        )
+        return Match(DIFFERS, twin, largest_error=closeness.largest_error or None)
 
     def _swapped_with(self, version: Version, twin: Version) -> Version | None:
         """Python's `sensitivity` for R's `sens`, if the two values have each other's names, as `spec` shows."""
@@ -163,61 +82,17 @@ class Pairing:
         return next((it for it in swapped if self.difference(version, it)), None)
 
     def _agreement(self, version: Version, twin: Version) -> Match:
-        closeness = self._comparisons[version.number, twin.number][1]
+        closeness, value = self._compared(version, twin)[1], self.r.values.glance(version.kept)
         remarks = closeness.remarks()
-        if opaque := opaque_part(self.r.values.glance(version.kept)):
+        if opaque := opaque_part(value):
             return Match(NOT_CHECKED, twin, f"it holds {opaque.description}, which cannot be compared")
-        if (
-            version.is_shown
-            and version.sort == "shown"
-            and not twin.is_shown
-            and isinstance(self.r.values.glance(version.kept), Cells)
-        ):
+        if version.sort == "shown" and not twin.is_shown and isinstance(value, Cells):
             remarks.append("Python has this value, but does not show it")
         if version.kept.whole is None or twin.kept.whole is None:
             if version.is_result:
                 return Match(NOT_CHECKED, twin, "only a sample of its rows was kept")
             remarks.append("compared on a sample of its rows, and on its columns' totals")
         return Match(AGREES, twin, None, closeness.largest_error, tuple(remarks))
-
-    def _python_names(self, version: Version) -> set[str]:
-        if version.name is None:
-            return set()
-        if named := self._options.rule(version.label).python:
-            return {named}
-        names = {twin.name for twin in self._candidates if twin.name}
-        exact = names & {python_name(version.name), python_name(version.name) + "_"}
-        taken = {python_name(it.name) for it in self._versions if it.name}  # X and x may both exist
-        return exact or {name for name in names - taken if loose_name(name) == loose_name(version.name)}
-
-    def _is_of_its_kind(self, version: Version, twin: Version) -> bool:
-        """Not a model that is yet to be fitted, nor a table called df where R has degrees of freedom."""
-        values = self.r.values.glance(version.kept), self.python.values.glance(twin.kept)
-        is_single = (isinstance(value, Cells) and value.values.size == 1 for value in reversed(values))
-        is_table_and_number = any(
-            len(columns_of(value)) > 1 and single for value, single in zip(values, is_single, strict=True)
-        )
-        if isinstance(values[1], Opaque) or is_table_and_number:
-            return False
-        difference = self.difference(version, twin)
-        return difference is None or difference.reason != OTHER_KIND
-
-    def _equal_namesakes(self, version: Version) -> list[Version]:
-        return [twin for twin in self.namesakes(version) if not self.difference(version, twin)]
-
-    def _equal_by_value(self, version: Version) -> list[Version]:
-        value = self.r.values.glance(version.kept)
-        digits = digit_count(value)
-        if digits < _FEWEST_DIGITS_SHOWN or version.is_counter:
-            return []
-        is_likely = _quick_test(value, self.standard(version))
-        return [
-            twin
-            for twin in self._candidates
-            if (digits >= _FEWEST_DIGITS or (version.is_shown and twin.is_shown))
-            and is_likely(self.python.values.glance(twin.kept))
-            and not self.difference(version, twin)
-        ]
 
     def _stands(self, twin: Version, version: Version) -> bool:
         """Whether Python's value counts, and is not one that it goes on to put another in the place of."""
@@ -247,16 +122,18 @@ class Pairing:
     def _differing_namesake(self, version: Version) -> Version | None:
         """Where a name is used for several things, the two sides' values that are left over pair up in order."""
         r, python = self.r.history, self.python.history
+        if not (version.is_result or r.is_finished(version)):
+            return None
         own = [it for it in self._versions if it.name == version.name]
         paired = {twin.number for it in own if it is not version for twin in self._equal_namesakes(it)}
         if r.is_last(version) and not self._is_name_reused(version):  # Python may have left out the last step
             paired -= {twin.number for twin in self.namesakes(version) if python.is_last(twin)}
-        twins = [it for it in self.namesakes(version) if it.number not in paired and self.difference(version, it)]
-        twins = [it for it in twins if (it.is_shown or python.is_finished(it)) and not it.is_counter]
+        twins = [it for it in self.namesakes(version) if it.number not in paired and not it.is_counter]
+        twins = [it for it in twins if (it.is_shown or python.is_finished(it)) and self.difference(version, it)]
         left = [
             it for it in own if it is version or ((it.is_result or r.is_finished(it)) and not self.equals[it.number])
         ]
-        if not twins or not (version.is_result or r.is_finished(version)):
+        if not twins:
             return None
         if not self._is_name_reused(version):
             return twins[left.index(version)] if len(twins) == len(left) else twins[-1 if r.is_finished(version) else 0]
@@ -272,15 +149,7 @@ class Pairing:
             it for it in self._candidates if it.number not in self.agreeing and (it.is_shown or history.is_finished(it))
         )
         alike = [it for it in free if self._has_its_subject(version, it) and not self._has_r_namesake(it)]
-        # A value that is shown is often also a variable's, or a view of one.
-        distinct = [
-            it
-            for it in alike
-            if it.sort != "shown"
-            or not any(
-                other.number in it.sources or other.lines == it.lines for other in alike if other.number < it.number
-            )
-        ]
+        distinct = [it for at, it in enumerate(alike) if not any(_is_a_view(it, other) for other in alike[:at])]
         difference = self.difference(version, distinct[0]) if len(distinct) == 1 else None
         return distinct[0] if difference and difference.reason != OTHER_KIND else None
 
@@ -301,13 +170,17 @@ class Pairing:
     def _why_no_twin(self, version: Version) -> str:
         if self.python.history.stop:
             return "Python has no such value by the time that it stops"
-        if digit_count(self.r.values.glance(version.kept)) < _FEWEST_DIGITS:
+        if digit_count(self.r.values.glance(version.kept)) < FEWEST_DIGITS:
             return "it is too plain to be known by its value: give it one name on both sides"
         return (
             "Python has no value of its name, and none that equals it"
             if version.name
             else "no value of Python's equals it"
         )
+
+
+def _is_a_view(shown: Version, other: Version) -> bool:
+    return shown.sort == "shown" and (other.number in shown.sources or other.lines == shown.lines)
 
 
 def _are_near(name: str | None, other: str | None) -> bool:
@@ -324,27 +197,3 @@ def _subject(value: Value) -> tuple[str | None, Hashable]:
     if len(labels) < 2 or all(label_text(label).isdecimal() for label in labels[:100]):
         return None, None
     return "table" if columns_of(value) else "named values", frozenset(plain_term(label_text(it)) for it in labels)
-
-
-def _quick_test(value: Value, standard: Standard) -> Callable[[Value], bool]:
-    """One that nearly all unequal values fail, so that few need comparing."""
-    if standard.only or (isinstance(value, Items) and value.fit):
-        return lambda other: not isinstance(other, Opaque)
-    sizes = _sizes(value)
-    is_usual = standard.rtol is standard.atol is None and not (standard.up_to or standard.positions)
-    if not (is_usual and isinstance(value, Cells) and value.kind == "number" and value.values.size == 1):
-        return lambda other: not sizes.isdisjoint(_sizes(other))
-    number = value.values.item()
-
-    def is_near(other: Value) -> bool:
-        if isinstance(other, Cells) and other.kind == "number" and other.values.size == 1 and not other.unit:
-            return bool(np.abs(other.values.item() - number) <= 0.5 * abs(number) + ATOL)
-        return 1 in _sizes(other)
-
-    return is_near
-
-
-def _sizes(value: Value) -> set[int]:
-    if isinstance(value, Items):
-        return set() if value.fit else {row_count(value), len(value.values)}
-    return {row_count(value)} if isinstance(value, Cells) else set()

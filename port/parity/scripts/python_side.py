@@ -13,8 +13,9 @@ from port.parity.lending.generators import install_for_good
 from port.parity.running.python_files import stay_on_scratch_files
 from port.parity.running.python_loader import load_module, parse
 from port.parity.running.sources import Source, relative_name
-from port.parity.scripts.analysis import Analysis, ScriptFindings
+from port.parity.scripts.analysis import Analysis
 from port.parity.scripts.calls import RFunction, ScriptRun
+from port.parity.scripts.findings import ScriptFindings
 from port.parity.scripts.options import Options
 from port.parity.scripts.python_package import Definitions, import_package
 from port.parity.scripts.report import FunctionResult

@@ -18,8 +18,8 @@ from port.parity.running.python_loader import parse
 from port.parity.running.scratch import keeping
 from port.parity.running.sources import read_python, read_python_package, read_r, read_r_package
 from port.parity.running.worker import Remote, Worker
-from port.parity.scripts.analysis import ScriptFindings
 from port.parity.scripts.calls import RFunction, ScriptRun
+from port.parity.scripts.findings import ScriptFindings
 from port.parity.scripts.listings import listings
 from port.parity.scripts.options import Options
 from port.parity.scripts.python_side import PythonSide, import_ahead
