@@ -400,3 +400,11 @@ def test_a_recording_of_every_format_version_still_checks(tmp_path, version):
     write(folder / "analysis.py", (folder / "analysis.py").read_text().replace("ddof=1", "ddof=0"))
     [divergence] = verify(folder / "analysis.R", folder / "analysis.py", against=folder / "calls.nnport").divergences
     assert (divergence.variable, divergence.r_line) == ("s", 3)
+
+
+def test_a_recording_of_a_whole_script_still_checks(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "parity_tests" / "fixtures" / "version_3" / "script", tmp_path / "script"))
+    report = verify("whole.R", "whole.py", against="whole.nnport")
+    assert report.passed and report.variables | report.files == {"x": "agrees", "whole.csv": "agrees"}
+    write(Path("whole.py"), Path("whole.py").read_text().replace("(2, 1, 5)", "(2, 3, 5)"))
+    assert verify("whole.R", "whole.py", against="whole.nnport").divergences[0].py_line == 5

@@ -28,14 +28,16 @@ prepare_for_calls <- function() {
   keep_draws()
 }
 
-# `drawn` becomes the draws themselves.
+# With the random numbers that the call has `drawn`.
 answer_call <- function(name, ...) {
   f <- find_function(name)
-  wants_draws <<- function() TRUE
   on.exit(wants_draws <<- function() FALSE)
   kept_numbers <<- 0
-  answer <- call_through(answer_of, f, ...)
-  replace(answer, "drawn", list(if (block_size) pack(take_block())))
+  answer <- call_through(f = f, ..., how = function(f, arguments) {
+    wants_draws <<- function() TRUE
+    answer_of(f, arguments)
+  })
+  c(answer, list(drawn = if (block_size) pack(take_block())))
 }
 
 trace_named_call <- function(name, ...) {

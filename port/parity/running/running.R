@@ -128,11 +128,10 @@ answer_of <- function(f, arguments) {
   log <- start_draw_log(0, function() FALSE)
   is_rejection <- FALSE
   fits_before <- fit_counts
-  first_draw <- draws_so_far()
   outcome <- outcome_of(f, arguments, function(error) is_rejection <<- is_own_check(f, sys.nframe() - 1))
   returns_nothing <- isTRUE(outcome$is_unseen_null) && !says_null(f) && !is_call_to(last_statement(body(f)), "if")
   c(outcome, list(is_rejection = is_rejection, returns_nothing = returns_nothing, draws = end_draw_log(log),
-                  method = method_since(fits_before), drawn = c(first_draw, draws_so_far())))
+                  method = method_since(fits_before)))
 }
 
 # Whether a function returns NULL in so many words.
