@@ -45,6 +45,7 @@ ANALYSES = {
         fit <- lm(mpg ~ wt * factor(cyl) + log(hp), data = cars)
         summary(fit)
         confint(fit)
+        predict(fit, head(cars), interval = "confidence")
         """,
         """
         import statsmodels.formula.api as smf
@@ -52,6 +53,7 @@ ANALYSES = {
         fit = smf.ols("mpg ~ wt * C(cyl) + np.log(hp)", data=cars).fit()
         print(fit.summary())
         print(fit.conf_int())
+        print(fit.get_prediction(cars.head(6)).summary_frame()[["mean", "mean_ci_lower", "mean_ci_upper"]])
         """,
         ("np.log(hp)", "np.sqrt(hp)"),
         "fit",

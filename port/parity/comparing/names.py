@@ -8,6 +8,13 @@ from port.parity.comparing.values import Names, label_text
 from port.r.formatting import make_names
 
 _INTERCEPTS = ("(Intercept)", "Intercept", "intercept", "const")
+# The headings that pandas and statsmodels give, each with R's for the same column.
+_SAME_HEADINGS = {
+    "Unnamed: 0": ("X", "...1", "V1"),
+    "mean": ("fit",),
+    **dict.fromkeys(("mean_ci_lower", "obs_ci_lower"), ("lwr",)),
+    **dict.fromkeys(("mean_ci_upper", "obs_ci_upper"), ("upr",)),
+}
 _QUOTED_COLUMN = re.compile(r"""\bQ\((["'])(.*?)\1\)""")
 _AS_FACTOR = re.compile(r"\b(?:C|factor|as\.factor|relevel|I)\(([^(),]*)(?:,(?:[^()]|\([^()]*\))*)?\)")
 _LEVEL = re.compile(r"\[(?:T\.)?(.*?)(?:\.0)?\]")
@@ -28,9 +35,8 @@ def is_same_name(text: str, label: Any, origin: str) -> bool:
     if isinstance(label, str):
         if text in (label, "") or (origin in ("fields", "columns") and python_name(text) == label):
             return True
-        if origin == "columns" and label == "Unnamed: 0":  # an empty heading
-            return text in ("X", "...1", "V1")
-        return origin == "columns" and make_names([label]) == [text]  # as read.csv changes a header
+        # read.csv changes a header as make_names does.
+        return origin == "columns" and (text in _SAME_HEADINGS.get(label, ()) or make_names([label]) == [text])
     try:
         number = float(text[:-1]) / 100 if text.endswith("%") else float(text)  # quantile names its values "25%"
     except ValueError:
