@@ -140,3 +140,8 @@ def test_bad_arguments_are_value_errors():
     ):
         with pytest.raises(ValueError):
             port.parity.check(**options)
+
+
+def test_a_missing_translation_is_refused_before_r_starts():
+    with pytest.raises(ValueError, match=r"Cannot read absent\.py"):
+        check(r_file="absent.R", py_file="absent.py")

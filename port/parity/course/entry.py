@@ -21,6 +21,7 @@ from port.parity.course.recording import Recorded
 from port.parity.course.reports import FilesReport, Report
 from port.parity.course.sessions import Sessions
 from port.parity.course.submissions import Files, Submissions, list_submissions, protect_submissions
+from port.parity.running.sources import read_python
 from port.parity.running.worker import check_timeout
 from port.r.random import seed_number
 
@@ -137,6 +138,8 @@ def check(
         r_files, py_files = list_submissions(r_file, py_file, Path(scratch))
         if r_files.several and (py_files.several or record is not None):
             raise ValueError("Several R files cannot go with several Python files, nor with --record. Pass one R file.")
+        if not py_files.several and py_files.only_file is not None:
+            read_python(py_files.only_file)  # so that nobody waits for R's training to hear of a mistyped name
         sessions = Sessions(
             inputs,
             against=recorded,
